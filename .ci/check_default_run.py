@@ -1,0 +1,43 @@
+"""Check the results of a full default run: the verdicts, and the report in a real browser."""
+
+import csv
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+results = Path(sys.argv[1]).resolve()
+with (results / "tables" / "claims.csv").open(encoding="utf-8") as file:
+    claims = list(csv.DictReader(file))
+# Only the sources' slips may fall short, and each of them must.
+surprises = [
+    claim
+    for claim in claims
+    if (claim["verdict"] == "reproduced") == claim["id"].startswith(("slip_", "figure6_sums"))
+]
+assert claims and not surprises, surprises
+
+# The script reports what the browser could decode, and whether the page fetched anything.
+PROBE = """<script>addEventListener('load', () => { document.title = 'shown=' +
+[...document.images].filter(image => image.naturalWidth > 0).length +
+' fetched=' + performance.getEntriesByType('resource').length })</script></body>"""
+with tempfile.TemporaryDirectory() as folder:
+    page = Path(folder, "report.html")
+    page.write_text((results / "report.html").read_text("utf-8").replace("</body>", PROBE), "utf-8")
+    flags = "headless disable-gpu disable-quic no-first-run disable-background-networking"
+    flags += " disable-component-update disable-sync dump-dom" + " no-sandbox" * (os.geteuid() == 0)
+    browser = [shutil.which("chromium") or "chromium", *(f"--{flag}" for flag in flags.split())]
+    shown = subprocess.run(
+        [*browser, f"--user-data-dir={folder}/profile", page.as_uri()],
+        capture_output=True,
+        encoding="utf-8",
+        timeout=120,
+        check=True,
+    ).stdout
+pictures = len(list(results.glob("figures/*.png")))
+assert f"<title>shown={pictures} fetched=0</title>" in shown, re.findall("<title>.*</title>", shown)
+assert shown.count('<tr id="claim-') == len(claims)
+print(f"{len(claims)} claims as expected; the browser shows {pictures} figures")

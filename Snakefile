@@ -1,0 +1,46 @@
+"""samples → eigenvalues → bounds → best r → figures and tables. See docs/architecture.md."""
+
+import os
+import sys
+
+from snakemake.utils import min_version
+
+min_version("9.27")
+
+HOME = os.path.dirname(os.path.abspath(workflow.snakefile))
+# A checkout runs the code beside this file, whichever kbpipe is installed.
+CHECKOUT = os.path.isdir(os.path.join(HOME, "kbpipe"))
+if CHECKOUT:
+    sys.path.insert(0, HOME)
+LOCAL_CONFIG = os.path.join("config", "config.yaml")
+
+
+configfile: LOCAL_CONFIG if os.path.exists(LOCAL_CONFIG) else os.path.join(HOME, LOCAL_CONFIG)
+
+
+include: "workflow/rules/common.smk"
+
+
+rule all:
+    default_target: True
+    input:
+        plan.everything(),
+    localrule: True
+
+
+include: "workflow/rules/samples.smk"
+include: "workflow/rules/eigenvalues.smk"
+include: "workflow/rules/bounds.smk"
+include: "workflow/rules/optimal.smk"
+include: "workflow/rules/analyses.smk"
+include: "workflow/rules/render.smk"
+
+
+for target, files in plan.targets().items():
+
+    rule:
+        name:
+            target
+        input:
+            files,
+        localrule: True

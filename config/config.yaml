@@ -1,0 +1,6 @@
+# The defaults. config/README.md describes every key; your own file needs only those it changes.
+seed: 0
+delta: 0.05
+results: results
+studies: [paper]
+experiments: []

@@ -1,0 +1,36 @@
+"""How far are the eigenvalues of a kernel matrix from the true ones?
+
+The names in `__all__` are public; every submodule is internal. They load on first use, so that
+a job of the workflow pays only for what it imports.
+"""
+
+from importlib import import_module
+from typing import Any
+
+from kbpipe.version import VERSION as __version__
+
+_HOMES = {
+    "make_kernel": "api",
+    "matrix_eigenvalues": "api",
+    "error_bounds": "api",
+    "tail_bounds": "api",
+    "read_result": "results",
+    "InputError": "errors",
+    "NotApplicable": "errors",
+    "KbpipeWarning": "errors",
+    "Kernel": "kernels.base",
+    "Measure": "kernels.measures",
+    "Uniform": "kernels.measures",
+    "decay_spectrum": "kernels.spectra",
+}
+__all__ = ["__version__", *_HOMES]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'kbpipe' has no attribute {name!r}")
+    return getattr(import_module(f"kbpipe.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

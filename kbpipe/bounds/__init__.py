@@ -1,0 +1,1 @@
+"""From a known spectrum to limits on the matrix's eigenvalues."""

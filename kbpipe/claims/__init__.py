@@ -1,0 +1,1 @@
+"""From result tables to verdicts. Each study's module has claims(results)."""

@@ -1,0 +1,62 @@
+"""A claim with its measurement, and the verdict that follows."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from kbpipe.analyses.coverage import FALSE_ALARM, misses_too_often
+from kbpipe.schemas import CLAIM_COLUMNS
+
+COVERAGE = f"no miss rate significantly above δ (binomial test, {FALSE_ALARM:.1%} over all cases)"
+
+
+class Claim(NamedTuple):
+    id: str
+    source: str
+    claim: str
+    measured: str
+    criterion: str
+    #: Whether the claim meets the criterion as its source states it.
+    holds: bool | np.bool_
+    #: Whether it does once the correction that `claim` or `criterion` names is made.
+    holds_corrected: bool | np.bool_ = False
+
+    @property
+    def verdict(self) -> str:
+        if self.holds:
+            return "reproduced"
+        return "reproduced with correction" if self.holds_corrected else "not reproduced"
+
+
+def claims_table(study: str, claims: Iterable[Claim]) -> pd.DataFrame:
+    return pd.DataFrame([(study, *c[:5], c.verdict) for c in claims], columns=CLAIM_COLUMNS)
+
+
+def coverage_claim(id: str, source: str, claim: str, rows: pd.DataFrame) -> Claim:
+    """`rows` has misses, replicates and delta for each case."""
+    rate = (rows.misses / rows.replicates).max()
+    measured = (
+        f"largest miss rate {rate:.2%} in {len(rows):,} cases of {rows.replicates.min():,} samples"
+    )
+    valid = len(rows) > 0 and not misses_too_often(rows.misses, rows.replicates, rows.delta)
+    return Claim(id, source, claim, measured, COVERAGE, valid)
+
+
+def at_most(id: str, source: str, claim: str, quantity: str, value: float, limit: float) -> Claim:
+    return Claim(
+        id, source, claim, f"{quantity}: {value:.3g}", f"at most {limit:g}", value <= limit
+    )
+
+
+def within(
+    id: str, source: str, claim: str, quantity: str, value: float, low: float, high: float
+) -> Claim:
+    criterion = f"at least {low:g}" if high == np.inf else f"from {low:g} to {high:g}"
+    return Claim(id, source, claim, f"{quantity}: {value:.3g}", criterion, low <= value <= high)
+
+
+def slope(x: ArrayLike, y: ArrayLike) -> float:
+    return float(np.polyfit(np.asarray(x, dtype=float), np.asarray(y, dtype=float), 1)[0])

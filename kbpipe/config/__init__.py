@@ -1,0 +1,1 @@
+"""The config model. Nothing here imports NumPy, so the Snakefile starts quickly."""

@@ -1,0 +1,121 @@
+"""The kinds of value that config keys take, and one readable message when a value is wrong."""
+
+import difflib
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from kbpipe.errors import InputError
+
+BOUND_NAMES = (
+    "bounded_eigenfunctions",
+    "bernstein",
+    "chebyshev",
+    "indicator",
+    "hoeffding",
+    "relative",
+    "chernoff",
+    "variance",
+    "uniform",
+    "best",
+    "tail_sum",
+)
+
+
+class Strict(BaseModel):
+    """Refuses unknown keys."""
+
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True, defer_build=True)
+
+
+def _number(value: Any) -> Any:
+    """YAML reads 1e-8 and 1e6 as text, and true as a number."""
+    if isinstance(value, bool):
+        raise ValueError(f"must be a number, not {str(value).lower()}")
+    if isinstance(value, str) and not value.strip().lstrip("+-").isdigit():
+        try:
+            return float(value)
+        except ValueError:
+            raise ValueError(f"must be a number, not {value!r}") from None
+    return value.item() if getattr(value, "shape", None) == () else value
+
+
+def as_list(value: Any) -> Any:
+    """One value where a list is expected is a list of one."""
+    value = value.tolist() if hasattr(value, "tolist") else value
+    return [value] if isinstance(value, str | int | float) else value
+
+
+def _probability(value: float) -> float:
+    if not 1e-300 <= value < 1:
+        raise ValueError(f"must lie strictly between 0 and 1, not {value:g}")
+    return value
+
+
+def existing_file(path: str) -> str:
+    if not Path(path).is_file():
+        raise ValueError(f"there is no file {path!r} (relative paths start at {Path.cwd()})")
+    return path
+
+
+def unknown(what: str, name: object, known: Iterable[str]) -> str:
+    options = list(known)
+    close = difflib.get_close_matches(str(name), options, n=1)
+    hint = f"did you mean {close[0]!r}?" if close else f"choose from {', '.join(options)}"
+    return f"unknown {what} {name!r}; {hint}"
+
+
+def _bound(name: str) -> str:
+    if not name.endswith(".py"):
+        if name not in BOUND_NAMES:
+            raise ValueError(unknown("bound", name, BOUND_NAMES))
+        return name
+    if Path(name).stem in BOUND_NAMES:
+        raise ValueError(f"{name} has the name of a built-in bound; rename the file")
+    return existing_file(name)
+
+
+Number = Annotated[float, Field(allow_inf_nan=False), BeforeValidator(_number)]
+Positive = Annotated[float, Field(gt=0, le=1e100, allow_inf_nan=False), BeforeValidator(_number)]
+Probability = Annotated[Number, AfterValidator(_probability)]
+Whole = Annotated[int, Field(ge=0), BeforeValidator(_number)]
+Count = Annotated[int, Field(ge=1), BeforeValidator(_number)]
+Counts = Annotated[list[Count], BeforeValidator(as_list), AfterValidator(lambda v: sorted(set(v)))]
+BoundName = Annotated[str, AfterValidator(_bound)]
+
+
+def at_most(limit: float) -> AfterValidator:
+    """A limit on a number, or on every number of a list."""
+
+    def check(value: Any) -> Any:
+        largest = max(as_list(value), default=0)
+        if largest > limit:
+            raise ValueError(f"{largest:,} is past the limit of {limit:,}")
+        return value
+
+    return AfterValidator(check)
+
+
+Model = TypeVar("Model", bound=BaseModel)
+
+
+def validated(model: type[Model], data: Any) -> Model:
+    """The model, or an InputError about the first fault that names its key."""
+    try:
+        return model.model_validate(data)
+    except ValidationError as errors:
+        # A misspelt key also shows as a missing one; the misspelling is the cause.
+        error = min(errors.errors(), key=lambda e: e["type"] != "extra_forbidden")
+    key = "".join(f"[{p}]" if isinstance(p, int) else f".{p}" for p in error["loc"]).lstrip(".")
+    if error["type"] == "extra_forbidden":
+        inside = len(error["loc"]) > 1
+        problem = "unknown key" if inside else unknown("key", key, model.model_fields)
+    elif error["type"] == "missing":
+        problem = "is required"
+    elif error["type"] == "value_error":
+        problem = str(error["ctx"]["error"])
+    else:
+        problem = f"{error['msg'].removeprefix('Input ')}, not {error['input']!r:.60}"
+    raise InputError(f"{key}: {problem}" if key else problem)

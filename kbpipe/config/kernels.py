@@ -1,0 +1,166 @@
+"""The registry of known-spectrum kernels, with the parameters of each."""
+
+import os
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from kbpipe import limits
+from kbpipe.config.fields import (
+    Count,
+    Number,
+    Positive,
+    Strict,
+    as_list,
+    at_most,
+    existing_file,
+    unknown,
+    validated,
+)
+from kbpipe.errors import InputError
+
+KernelSpec = dict[str, Any]
+
+
+class Decay(Strict):
+    decay: Literal["polynomial", "exponential", "values"] | None = None
+    rate: Annotated[Number, at_most(1000)] | None = None
+    values: Annotated[list[Number], BeforeValidator(as_list), Field(min_length=1)] | None = None
+    first: Annotated[Positive, Field(ge=1e-100)] | None = None
+    terms: Annotated[Count, at_most(limits.ABSTRACT_TERMS)] | None = None
+
+    @model_validator(mode="after")
+    def _one_summable_law(self) -> Self:
+        if self.values is not None:
+            return self._listed(self.values)
+        if self.decay in (None, "values"):
+            raise ValueError("decay: give polynomial or exponential with a rate, or list `values`")
+        if self.rate is None:
+            raise ValueError(f"rate: is required for {self.decay} decay")
+        least = 1 if self.decay == "polynomial" else 0
+        if self.rate <= least:
+            raise ValueError(
+                f"rate: {self.decay} decay is summable only for a rate above {least}, not "
+                f"{self.rate:g}; list `values` for a finite spectrum that falls more slowly"
+            )
+        return self
+
+    def _listed(self, values: list[float]) -> Self:
+        if self.rate is not None or self.decay not in (None, "values"):
+            raise ValueError("values: give either `values`, or a decay with its rate")
+        if not 1e-100 <= values[0] <= 1e100 or any(not 0 <= b <= a for a, b in pairwise(values)):
+            raise ValueError("values: must be non-negative and decreasing, from 1e-100 to 1e100")
+        if len(values) > limits.ABSTRACT_TERMS:
+            raise ValueError(f"values: the limit is {limits.ABSTRACT_TERMS:,} of them")
+        if self.terms and self.terms > len(values):
+            raise ValueError(f"terms: is {self.terms}, but there are only {len(values)} values")
+        return self
+
+
+class Series(Decay):
+    @model_validator(mode="after")
+    def _finite(self) -> Self:
+        terms = self.terms or len(self.values or ())
+        if not terms:
+            raise ValueError("terms: is required; only an abstract kernel can have infinitely many")
+        if terms > limits.TERMS:
+            raise ValueError(f"terms: {terms:,} is past the limit of {limits.TERMS:,}")
+        return self
+
+
+class Abstract(Decay):
+    diagonal_bound: Positive | None = None
+    # A function of unit norm reaches 1 somewhere.
+    eigenfunction_bound: Annotated[Positive, Field(ge=1)] | None = None
+
+
+class NoParameters(Strict):
+    pass
+
+
+Moderate = Annotated[Positive, Field(ge=1e-3, le=1e3)]
+
+
+class LengthScale(Strict):
+    length_scale: Moderate = 1.0
+
+
+class Gaussian(Strict):
+    gamma: Positive = 1.0
+    sigma: Positive = 1.0
+    dim: Annotated[Count, at_most(100)] = 1
+
+    @model_validator(mode="after")
+    def _representable(self) -> Self:
+        if not 1e-8 <= self.gamma * self.sigma**2 <= 1e4:
+            raise ValueError("gamma: gamma · sigma² must lie between 1e-8 and 1e4")
+        return self
+
+
+class Sphere(Strict):
+    beta: Annotated[Positive, Field(ge=1e-6), at_most(200)] = 1.0
+    dim: Annotated[Count, Field(ge=2), at_most(100)] = 3
+
+
+@dataclass(frozen=True)
+class Entry:
+    """What the workflow must know of the kernel in kbpipe/kernels/<name>.py without loading it."""
+
+    parameters: type[Strict]
+    #: Its solvers other than `dense`.
+    solvers: tuple[str, ...]
+    #: The largest n; 0 for a kernel without points.
+    most_points: int
+    #: The schemes of `points` that its measure has, other than iid and a file.
+    schemes: tuple[str, ...] = ("grid", "gauss", "sobol")
+
+    @property
+    def shardable(self) -> bool:
+        return self.most_points > limits.UNSHARDED_POINTS
+
+
+KERNELS = {
+    "legendre": Entry(Series, ("graded",), limits.SAMPLED_POINTS),
+    "sine": Entry(Series, ("graded",), limits.SAMPLED_POINTS),
+    "indicator": Entry(Series, ("cells",), limits.SAMPLED_POINTS),
+    "abstract": Entry(Abstract, (), 0, ()),
+    "brownian": Entry(NoParameters, ("tridiagonal",), limits.UNSHARDED_POINTS),
+    "bridge": Entry(NoParameters, ("tridiagonal",), limits.UNSHARDED_POINTS),
+    "gaussian": Entry(Gaussian, ("graded",), limits.UNSHARDED_POINTS),
+    "ornstein_uhlenbeck": Entry(LengthScale, (), limits.DENSE_ROWS),
+    "periodic": Entry(LengthScale, ("graded",), limits.UNSHARDED_POINTS),
+    "sphere": Entry(Sphere, ("graded",), limits.UNSHARDED_POINTS, ("sobol",)),
+}
+_USERS_FILE = Entry(Strict, ("graded",), limits.UNSHARDED_POINTS)
+
+
+def entry_of(kernel: KernelSpec) -> Entry:
+    return KERNELS.get(kernel["name"], _USERS_FILE)
+
+
+def name_and_parameters(kernel: Any) -> tuple[str, dict[str, Any]]:
+    """A kernel is written as its name, or as a mapping with `name`."""
+    parameters = dict(kernel) if isinstance(kernel, dict) else {"name": kernel}
+    name = parameters.pop("name", None)
+    if not isinstance(name, str | os.PathLike):
+        raise InputError("name: is required, as in {name: sine, ...}")
+    return str(name), parameters
+
+
+def known_kernel(kernel: Any) -> KernelSpec:
+    """The kernel with its defaults filled in."""
+    name, parameters = name_and_parameters(kernel)
+    if name.endswith(".py"):
+        return {"name": existing_file(name), **parameters}
+    if name not in KERNELS:
+        raise InputError(unknown("kernel", name, KERNELS))
+    checked = validated(KERNELS[name].parameters, parameters)
+    return {"name": name, **checked.model_dump(exclude_none=True)}
+
+
+def sampling_kernel(kernel: KernelSpec) -> KernelSpec:
+    """A kernel with the same measure and no decay, so that a new decay keeps its samples."""
+    has_decay = issubclass(entry_of(kernel).parameters, Decay)
+    return {"name": kernel["name"], "values": [1.0]} if has_decay else kernel

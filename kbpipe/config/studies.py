@@ -1,0 +1,53 @@
+"""A built-in study: ordinary entries, and the analyses, figures, tables and claims made of them."""
+
+from pathlib import Path
+from typing import Any
+
+import yaml
+from pydantic import Field
+
+from kbpipe.config.experiment import Experiment
+from kbpipe.config.fields import Strict, validated
+
+_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+
+
+class BuiltinExperiment(Experiment):
+    name: str
+
+
+class Step(Strict):
+    #: The entries and analyses whose results it reads.
+    needs: list[str] = Field(default=[])
+
+
+class Analysis(Step):
+    #: The global config keys that it depends on.
+    uses: list[str] = Field(default=[])
+
+
+class Figure(Step):
+    title: str
+    caption: str
+
+
+class Table(Strict):
+    #: The analysis that has a table of this name.
+    analysis: str
+    title: str
+    caption: str
+
+
+class Study(Strict):
+    title: str
+    summary: str
+    experiments: list[BuiltinExperiment] = Field(default=[])
+    analyses: dict[str, Analysis] = Field(default={})
+    figures: dict[str, Figure] = Field(default={})
+    tables: dict[str, Table] = Field(default={})
+    claims: Step
+
+
+def load_study(path: Path) -> Study:
+    content: dict[str, Any] = yaml.load(path.read_bytes(), _LOADER)
+    return validated(Study, content)

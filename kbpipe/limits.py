@@ -1,0 +1,23 @@
+"""The stated limits on input. config/README.md lists them for users."""
+
+#: Rows of an n×n matrix that is formed whole.
+DENSE_ROWS = 20_000
+#: Points of one replicate, for kernels that can be reduced in shards.
+SAMPLED_POINTS = 10**9
+#: Points of one replicate that must be held at once.
+UNSHARDED_POINTS = 10**7
+#: Points that one experiment stores, over all its sizes and replicates.
+STORED_POINTS = 10**10
+#: n, where only bounds are computed.
+BOUND_SIZE = 10**15
+#: Terms of a kernel with points, and of an abstract one.
+TERMS = 5_000
+ABSTRACT_TERMS = 100_000
+REPLICATES = 100_000
+#: Jobs of one experiment at one stage.
+JOBS = 5_000
+#: The largest index i, and the largest r in bounds.parquet.
+INDEX = 10_000
+TABULATED_R = 10_000
+#: Up to this many rows, `auto` solves the whole matrix where it has no better structure.
+EXACT_ROWS = 2_000

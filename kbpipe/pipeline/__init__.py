@@ -1,0 +1,1 @@
+"""What the Snakefile and the stage scripts need: jobs, paths, digests, resources."""

@@ -1,0 +1,70 @@
+"""The memory and time that a job is expected to need. benchmarks/resources.py checks them."""
+
+from typing import NamedTuple
+
+from kbpipe import limits
+from kbpipe.config.experiment import Experiment
+from kbpipe.config.kernels import entry_of
+from kbpipe.pipeline.task import Part
+
+#: Floating-point operations a second on one core of a slow node.
+_SPEED = 4e9
+_INTERPRETER_MB = 350
+#: Jobs expected to take less than this are grouped on a cluster.
+SMALL_SECONDS = 60
+
+
+class Cost(NamedTuple):
+    megabytes: float
+    seconds: float
+    threads: int = 1
+
+
+def memory_request(megabytes: float, attempt: int) -> int:
+    return int((_INTERPRETER_MB + 1.25 * megabytes) * 2 ** (attempt - 1))
+
+
+def minutes_request(seconds: float, attempt: int) -> int:
+    return int((2 + 2 * seconds / 60) * 2 ** (attempt - 1))
+
+
+def _stored_numbers(experiment: Experiment, part: Part) -> int:
+    return (part.end - part.start) * (part.stop - part.first) * experiment.kernel.get("dim", 1)
+
+
+def sampling(experiment: Experiment, part: Part) -> Cost:
+    numbers = _stored_numbers(experiment, part)
+    return Cost(numbers * 48 / 1e6, numbers / 2e6)
+
+
+def solving(experiment: Experiment, part: Part, solves: int = 1) -> Cost:
+    """`solves` is how many decompositions each replicate needs."""
+    kernel, rows = experiment.kernel, part.end - part.start
+    solvers = entry_of(kernel).solvers
+    terms = kernel.get("terms") or len(kernel.get("values", ()))
+    dense_entries, dense_flops = 3 * rows**2, 2 * rows**3
+    if experiment.solver == "dense" or not solvers:
+        entries, flops = dense_entries + 5 * rows * terms, dense_flops
+    elif "cells" in solvers:
+        entries, flops = 4 * rows, 300 * rows
+    elif "tridiagonal" in solvers:
+        entries = 12 * rows + 3 * min(rows, limits.EXACT_ROWS) ** 2
+        flops = 4000 * min(rows, 20_000) * (experiment.top or 1000) + 4000 * rows
+    else:
+        columns = terms or 2000
+        side = min(rows, columns)
+        entries = 8 * min(rows * columns, max(4e6, 2 * columns**2)) + 8 * side * columns
+        flops = 4 * rows * columns * side + 300 * rows * columns + 20 * side**2 * columns
+        if not terms and rows <= limits.DENSE_ROWS:  # a slow series falls back on the matrix
+            entries, flops = max(entries, dense_entries), max(flops, dense_flops)
+    flops += 20 * (solves - 1) * min(rows, terms or limits.EXACT_ROWS) ** 3 / 10
+    loaded = sampling(experiment, part)
+    seconds = loaded.seconds + (part.stop - part.first) * (flops / _SPEED + 1e-3)
+    stored = (part.stop - part.first) * min(rows, experiment.top or 1000) * 200
+    threads = 4 if flops > 1e11 else 1
+    return Cost(loaded.megabytes + (8 * entries + stored) / 1e6, seconds, threads)
+
+
+def result_rows(experiment: Experiment) -> int:
+    top = experiment.top or min(experiment.kernel.get("terms", 1000), 1000)
+    return experiment.replicates * sum(min(n, top) for n in experiment.sizes)

@@ -1,0 +1,121 @@
+"""The jobs of one experiment: samples, eigenvalues, Theorem 1, bounds, best r."""
+
+from pathlib import Path
+from typing import Any
+
+from kbpipe.config.experiment import SCHEMES, Experiment
+from kbpipe.config.kernels import KERNELS, sampling_kernel
+from kbpipe.config.model import Config
+from kbpipe.pipeline import costs
+from kbpipe.pipeline.digest import digest_of_value, module_file
+from kbpipe.pipeline.task import Part, Task
+
+
+class ExperimentJobs:
+    def __init__(self, experiment: Experiment, config: Config) -> None:
+        self.experiment, self.config = experiment, config
+        self.name = experiment.name
+        self.folder = f"{config.results}/experiments/{self.name}"
+        self._cache = f"{config.results}/cache"
+        self._sampling = {
+            "kernel": sampling_kernel(experiment.kernel),
+            "points": experiment.points,
+            "seed": config.seed,
+        }
+        kernel = experiment.kernel["name"]
+        builtin = kernel in KERNELS
+        #: Names the samples' folder. Experiments with the same measure share it.
+        self.source = f"{kernel if builtin else 'file'}-{digest_of_value(self._sampling)}"
+        self._kernel_files = [module_file(f"kbpipe.kernels.{kernel}") if builtin else Path(kernel)]
+
+    def results(self) -> list[str]:
+        kinds = ["eigenvalues", "measured"] if self.experiment.sampled else []
+        files = [f"{self.folder}/{kind}.parquet" for kind in (*kinds, "bounds", "optimal", "tails")]
+        return [*files, f"{self.folder}/skipped.csv"]
+
+    def _settings(self, *keys: str, **more: Any) -> dict[str, Any]:
+        shared = {"name": self.name, "kernel": self.experiment.kernel, "seed": self.config.seed}
+        return shared | {key: getattr(self.experiment, key) for key in keys} | more
+
+    def _top(self) -> dict[str, Any]:
+        """`top`, and the last index that the bounds need if that is past the default."""
+        last = (self.experiment.indices or [0])[-1]
+        past_default = last > min(self.experiment.kernel.get("terms", 1000), 1000)
+        past_default |= last > len(self.experiment.kernel.get("values", range(last)))
+        return {"top": self.experiment.top or (last if past_default else None)}
+
+    def _samples(self, part: Part) -> str:
+        return f"{self._cache}/samples/{self.source}/{part}.parquet"
+
+    def _points_or_shards(self, part: Part) -> list[str]:
+        shards = self.experiment.shards(part.n)
+        if len(shards) == 1:
+            return [self._samples(part)]
+        pieces = (part._replace(start=start, end=end) for start, end in shards)
+        return [f"{self._cache}/shards/{self.name}/{piece}.parquet" for piece in pieces]
+
+    def _cost(self, part: Part, solves: int = 1) -> costs.Cost:
+        # Merging shards costs about as much as a sample of a few thousand points for each.
+        shards = len(self.experiment.shards(part.n))
+        rows = part.n if shards == 1 else min(part.n, 2000 * shards, 100_000)
+        return costs.solving(self.experiment, part._replace(end=rows), solves)
+
+    def samples(self, part: Part) -> Task:
+        points = self.experiment.points
+        files = [] if points in SCHEMES else [Path(points), module_file("kbpipe.data.reader")]
+        cost = costs.sampling(self.experiment, part)
+        return Task(
+            "samples", self._sampling | part._asdict(), (), self._kernel_files + files, *cost
+        )
+
+    def shard(self, part: Part) -> Task:
+        settings = self._settings(**part._asdict())
+        cost = costs.solving(self.experiment, part)
+        return Task("shard", settings, [self._samples(part)], self._kernel_files, *cost)
+
+    def eigenvalues(self, part: Part) -> Task:
+        settings = self._settings("solver", "points", **self._top(), **part._asdict())
+        inputs = self._points_or_shards(part)
+        return Task("eigenvalues", settings, inputs, self._kernel_files, *self._cost(part))
+
+    def measure(self, part: Part) -> Task:
+        thorough = max(min(self.experiment.all_r_replicates, part.stop) - part.first, 0)
+        settings = self._settings("measured_r", all_r_until=part.first + thorough, **part._asdict())
+        solves = len(self.experiment.measured_r or ())
+        solves += thorough * min(part.n, 1000) // (part.stop - part.first)
+        inputs = self._points_or_shards(part)
+        return Task("measure", settings, inputs, self._kernel_files, *self._cost(part, solves + 1))
+
+    def gather(self) -> Task:
+        experiment = self.experiment
+        parts = [Part(n, *batch, 0, n) for n in experiment.sizes for batch in experiment.batches(n)]
+        inputs = [f"{self._cache}/eigenvalues/{self.name}/{part}.parquet" for part in parts]
+        inputs += [
+            f"{self._cache}/measured/{self.name}/{part}.parquet"
+            for part in parts
+            if experiment.measured_r or part.first < experiment.all_r_replicates
+        ]
+        settings = self._settings("sizes", "replicates", "points", "solver", **self._top())
+        return Task("gather", settings, inputs, (), 100 + costs.result_rows(experiment) / 1e4)
+
+    def _bounds_task(self, script: str, inputs: list[str], *keys: str) -> Task:
+        experiment = self.experiment
+        shared = ("sizes", "bounds", "simultaneous", "top", "indices", "points")
+        settings = self._settings(*shared, *keys, delta=experiment.delta or self.config.delta)
+        del settings["seed"]
+        files = [Path(name) for name in experiment.bounds if name.endswith(".py")]
+        sizes = len(experiment.sizes)
+        return Task(
+            script, settings, inputs, self._kernel_files + files, 200 + 15 * sizes, 5 * sizes
+        )
+
+    def bounds(self) -> Task:
+        return self._bounds_task("bounds", [])
+
+    def optimal(self) -> Task:
+        direct = f"{self._cache}/direct/{self.name}.parquet"
+        return self._bounds_task("optimal", [direct], "r", "tails")
+
+    def summary(self) -> Task:
+        size = 100 + costs.result_rows(self.experiment) / 3e3
+        return Task("summary", {"name": self.name}, self.results(), (), size)

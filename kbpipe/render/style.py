@@ -1,0 +1,105 @@
+"""The look that all figures share."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import matplotlib as mpl
+import numpy as np
+import seaborn as sns
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, NullLocator
+from numpy.typing import ArrayLike
+
+from kbpipe.files import atomic
+
+COLOURS = [sns.color_palette("colorblind")[k] for k in (0, 1, 2, 3, 4, 9, 5, 7, 6, 8)]
+#: The width of a journal's page, in inches.
+PAGE_WIDTH = 7.2
+INDEX_LABEL = "index $i$"
+SIZE_LABEL = "sample size $n$"
+ERROR_LABEL = r"error $|l_i - \lambda_i|$"
+LAWS = {
+    "poly2": r"$\lambda_i = i^{-2}$",
+    "poly10": r"$\lambda_i = i^{-10}$",
+    "exp": r"$\lambda_i = e^{-i}$",
+}
+_DETAILS = {
+    "font.family": "STIXGeneral",
+    "mathtext.fontset": "stix",
+    "axes.prop_cycle": mpl.rcsetup.cycler(color=COLOURS),
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.titlelocation": "left",
+    "axes.titlesize": 10,
+    "legend.frameon": False,
+    "legend.fontsize": 8.5,
+    "lines.markersize": 3.5,
+    "pdf.fonttype": 42,
+}
+
+
+@contextmanager
+def themed() -> Iterator[None]:
+    with sns.axes_style("ticks"), sns.plotting_context("paper"), mpl.rc_context(_DETAILS):
+        yield
+
+
+def panels(
+    rows: int = 1, columns: int = 1, height: float = 3.0, count: int | None = None
+) -> tuple[Figure, list[Axes]]:
+    """A page-wide figure; `height` is that of one row."""
+    figure = Figure(figsize=(PAGE_WIDTH, height * rows), layout="constrained")
+    places = range(1, (count or rows * columns) + 1)
+    return figure, [figure.add_subplot(rows, columns, place) for place in places]
+
+
+def label(axes: Axes, x: str, y: str, title: str = "") -> None:
+    axes.set(xlabel=x, ylabel=y)
+    axes.set_title(title)
+
+
+def log_y(axes: Axes, *data: ArrayLike) -> None:
+    """A logarithmic y axis that spans the positive, finite values of `data`, or of its lines."""
+    arrays = data or [line.get_ydata() for line in axes.lines]
+    values = np.concatenate([np.ravel(np.asarray(array, dtype=float)) for array in arrays] or [[]])
+    logs = np.log10(values[np.isfinite(values) & (values > 0)])
+    low, high = np.clip([logs.min(), logs.max()], -280, 280) if logs.size else (-1, 1)
+    margin = max(0.03 * (high - low), 0.1)
+    axes.set_ylim(10 ** (low - margin), 10 ** (high + margin))
+    axes.set_yscale("log")
+    if high - low > 3:
+        axes.yaxis.set_major_locator(LogLocator(numticks=7))
+        axes.yaxis.set_minor_locator(NullLocator())
+
+
+def legend_below(figure: Figure, sources: Iterable[Axes], columns: int = 4) -> None:
+    """One legend outside the axes, where it can hide nothing."""
+    entries = {}
+    for axes in sources:
+        handles, labels = axes.get_legend_handles_labels()
+        entries |= {text: h for text, h in zip(labels, handles, strict=True) if text not in entries}
+    if entries:
+        figure.legend(entries.values(), entries.keys(), loc="outside lower center", ncols=columns)
+
+
+def legend_under(axes: Axes, columns: int = 2) -> None:
+    """One panel's own legend, under its axis label."""
+    axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.22), ncols=columns, columnspacing=1)
+
+
+def literal(text: str) -> str:
+    """A user's text, which Matplotlib must neither read as mathematics nor hide from a legend."""
+    escaped = text.replace("$", r"\$")
+    return f" {escaped}" if escaped.startswith("_") else escaped
+
+
+def save(figure: Figure, paths: Sequence[str | Path]) -> None:
+    for path in paths:
+        ending = Path(path).suffix[1:].lower()
+        # Without a date, equal results give equal files.
+        undated = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}.get(ending)
+        with atomic(path) as partial:
+            figure.savefig(partial, format=ending, dpi=200, metadata=undated)
+        figure.set_layout_engine("none")  # the layout is the slow part, and it is done

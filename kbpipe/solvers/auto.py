@@ -1,0 +1,48 @@
+"""The solver follows from the structure that a kernel offers."""
+
+from collections.abc import Callable
+from typing import cast
+
+import numpy as np
+
+from kbpipe.arrays import EPS
+from kbpipe.errors import InputError
+from kbpipe.solvers.dense import dense_eigenvalues
+from kbpipe.solvers.factor import columns_needed
+from kbpipe.solvers.result import Eigenvalues
+from kbpipe.solvers.sample import HasCells, Sample
+
+
+def _graded(sample: Sample, top: int) -> Eigenvalues:
+    from kbpipe.solvers.graded import graded_eigenvalues  # SciPy is slow to import
+
+    factor = sample.factor(columns_needed(sample.kernel, top))
+    return graded_eigenvalues(sample.kernel.spectrum, factor, sample.n, top)
+
+
+def _cells(sample: Sample, top: int) -> Eigenvalues:
+    values = np.sort(sample.cell_weights())[::-1] * cast(HasCells, sample.kernel).diagonal_bound
+    roundings = 4 + 2 * len(sample.shards) if sample.weights is None else sample.n
+    return Eigenvalues(values, EPS * roundings * values, "cells", "proved").resized(top)
+
+
+def _dense(sample: Sample, top: int) -> Eigenvalues:
+    assert sample.points is not None
+    return dense_eigenvalues(sample.kernel, sample.points, sample.weights).resized(top)
+
+
+SOLVERS: dict[str, Callable[[Sample, int], Eigenvalues]] = {
+    "graded": _graded,
+    "cells": _cells,
+    "dense": _dense,
+}
+_FOR_STRUCTURE = {"factor": "graded", "cells": "cells", "entries": "dense"}
+
+
+def solve(sample: Sample, top: int, solver: str = "auto") -> Eigenvalues:
+    """The first `top` ≤ n eigenvalues of the sample's kernel matrix."""
+    natural = _FOR_STRUCTURE[sample.kernel.structure]
+    if solver not in ("auto", "dense", natural):
+        choices = ", ".join(dict.fromkeys(["auto", natural, "dense"]))
+        raise InputError(f"solver: this kernel takes {choices}, not {solver!r}")
+    return SOLVERS[natural if solver == "auto" else solver](sample, top)

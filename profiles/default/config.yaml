@@ -1,0 +1,7 @@
+# Snakemake applies this to every run, over any other profile: keep cores and jobs out of it.
+scheduler: greedy
+rerun-incomplete: true
+keep-going: true
+show-failed-logs: true
+# Compare even large files by content, so that touching them reruns nothing.
+max-checksum-file-size: 100GB

@@ -1,0 +1,16 @@
+import os
+
+# Tests run in parallel processes, whose BLAS threads would only compete.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+import pytest
+from hypothesis import settings
+from project import Project
+
+settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture
+def project(tmp_path):
+    return Project.fresh(tmp_path / "project")

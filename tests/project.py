@@ -1,0 +1,79 @@
+"""A copy of the checkout in which real Snakemake runs."""
+
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import yaml
+
+ROOT = Path(__file__).resolve().parents[1]
+REFERENCE = ROOT / "tests" / "reference"
+SINE = {"name": "sine", "decay": "exponential", "rate": 1, "terms": 12}
+
+
+def experiment(name="a", **keys):
+    return {"name": name, "kernel": SINE, "sizes": [20], "replicates": 4, **keys}
+
+
+class Project:
+    def __init__(self, folder):
+        self.folder = folder
+        self.results = folder / "results"
+
+    @classmethod
+    def fresh(cls, folder):
+        for name in ("kbpipe", "workflow", "config", "profiles"):
+            shutil.copytree(ROOT / name, folder / name)
+        shutil.copy(ROOT / "Snakefile", folder)
+        return cls(folder)
+
+    def copy(self, folder):
+        shutil.copytree(self.folder, folder)
+        return Project(folder)
+
+    def configure(self, **keys):
+        (self.folder / "mine.yaml").write_text(yaml.safe_dump({"studies": [], **keys}))
+        return self
+
+    def command(self, *arguments, cores=2):
+        snakemake = [sys.executable, "-m", "snakemake", *arguments]
+        return [*snakemake, "--configfile", "mine.yaml", "--cores", str(cores)]
+
+    def run(self, *arguments, cores=2, fails=False, **options):
+        done = subprocess.run(
+            self.command(*arguments, cores=cores),
+            cwd=self.folder,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            timeout=900,
+            **options,
+        )
+        assert (done.returncode != 0) == fails, done.stdout[-4000:]
+        return done.stdout
+
+    def _logs(self):
+        logs = self.results / "logs"
+        return {
+            log.relative_to(logs).with_suffix("").as_posix(): log.stat().st_mtime_ns
+            for log in logs.rglob("*.log")
+        }
+
+    def jobs_of_run(self, *arguments):
+        """The jobs that a real run executes, as rule/name/part."""
+        before = self._logs()
+        self.run(*arguments)
+        return {job for job, time in self._logs().items() if before.get(job) != time}
+
+    def edit(self, path):
+        with (self.folder / path).open("a") as file:
+            file.write("\n# edited\n")
+
+    def table(self, entry, kind, folder="experiments"):
+        return pd.read_parquet(self.results / folder / entry / f"{kind}.parquet")
+
+
+def rules(jobs):
+    return {job.split("/")[0] for job in jobs}

@@ -1,0 +1,107 @@
+import subprocess
+import sys
+
+import pytest
+import yaml
+from project import ROOT, SINE, experiment
+
+from kbpipe.bounds.registry import BOUNDS
+from kbpipe.config.experiment import Experiment
+from kbpipe.config.fields import BOUND_NAMES, validated
+from kbpipe.config.kernels import KERNELS
+from kbpipe.config.model import Config
+from kbpipe.errors import InputError
+from kbpipe.pipeline.plan import Plan
+
+
+def one(**keys):
+    return {"experiments": [experiment(**keys)]}
+
+
+@pytest.mark.parametrize(
+    ("config", "message"),
+    [
+        ({"detla": 0.1}, "detla.*did you mean 'delta'"),
+        ({"delta": 1}, "delta: .*between 0 and 1"),
+        ({"delta": 0}, "delta: .*between 0 and 1"),
+        ({"delta": "small"}, "delta: must be a number"),
+        ({"delta": float("nan")}, "delta"),
+        ({"seed": -1}, "seed"),
+        ({"seed": True}, "seed"),
+        ({"studies": ["papers"]}, "studies"),
+        ({"results": "a{b}"}, "results"),
+        (one(replicats=3), r"experiments\[0\].replicats: unknown key"),
+        (one(kernel={"name": "sin"}), "kernel: unknown kernel 'sin'"),
+        (one(kernel=SINE | {"trems": 3}), "trems"),
+        (one(kernel=SINE | {"decay": "polynomial"}), "rate: .*summable"),
+        (one(kernel=SINE | {"rate": 0}), "rate: .*summable"),
+        (one(kernel=SINE | {"terms": None}), "terms: is required"),
+        (one(kernel=SINE | {"terms": 10**6}), "terms: .*limit"),
+        (one(kernel={"name": "sine", "values": [1, 2]}), "values: .*decreasing"),
+        (one(name="../up"), "name: .*safe as a folder"),
+        (one(name="paper.legendre"), "name: .*safe as a folder"),
+        (one(name="a\n"), "name: .*safe as a folder"),
+        (one(sizes=[]), "sizes"),
+        (one(sizes=[10**12]), "sizes: .*limit"),
+        (one(sizes=[30_000], solver="dense"), "sizes: .*limit"),
+        (one(sizes=[10**9], shard_size=1), "limit"),
+        (one(replicates=10**9), "replicates: .*limit"),
+        (one(solver="cells"), "solver"),
+        (one(bounds=["nope"]), r"bounds\[0\]: unknown bound"),
+        (one(indices=[21]), "indices"),
+        (one(r=0), r"\.r: "),
+        (one(points="gird"), "points: .*did you mean 'grid'"),
+        ({"experiments": [experiment("a"), experiment("A")]}, r"\[1\].name: 'A' is repeated"),
+    ],
+)
+def test_bad_config_names_its_key(config, message):
+    with pytest.raises(InputError, match=message):
+        validated(Config, config)
+
+
+def test_numbers_that_yaml_reads_as_text():
+    text = "{delta: 1e-8, experiments: [{name: 7, sizes: [1e3], kernel: {name: sine, values: [1e-2]}}]}"
+    config = validated(Config, yaml.safe_load(text))
+    [entry] = config.experiments
+    assert (config.delta, entry.name, entry.sizes) == (1e-8, "7", [1000])
+    assert entry.kernel["values"] == [0.01]
+
+
+def test_snakemake_shows_one_message_and_starts_nothing(project):
+    output = project.configure(delta=2).run(fails=True)
+    assert output.strip().splitlines()[-1].startswith("Error in the config: delta")
+    assert "Traceback" not in output
+    assert not project.results.exists()
+
+
+def test_shipped_config_is_the_default():
+    shipped = yaml.safe_load((ROOT / "config" / "config.yaml").read_text())
+    assert shipped == Config().model_dump()
+
+
+@pytest.mark.parametrize("path", sorted(ROOT.glob("config/examples/*.yaml")), ids=lambda p: p.stem)
+def test_examples_are_valid(path, monkeypatch):
+    monkeypatch.chdir(ROOT)
+    assert len(Plan(yaml.safe_load(path.read_text()), ROOT).everything()) > 5
+
+
+def test_every_key_and_name_is_documented():
+    text = (ROOT / "config" / "README.md").read_text()
+    models = [Config, Experiment, *(entry.parameters for entry in KERNELS.values())]
+    names = {*KERNELS, *BOUND_NAMES, *(key for model in models for key in model.model_fields)}
+    assert {name for name in names if f"`{name}`" not in text} == set()
+
+
+def test_registries_agree():
+    assert set(BOUND_NAMES) == {*BOUNDS, "best", "tail_sum"}
+
+
+def test_more_replicates_keep_the_earlier_batches():
+    few, many = (validated(Experiment, experiment(replicates=k)).batches(20) for k in (500, 2500))
+    assert many[: len(few)] == few
+    assert [start for start, _ in many[1:]] == [stop for _, stop in many[:-1]]
+
+
+def test_planning_imports_no_numerical_library():
+    code = "import sys, kbpipe.pipeline.plan; sys.exit('numpy' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0

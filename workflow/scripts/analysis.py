@@ -1,0 +1,15 @@
+"""Run one computation of a built-in study."""
+
+from importlib import import_module
+
+from kbpipe.pipeline.job import Job, run
+from kbpipe.results import Results, write_parts
+
+
+def main(job: Job) -> None:
+    parts = import_module(job.settings["module"]).compute(Results(job.inputs), job.settings)
+    write_parts(job.outputs[0], parts, job.provenance())
+
+
+if __name__ == "__main__":
+    run(main)

@@ -1,0 +1,27 @@
+"""Evaluate an experiment's bounds: the terms for each r, and the limits that need no r."""
+
+import warnings
+
+from kbpipe.bounds.base import trace_conflict
+from kbpipe.bounds.evaluation import Evaluation
+from kbpipe.errors import KbpipeWarning
+from kbpipe.limits import TABULATED_R
+from kbpipe.pipeline.job import Job, run
+from kbpipe.storage import write_columns
+
+
+def main(job: Job) -> None:
+    evaluation = Evaluation.from_settings(job.settings)
+    if conflict := trace_conflict(evaluation.kernel):
+        message = f"{conflict}; bounds that rely on trace ≤ K are skipped"
+        warnings.warn(message, KbpipeWarning, stacklevel=1)
+    constants = evaluation.constants()
+    terms, direct = evaluation.terms(), evaluation.direct()
+    write_columns(job.outputs[0], "bounds", terms, job.provenance(**constants, r_cap=TABULATED_R))
+    write_columns(
+        job.outputs[1], "direct", direct, job.provenance(skipped=list(evaluation.skipped))
+    )
+
+
+if __name__ == "__main__":
+    run(main)

@@ -1,0 +1,17 @@
+"""Judge the claims of a built-in study."""
+
+from importlib import import_module
+
+from kbpipe.claims.verdicts import claims_table
+from kbpipe.pipeline.job import Job, run
+from kbpipe.results import Results, write_parts
+
+
+def main(job: Job) -> None:
+    claims = import_module(job.settings["module"]).claims(Results(job.inputs))
+    table = claims_table(job.settings["study"], claims)
+    write_parts(job.outputs[0], {"claims": table}, job.provenance())
+
+
+if __name__ == "__main__":
+    run(main)

@@ -1,0 +1,35 @@
+"""The eigenvalues of each replicate in a batch."""
+
+import numpy as np
+
+from kbpipe.arrays import columns, stack
+from kbpipe.kernels.load import load_kernel
+from kbpipe.pipeline.batches import read_samples
+from kbpipe.pipeline.job import Job, run
+from kbpipe.solvers.auto import solve
+from kbpipe.storage import write_columns
+
+
+def main(job: Job) -> None:
+    kernel, n = load_kernel(job.settings["kernel"]), job.settings["n"]
+    top = int(min(job.settings["top"] or kernel.default_top(n), n, kernel.spectrum.known))
+    truth = kernel.true_eigenvalues(top)
+    tables = []
+    for replicate, sample in read_samples(job, kernel):
+        found = solve(sample, top, job.settings["solver"])
+        tables.append(
+            columns(
+                n=n,
+                replicate=replicate,
+                i=np.arange(1, top + 1),
+                eigenvalue=found.values,
+                numerical_error=found.errors,
+                true_eigenvalue=truth,
+            )
+        )
+    metadata = job.provenance(solver=found.solver, numerical_error=found.error_kind)
+    write_columns(job.outputs[0], "eigenvalues", stack(tables), metadata)
+
+
+if __name__ == "__main__":
+    run(main)

@@ -1,0 +1,32 @@
+"""The terms of Theorem 1 for each replicate in a batch."""
+
+import numpy as np
+
+from kbpipe.arrays import columns, stack
+from kbpipe.bounds.measured import largest_measured_r, measured_terms
+from kbpipe.kernels.load import load_kernel
+from kbpipe.pipeline.batches import read_samples
+from kbpipe.pipeline.job import Job, run
+from kbpipe.storage import write_columns
+
+
+def main(job: Job) -> None:
+    settings = job.settings
+    kernel, n = load_kernel(settings["kernel"]), settings["n"]
+    last = largest_measured_r(kernel, n)
+    chosen = sorted({min(r, last) for r in settings["measured_r"]})
+    tables = []
+    for replicate, sample in read_samples(job, kernel) if last else ():
+        r = np.array(range(1, last + 1) if replicate < settings["all_r_until"] else chosen)
+        if r.size:
+            relative, absolute = measured_terms(sample, r)
+            tables.append(
+                columns(
+                    n=n, replicate=replicate, r=r, relative_term=relative, absolute_term=absolute
+                )
+            )
+    write_columns(job.outputs[0], "measured", stack(tables), job.provenance())
+
+
+if __name__ == "__main__":
+    run(main)

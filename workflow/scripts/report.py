@@ -1,0 +1,14 @@
+"""Write the report."""
+
+from kbpipe.files import write_text
+from kbpipe.pipeline.job import Job, run
+from kbpipe.render.report import report_page
+from kbpipe.results import Results
+
+
+def main(job: Job) -> None:
+    write_text(job.outputs[0], report_page(Results(job.inputs), job.settings))
+
+
+if __name__ == "__main__":
+    run(main)

@@ -1,0 +1,15 @@
+"""Reduce some rows of one large replicate."""
+
+from kbpipe.kernels.load import load_kernel
+from kbpipe.pipeline.batches import read_samples, write_shard
+from kbpipe.pipeline.job import Job, run
+
+
+def main(job: Job) -> None:
+    kernel = load_kernel(job.settings["kernel"])
+    [(_, sample)] = read_samples(job, kernel)
+    write_shard(job, sample.reduced(kernel.spectrum.terms or 0))
+
+
+if __name__ == "__main__":
+    run(main)

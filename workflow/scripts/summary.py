@@ -1,0 +1,14 @@
+"""Set the bounds of a user's experiment beside its observed errors."""
+
+from kbpipe.analyses.summary import summarise
+from kbpipe.pipeline.job import Job, run
+from kbpipe.results import Results, write_parts
+
+
+def main(job: Job) -> None:
+    parts = summarise(Results(job.inputs), job.settings["name"])
+    write_parts(job.outputs[0], parts, job.provenance())
+
+
+if __name__ == "__main__":
+    run(main)
