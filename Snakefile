@@ -1,4 +1,4 @@
-"""samples → eigenvalues → bounds → best r → figures and tables. See docs/architecture.md."""
+# samples → eigenvalues → bounds → best r → figures and tables. See docs/architecture.md.
 
 import os
 import sys

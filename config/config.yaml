@@ -2,5 +2,5 @@
 seed: 0
 delta: 0.05
 results: results
-studies: [paper]
+studies: [paper, beyond]
 experiments: []

@@ -14,6 +14,7 @@ _HOMES = {
     "matrix_eigenvalues": "api",
     "error_bounds": "api",
     "tail_bounds": "api",
+    "samples_needed": "api",
     "read_result": "results",
     "InputError": "errors",
     "NotApplicable": "errors",
@@ -21,6 +22,7 @@ _HOMES = {
     "Kernel": "kernels.base",
     "Measure": "kernels.measures",
     "Uniform": "kernels.measures",
+    "Normal": "kernels.measures",
     "decay_spectrum": "kernels.spectra",
 }
 __all__ = ["__version__", *_HOMES]

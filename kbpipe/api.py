@@ -16,11 +16,12 @@ from kbpipe.bounds.custom import find_bound
 from kbpipe.bounds.limits import direct_limits, truncated_limits
 from kbpipe.bounds.tails import summed_tail, tail_sum
 from kbpipe.config.experiment import Indices, Truncation
-from kbpipe.config.fields import BoundName, Count, Probability, Strict, at_most, validated
+from kbpipe.config.fields import BoundName, Count, Positive, Probability, Strict, at_most, validated
 from kbpipe.config.kernels import known_kernel
 from kbpipe.errors import InputError, KbpipeWarning
 from kbpipe.kernels.base import Kernel
 from kbpipe.kernels.load import load_kernel
+from kbpipe.optimise import smallest_size
 from kbpipe.solvers.auto import solve
 from kbpipe.solvers.sample import Sample
 
@@ -33,6 +34,7 @@ class _Request(Strict):
     r: Truncation = "best"
     simultaneous: bool = False
     top: Count | None = None
+    relative_error: Positive = 0.1
 
 
 def make_kernel(name: str | Path, **parameters: Any) -> Kernel:
@@ -124,6 +126,41 @@ def error_bounds(
         table = direct_limits(kernel, found, *shared, request.simultaneous)
     frame = pd.DataFrame(table)
     return frame if frame.r.isna().any() else frame.astype({"r": int})
+
+
+def samples_needed(
+    kernel: Kernel,
+    indices: int | Sequence[int],
+    relative_error: float = 0.1,
+    delta: float = 0.05,
+    bound: str | Path = "best",
+    simultaneous: bool = False,
+) -> pd.DataFrame:
+    """How many points put l_i within `relative_error` of λ_i with probability 1 − delta.
+
+    The columns are i and n. n is enough by the bound, and within 0.1% of the least that is; it is
+    infinite where 10^18 points are not. With `simultaneous`, one n serves all the indices at once.
+
+    >>> samples_needed(make_kernel("brownian"), [1], relative_error=0.1).n.item() < 1000
+    True
+    """
+    request = validated(_Request, {"indices": indices, "relative_error": relative_error})
+    if bound == "hoeffding":
+        raise InputError("bound: hoeffding is a yardstick, and doesn't bound |l_i − λ_i|")
+    i = np.array(request.indices)
+    allowed = request.relative_error * kernel.spectrum.values(i)
+    if not allowed.all():
+        raise InputError(f"indices: λ_{i[allowed == 0][0]} is 0, so it has no relative error")
+
+    def size_for(rows: slice) -> float:
+        def enough(n: int) -> bool:
+            found = error_bounds(kernel, bound, n, delta, i[rows], simultaneous=simultaneous)
+            return bool((found.error_bound <= allowed[rows]).all())
+
+        return smallest_size(enough, least=int(i[rows][-1]))
+
+    groups = [slice(None)] if simultaneous else [slice(k, k + 1) for k in range(len(i))]
+    return pd.DataFrame({"i": i, "n": np.resize([size_for(rows) for rows in groups], len(i))})
 
 
 def tail_bounds(

@@ -21,3 +21,5 @@ INDEX = 10_000
 TABULATED_R = 10_000
 #: Up to this many rows, `auto` solves the whole matrix where it has no better structure.
 EXACT_ROWS = 2_000
+#: The most terms taken from an infinite series.
+SERIES_TERMS = 2_000

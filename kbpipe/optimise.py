@@ -1,11 +1,13 @@
 """One-dimensional searches, run for many problems at once."""
 
+import math
 from collections.abc import Callable
 
 import numpy as np
 
 from kbpipe.arrays import Array
 
+_LARGEST_SIZE = 10**18
 _GOLDEN = (5**0.5 - 1) / 2
 
 
@@ -39,3 +41,16 @@ def last_valid(
         passed = valid(middle)
         safe, unsafe = np.where(passed, middle, safe), np.where(passed, unsafe, middle)
     return safe
+
+
+def smallest_size(enough: Callable[[int], bool], least: int = 1, slack: float = 1e-3) -> float:
+    """A size that is enough, within the share `slack` of the smallest; infinity past 10^18."""
+    low, high = least - 1, least
+    while not enough(high):
+        if high >= _LARGEST_SIZE:
+            return math.inf
+        low, high = high, min(64 * high, _LARGEST_SIZE)
+    while high - low > max(1, slack * low):
+        middle = max(math.isqrt(low * high), low + 1)
+        low, high = (low, middle) if enough(middle) else (middle, high)
+    return high

@@ -45,14 +45,16 @@ def write_table(path: str | Path, kind: str, table: pa.Table, metadata: Metadata
     record = metadata | {"format_version": FORMAT_VERSION, "kind": kind, "versions": versions}
     table = table.replace_schema_metadata({"kbpipe": json.dumps(record)})
     texts = [field.name for field in table.schema if not pa.types.is_floating(field.type)]
-    with atomic(path) as partial, partial.open("wb") as file:
+    with atomic(path) as partial, pa.OSFile(str(partial), "wb") as file:
         pq.write_table(table, file, use_dictionary=texts, write_page_checksum=True)
 
 
 def read_table(path: str | Path, kind: str | None = None) -> tuple[pa.Table, Metadata]:
     try:
-        with Path(path).open("rb") as file:
-            table = pq.ParquetFile(file, page_checksum_verification=True).read(use_threads=False)
+        # Arrow's own file: its I/O threads can abort a process that exits while they hold Python's.
+        with pa.OSFile(str(path)) as file:
+            reader = pq.ParquetFile(file, pre_buffer=False, page_checksum_verification=True)
+            table = reader.read(use_threads=False)
     except FileNotFoundError:
         raise InputError(f"{path}: no such file") from None
     except (pa.ArrowException, OSError) as error:
@@ -97,7 +99,7 @@ def _to_arrow(name: str, values: Array, dtype: str, nullable: bool) -> pa.Array:
         if not nullable:
             raise FloatingPointError(f"NaN in the column {name}")
         values = np.where(missing, 0, values)
-    typed = np.ascontiguousarray(values, dtype=_DTYPES[dtype])
+    typed: Array = np.ascontiguousarray(values, dtype=_DTYPES[dtype])
     data = _bits(typed) if dtype == "bool" else pa.py_buffer(typed)
     valid = _bits(~missing) if nullable else None
     return pa.Array.from_buffers(pa.from_numpy_dtype(typed.dtype), len(values), [valid, data])

@@ -26,7 +26,8 @@ class Project:
     def fresh(cls, folder):
         for name in ("kbpipe", "workflow", "config", "profiles"):
             shutil.copytree(ROOT / name, folder / name)
-        shutil.copy(ROOT / "Snakefile", folder)
+        for name in ("Snakefile", "environment.yml"):
+            shutil.copy(ROOT / name, folder)
         return cls(folder)
 
     def copy(self, folder):

@@ -60,7 +60,7 @@ def test_bad_config_names_its_key(config, message):
 
 
 def test_numbers_that_yaml_reads_as_text():
-    text = "{delta: 1e-8, experiments: [{name: 7, sizes: [1e3], kernel: {name: sine, values: [1e-2]}}]}"
+    text = "delta: 1e-8\nexperiments: [{name: 7, sizes: [1e3], kernel: {name: sine, values: 1e-2}}]"
     config = validated(Config, yaml.safe_load(text))
     [entry] = config.experiments
     assert (config.delta, entry.name, entry.sizes) == (1e-8, "7", [1000])

@@ -61,7 +61,7 @@ def best_limits(
 
 
 def _paired(kernel: Kernel, i: Array, tables: dict[str, Columns]) -> Columns:
-    """The best limit on each side. The winner gave the one farther from λ_i, which sets the error."""
+    """The best limit on each side. The winner gave the one that is farther from λ_i."""
     values = kernel.spectrum.values(i)
     lowers = np.array([table["lower"] for table in tables.values()])
     uppers = np.array([table["upper"] for table in tables.values()])

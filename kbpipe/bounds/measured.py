@@ -6,9 +6,9 @@ import numpy as np
 
 from kbpipe.arrays import EPS, Array, quiet_exp, quiet_log
 from kbpipe.kernels.base import Kernel
-from kbpipe.limits import EXACT_ROWS
+from kbpipe.limits import EXACT_ROWS, SERIES_TERMS
 from kbpipe.solvers.dense import weighted_matrix
-from kbpipe.solvers.factor import MOST_TERMS, columns_needed
+from kbpipe.solvers.factor import columns_needed
 from kbpipe.solvers.sample import HasCells, Sample
 
 
@@ -16,7 +16,7 @@ def largest_measured_r(kernel: Kernel, n: int) -> int:
     """0 where the tail's norm would need a large dense matrix."""
     if kernel.structure not in ("cells", "factor") and n > EXACT_ROWS:
         return 0
-    return int(min(n, kernel.spectrum.terms or min(MOST_TERMS, kernel.spectrum.known)))
+    return int(min(n, kernel.spectrum.terms or min(SERIES_TERMS, kernel.spectrum.known)))
 
 
 def measured_terms(sample: Sample, r: Array) -> tuple[Array, Array]:

@@ -54,7 +54,7 @@ def _legendre(results: Results) -> Iterator[Claim]:
         "figure2_shape",
         "Figure 2",
         "Theorem 3 reflects how the error behaves",
-        f"it is {(bound / largest).median():.0f} times the largest error; slope of one on the other",
+        f"it is {(bound / largest).median():.0f} times the largest error; their log-log slope",
         slope(np.log(largest), np.log(bound)),
         0.8,
         1.2,

@@ -6,8 +6,8 @@ import numpy as np
 
 from kbpipe.analyses.coverage import misses_too_often, theorem1
 from kbpipe.claims.paper_figures import dense_floor
-from kbpipe.claims.paper_theorems import ROUNDING, yardstick_misses
-from kbpipe.claims.verdicts import COVERAGE, Claim, slope
+from kbpipe.claims.paper_theorems import yardstick_misses
+from kbpipe.claims.verdicts import COVERAGE, ROUNDING, Claim, slope
 from kbpipe.results import Results
 
 
@@ -36,7 +36,8 @@ def slip_claims(results: Results) -> Iterator[Claim]:
         "slip_cut",
         "Section 7.1",
         "Cutting the series at 1,000 terms is negligible",
-        f"for i^−2 it moves l_100 by {slips.cut_moves_100:.1%} and l_190 by {slips.cut_moves_190:.0%}",
+        f"for i^−2 it moves l_100 by {slips.cut_moves_100:.1%} "
+        f"and l_190 by {slips.cut_moves_190:.0%}",
         "neither moves by more than 1%",
         max(slips.cut_moves_100, slips.cut_moves_190) <= 0.01,
     )
@@ -65,7 +66,7 @@ def _purely_relative(results: Results) -> Claim:
     return Claim(
         "slip_purely_relative",
         "Section 7.1",
-        "Theorem 1 at r = 20 is purely relative. Correction: it keeps λ_20, which its proof lets go",
+        "Theorem 1 at r = 20 is purely relative. Correction: it keeps λ_20, which its proof drops",
         f"its absolute term is {absolute:.3g}·λ_20; without it, largest error ÷ bound: {worst:.3g}",
         "no absolute term; corrected: the bound holds without it",
         absolute == 0,

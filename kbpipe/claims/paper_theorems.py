@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import pandas as pd
 
 from kbpipe.analyses.coverage import compared, theorem1
-from kbpipe.claims.verdicts import Claim, at_most, coverage_claim, within
+from kbpipe.claims.verdicts import ROUNDING, Claim, at_most, coverage_claim, within, worst_ratio
 from kbpipe.results import Results
 
 SAMPLED = (
@@ -15,8 +15,6 @@ SAMPLED = (
     "paper.sine_exp",
     "paper.indicator",
 )
-#: Theorem 1 can hold with equality, so its two sides may differ by rounding.
-ROUNDING = 1 + 1e-9
 
 _TERM_LEMMAS = [
     ("lemma7", "Lemma 7", "bounded_eigenfunctions", "relative", "Hoeffding's bound on C"),
@@ -59,10 +57,6 @@ def theorem_claims(results: Results) -> Iterator[Claim]:
     yield _two_forms(results)
     yield _central_limit(results)
     yield from _rates(results)
-
-
-def worst_ratio(rows: pd.DataFrame) -> float:
-    return float(((rows.error - rows.numerical_error) / rows.error_bound).max())
 
 
 def _perturbation(results: Results) -> Iterator[Claim]:

@@ -10,6 +10,8 @@ from numpy.typing import ArrayLike
 from kbpipe.analyses.coverage import FALSE_ALARM, misses_too_often
 from kbpipe.schemas import CLAIM_COLUMNS
 
+#: Theorem 1 can hold with equality, so its two sides may differ by rounding.
+ROUNDING = 1 + 1e-9
 COVERAGE = f"no miss rate significantly above δ (binomial test, {FALSE_ALARM:.1%} over all cases)"
 
 
@@ -37,10 +39,10 @@ def claims_table(study: str, claims: Iterable[Claim]) -> pd.DataFrame:
 
 def coverage_claim(id: str, source: str, claim: str, rows: pd.DataFrame) -> Claim:
     """`rows` has misses, replicates and delta for each case."""
-    rate = (rows.misses / rows.replicates).max()
-    measured = (
-        f"largest miss rate {rate:.2%} in {len(rows):,} cases of {rows.replicates.min():,} samples"
-    )
+    rates = (rows.misses / rows.replicates).groupby(rows.delta).max()
+    largest = ", ".join(f"{rate:.2%} at δ = {delta:g}" for delta, rate in rates.items())
+    cases = f"{len(rows):,} cases of {rows.replicates.min():,} samples or more"
+    measured = f"largest miss rate {largest}, in {cases}"
     valid = len(rows) > 0 and not misses_too_often(rows.misses, rows.replicates, rows.delta)
     return Claim(id, source, claim, measured, COVERAGE, valid)
 
@@ -56,6 +58,10 @@ def within(
 ) -> Claim:
     criterion = f"at least {low:g}" if high == np.inf else f"from {low:g} to {high:g}"
     return Claim(id, source, claim, f"{quantity}: {value:.3g}", criterion, low <= value <= high)
+
+
+def worst_ratio(rows: pd.DataFrame) -> float:
+    return float(((rows.error - rows.numerical_error) / rows.error_bound).max())
 
 
 def slope(x: ArrayLike, y: ArrayLike) -> float:

@@ -92,7 +92,7 @@ class Experiment(Strict):
         return entry_of(self.kernel).most_points > 0
 
     def batches(self, n: int) -> list[tuple[int, int]]:
-        """Ranges of replicates. Their starts don't depend on the total, so more only add batches."""
+        """Ranges of replicates. Their starts don't depend on the total, so more add batches."""
         most = 1 if len(self.shards(n)) > 1 else max(_POINTS_IN_A_BATCH // n, 1)
         growing = [100, 400, 500]
         ranges, start = [], 0

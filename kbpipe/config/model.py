@@ -7,7 +7,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from kbpipe.config.experiment import Experiment
 from kbpipe.config.fields import Probability, Strict, Whole, as_list
 
-StudyName = Literal["paper"]
+StudyName = Literal["paper", "beyond"]
 STUDIES = get_args(StudyName)
 
 

@@ -8,6 +8,7 @@ from kbpipe.arrays import Array
 from kbpipe.errors import InputError, NotApplicable
 from kbpipe.kernels.measures import Measure
 from kbpipe.kernels.spectra import Spectrum
+from kbpipe.limits import SERIES_TERMS
 
 
 class Kernel:
@@ -106,3 +107,12 @@ class Kernel:
     def default_top(self, n: int) -> int:
         """All eigenvalues that can be nonzero, at most 1,000."""
         return int(min(n, self.spectrum.terms or n, self.spectrum.known, 1000))
+
+
+class FastSeries(Kernel):
+    """An infinite series with a closed form, which is solved by its factor if it falls fast."""
+
+    @property
+    def structure(self) -> str:
+        rest = self.spectrum.log_tail(np.array(min(SERIES_TERMS, self.spectrum.known)))
+        return "factor" if rest < np.log(1e-20 * self.spectrum.trace) else "entries"

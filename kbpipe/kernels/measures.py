@@ -31,7 +31,7 @@ class Measure(ABC):
         raise NotApplicable(f"{self} has no grid or Sobol points")
 
     def quadrature(self, count: int) -> tuple[Array, Array]:
-        """`count` Gauss nodes, and weights that sum to 1."""
+        """Gauss nodes, `count` along each axis, and weights that sum to 1."""
         raise NotApplicable(f"{self} has no Gauss points")
 
     def sample(
@@ -68,3 +68,58 @@ class Uniform(Measure):
 
         nodes, weights = roots_legendre(count)
         return self.from_unit_cube((nodes[:, None] + 1) / 2), weights / 2
+
+
+@dataclass(frozen=True)
+class Normal(Measure):
+    """N(0, σ²I) in `dim` dimensions."""
+
+    sigma: float = 1.0
+    dim: int = 1
+
+    def _shaped(self, rows: Array) -> Array:
+        return self.sigma * (rows[:, 0] if self.dim == 1 else rows)
+
+    def draw(self, generator: np.random.Generator, count: int) -> Array:
+        return self._shaped(generator.standard_normal((count, self.dim)))
+
+    def contains(self, points: Array) -> Array:
+        return abs(points).reshape(len(points), -1).max(axis=1) < 1e100
+
+    def from_unit_cube(self, unit: Array) -> Array:
+        from scipy.special import ndtri
+
+        return self._shaped(ndtri(unit))
+
+    def quadrature(self, count: int) -> tuple[Array, Array]:
+        from scipy.special import roots_hermitenorm
+
+        nodes, weights = roots_hermitenorm(count)
+        product_weights = product(weights / weights.sum(), self.dim).prod(axis=1)
+        return self._shaped(product(nodes, self.dim)), product_weights
+
+
+@dataclass(frozen=True)
+class UnitSphere(Measure):
+    """Uniform on the unit sphere of R^dim."""
+
+    dim: int = 3
+
+    def draw(self, generator: np.random.Generator, count: int) -> Array:
+        return _directions(Normal(dim=self.dim).draw(generator, count))
+
+    def contains(self, points: Array) -> Array:
+        return abs(np.linalg.norm(points, axis=1) - 1) < 1e-5
+
+    def from_unit_cube(self, unit: Array) -> Array:
+        return _directions(Normal(dim=self.dim).from_unit_cube(unit))
+
+
+def _directions(rows: Array) -> Array:
+    return rows / np.linalg.norm(rows, axis=1, keepdims=True)
+
+
+def product(axis: Array, dim: int) -> Array:
+    """All rows of `dim` entries from `axis`."""
+    positions = np.arange(len(axis) ** dim)[:, None] // len(axis) ** np.arange(dim)
+    return axis[positions % len(axis)]

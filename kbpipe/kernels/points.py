@@ -7,7 +7,7 @@ import numpy as np
 from kbpipe.arrays import Array
 from kbpipe.errors import InputError
 from kbpipe.kernels.base import Kernel
-from kbpipe.kernels.measures import Measure
+from kbpipe.kernels.measures import Measure, product
 
 
 def _per_axis(measure: Measure, n: int) -> int:
@@ -17,12 +17,6 @@ def _per_axis(measure: Measure, n: int) -> int:
             f"a grid in {measure.dim} dimensions needs m^{measure.dim} points, not {n}"
         )
     return int(count)
-
-
-def product(axis: Array, dim: int) -> Array:
-    """All rows of `dim` entries from `axis`."""
-    positions = np.arange(len(axis) ** dim)[:, None] // len(axis) ** np.arange(dim)
-    return axis[positions % len(axis)]
 
 
 def choose_points(

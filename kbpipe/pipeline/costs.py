@@ -53,11 +53,11 @@ def solving(experiment: Experiment, part: Part, solves: int = 1) -> Cost:
     else:
         columns = terms or 2000
         side = min(rows, columns)
-        entries = 8 * min(rows * columns, max(4e6, 2 * columns**2)) + 8 * side * columns
+        entries = 8 * min(rows * columns, max(4_000_000, 2 * columns**2)) + 8 * side * columns
         flops = 4 * rows * columns * side + 300 * rows * columns + 20 * side**2 * columns
         if not terms and rows <= limits.DENSE_ROWS:  # a slow series falls back on the matrix
             entries, flops = max(entries, dense_entries), max(flops, dense_flops)
-    flops += 20 * (solves - 1) * min(rows, terms or limits.EXACT_ROWS) ** 3 / 10
+    flops += 2 * (solves - 1) * min(rows, terms or limits.EXACT_ROWS) ** 3
     loaded = sampling(experiment, part)
     seconds = loaded.seconds + (part.stop - part.first) * (flops / _SPEED + 1e-3)
     stored = (part.stop - part.first) * min(rows, experiment.top or 1000) * 200

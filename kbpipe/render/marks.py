@@ -31,9 +31,9 @@ def bound_lines(axes: Axes, rows: pd.DataFrame, x: str = "i", y: str = "error_bo
             own += 1
         fallback = (literal(name), COLOURS[-own], "--")
         text, colour, dashes = _BOUND_STYLES.get(name, fallback)
-        emphasis = {"lw": 2.2, "zorder": 4} if name == "best" else {"lw": 1.1}
+        width, layer = (2.2, 4) if name == "best" else (1.1, 2)
         marker = "o" if len(least) < 4 else ""
-        axes.plot(least, color=colour, ls=dashes, label=text, marker=marker, **emphasis)
+        axes.plot(least, color=colour, ls=dashes, label=text, marker=marker, lw=width, zorder=layer)
 
 
 def by_replicate(rows: pd.DataFrame, column: str) -> pd.DataFrame:

@@ -3,12 +3,14 @@
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import matplotlib as mpl
 import numpy as np
 import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 from matplotlib.ticker import LogLocator, NullLocator
 from numpy.typing import ArrayLike
 
@@ -25,10 +27,10 @@ LAWS = {
     "poly10": r"$\lambda_i = i^{-10}$",
     "exp": r"$\lambda_i = e^{-i}$",
 }
-_DETAILS = {
+_DETAILS: Any = {
     "font.family": "STIXGeneral",
     "mathtext.fontset": "stix",
-    "axes.prop_cycle": mpl.rcsetup.cycler(color=COLOURS),
+    "axes.prop_cycle": cycler(color=COLOURS),
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.titlelocation": "left",
@@ -63,7 +65,7 @@ def label(axes: Axes, x: str, y: str, title: str = "") -> None:
 def log_y(axes: Axes, *data: ArrayLike) -> None:
     """A logarithmic y axis that spans the positive, finite values of `data`, or of its lines."""
     arrays = data or [line.get_ydata() for line in axes.lines]
-    values = np.concatenate([np.ravel(np.asarray(array, dtype=float)) for array in arrays] or [[]])
+    values = np.concatenate([np.empty(0), *(np.ravel(np.asarray(a, dtype=float)) for a in arrays)])
     logs = np.log10(values[np.isfinite(values) & (values > 0)])
     low, high = np.clip([logs.min(), logs.max()], -280, 280) if logs.size else (-1, 1)
     margin = max(0.03 * (high - low), 0.1)
@@ -76,12 +78,13 @@ def log_y(axes: Axes, *data: ArrayLike) -> None:
 
 def legend_below(figure: Figure, sources: Iterable[Axes], columns: int = 4) -> None:
     """One legend outside the axes, where it can hide nothing."""
-    entries = {}
+    entries: dict[str, Any] = {}
     for axes in sources:
         handles, labels = axes.get_legend_handles_labels()
         entries |= {text: h for text, h in zip(labels, handles, strict=True) if text not in entries}
     if entries:
-        figure.legend(entries.values(), entries.keys(), loc="outside lower center", ncols=columns)
+        outside: Any = "outside lower center"  # missing from Matplotlib's type hints
+        figure.legend(entries.values(), entries.keys(), loc=outside, ncols=columns)
 
 
 def legend_under(axes: Axes, columns: int = 2) -> None:

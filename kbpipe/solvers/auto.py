@@ -7,10 +7,12 @@ import numpy as np
 
 from kbpipe.arrays import EPS
 from kbpipe.errors import InputError
+from kbpipe.limits import EXACT_ROWS
 from kbpipe.solvers.dense import dense_eigenvalues
 from kbpipe.solvers.factor import columns_needed
 from kbpipe.solvers.result import Eigenvalues
-from kbpipe.solvers.sample import HasCells, Sample
+from kbpipe.solvers.sample import HasCells, IsString, Sample
+from kbpipe.solvers.string import string_eigenvalues
 
 
 def _graded(sample: Sample, top: int) -> Eigenvalues:
@@ -31,12 +33,19 @@ def _dense(sample: Sample, top: int) -> Eigenvalues:
     return dense_eigenvalues(sample.kernel, sample.points, sample.weights).resized(top)
 
 
+def _tridiagonal(sample: Sample, top: int) -> Eigenvalues:
+    assert sample.points is not None
+    pinned = cast(IsString, sample.kernel).pinned
+    return string_eigenvalues(sample.points, sample.weights, pinned, top)
+
+
 SOLVERS: dict[str, Callable[[Sample, int], Eigenvalues]] = {
     "graded": _graded,
     "cells": _cells,
+    "tridiagonal": _tridiagonal,
     "dense": _dense,
 }
-_FOR_STRUCTURE = {"factor": "graded", "cells": "cells", "entries": "dense"}
+_FOR_STRUCTURE = {"factor": "graded", "cells": "cells", "markov": "tridiagonal", "entries": "dense"}
 
 
 def solve(sample: Sample, top: int, solver: str = "auto") -> Eigenvalues:
@@ -45,4 +54,8 @@ def solve(sample: Sample, top: int, solver: str = "auto") -> Eigenvalues:
     if solver not in ("auto", "dense", natural):
         choices = ", ".join(dict.fromkeys(["auto", natural, "dense"]))
         raise InputError(f"solver: this kernel takes {choices}, not {solver!r}")
-    return SOLVERS[natural if solver == "auto" else solver](sample, top)
+    if solver == "auto":
+        # Bisection costs n·top, which for a small sample is more than the whole matrix does.
+        small_string = natural == "tridiagonal" and sample.n <= min(10 * top, EXACT_ROWS)
+        solver = "dense" if small_string else natural
+    return SOLVERS[solver](sample, top)

@@ -11,14 +11,13 @@ import numpy as np
 
 from kbpipe.arrays import Array
 from kbpipe.kernels.base import Kernel
+from kbpipe.limits import SERIES_TERMS
 
 _BLOCK_ENTRIES = 4_000_000
 #: Cholesky of ΨᵀΨ squares the condition number, so it is used only above this eigenvalue.
 _MOMENT_FLOOR = 1e-3
 #: The series is cut where its tail is this far below the last eigenvalue wanted.
 _LOG_CUT = np.log(1e-48)
-#: The most terms taken from an infinite series.
-MOST_TERMS = 2_000
 
 
 class Factor(NamedTuple):
@@ -32,7 +31,7 @@ class Factor(NamedTuple):
 def columns_needed(kernel: Kernel, top: int) -> int:
     """How many terms decide the first `top` eigenvalues to working precision."""
     spectrum = kernel.spectrum
-    available = spectrum.terms or int(min(MOST_TERMS, spectrum.known))
+    available = spectrum.terms or int(min(SERIES_TERMS, spectrum.known))
     r = np.arange(1, available + 1)
     # Below e^−800 a term can't show in a double, however many are asked for.
     floor = max(spectrum.log_values(np.array(min(top, available))) + _LOG_CUT, -800.0)
@@ -66,7 +65,7 @@ def merge(factors: Iterable[Factor]) -> Factor:
     for factor in factors:
         rows = factor.rows if rows is None else np.vstack([rows, factor.rows])
         if len(rows) > rows.shape[1]:
-            rows = np.linalg.qr(rows, mode="r")
+            rows = np.asarray(np.linalg.qr(rows, mode="r"))
         dropped += factor.dropped
         magnification = max(magnification, factor.magnification)
     assert rows is not None

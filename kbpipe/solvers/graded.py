@@ -1,4 +1,4 @@
-"""Eigenvalues with relative accuracy, from the graded factor A = Ψ·diag(√λ). See docs/solvers.md."""
+"""Eigenvalues with relative accuracy, from the factor A = Ψ·diag(√λ). See docs/solvers.md."""
 
 import numpy as np
 from scipy.linalg import qr, svdvals

@@ -17,6 +17,10 @@ class HasCells(Protocol):
     def cell_weights(self, points: Array, weights: Array | None) -> Array: ...
 
 
+class IsString(Protocol):
+    pinned: bool
+
+
 @dataclass(frozen=True)
 class Sample:
     """Either points, with quadrature weights or none, or what their shards were reduced to."""

@@ -1,4 +1,4 @@
-"""Connects the rules to the plan, which knows each job's inputs, settings and cost."""
+# Connects the rules to the plan, which knows each job's inputs, settings and cost.
 
 import shlex
 
@@ -70,4 +70,6 @@ def small_jobs(stage):
 
 def shown(path, category):
     """An output that `snakemake --report` includes."""
-    return report(path, category=category, labels={"name": "{name}", "format": path[-3:].strip(".")})
+    return report(
+        path, category=category, labels={"name": "{name}", "format": path[-3:].strip(".")}
+    )
