@@ -32,6 +32,7 @@ include: "workflow/rules/samples.smk"
 include: "workflow/rules/eigenvalues.smk"
 include: "workflow/rules/bounds.smk"
 include: "workflow/rules/optimal.smk"
+include: "workflow/rules/datasets.smk"
 include: "workflow/rules/analyses.smk"
 include: "workflow/rules/render.smk"
 

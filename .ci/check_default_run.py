@@ -37,7 +37,7 @@ with tempfile.TemporaryDirectory() as folder:
         timeout=120,
         check=True,
     ).stdout
-pictures = len(list(results.glob("figures/*.png")))
+pictures = len(list(results.rglob("*.png")))
 assert f"<title>shown={pictures} fetched=0</title>" in shown, re.findall("<title>.*</title>", shown)
 assert shown.count('<tr id="claim-') == len(claims)
 print(f"{len(claims)} claims as expected; the browser shows {pictures} figures")

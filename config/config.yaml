@@ -2,5 +2,6 @@
 seed: 0
 delta: 0.05
 results: results
-studies: [paper, beyond]
+studies: [paper, beyond, data]
 experiments: []
+datasets: []

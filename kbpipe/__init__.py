@@ -15,6 +15,8 @@ _HOMES = {
     "error_bounds": "api",
     "tail_bounds": "api",
     "samples_needed": "api",
+    "estimate_spectrum": "estimate",
+    "Spectrum": "inference.spectrum",
     "read_result": "results",
     "InputError": "errors",
     "NotApplicable": "errors",

@@ -23,3 +23,9 @@ TABULATED_R = 10_000
 EXACT_ROWS = 2_000
 #: The most terms taken from an infinite series.
 SERIES_TERMS = 2_000
+#: For a user's rows: eigenvalues asked for, the rank of a factor, and rows × (top + 30) for Krylov.
+DATA_TOP = 2_000
+RANK = 10_000
+KRYLOV_ENTRIES = 10_000_000
+#: Rows of a `population`, whose whole matrix each job solves.
+POPULATION_ROWS = 5_000

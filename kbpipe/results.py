@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
+from kbpipe.arrays import Array
 from kbpipe.schemas import SCHEMAS
 from kbpipe.storage import Metadata, read_table, write_table
 
@@ -28,12 +29,15 @@ def write_parts(path: str | Path, parts: Mapping[str, pd.DataFrame], metadata: M
         for name, frame in parts.items()
     ]
     lengths = {name: len(frame) for name, frame in parts.items()}
-    joined = pa.concat_tables(tables, promote_options="default")
+    joined = pa.concat_tables(tables, promote_options="default") if tables else pa.table({})
     write_table(path, "parts", joined, metadata | {"parts": lengths})
 
 
 def read_parts(path: str | Path) -> dict[str, pd.DataFrame]:
-    table, metadata = read_table(path, "parts")
+    return split_parts(*read_table(path, "parts"))
+
+
+def split_parts(table: pa.Table, metadata: Metadata) -> dict[str, pd.DataFrame]:
     parts, start = {}, 0
     for name, length in metadata["parts"].items():
         own = [column for column in table.column_names if column.startswith(f"{name}/")]
@@ -42,6 +46,10 @@ def read_parts(path: str | Path) -> dict[str, pd.DataFrame]:
         parts[name] = piece.to_pandas(ignore_metadata=True)
         start += length
     return parts
+
+
+def score_columns(row_numbers: Array, scores: Array) -> dict[str, Array]:
+    return {"row": row_numbers, **{f"score{k}": s for k, s in enumerate(scores.T, start=1)}}
 
 
 class Results:

@@ -33,7 +33,10 @@ def write_columns(path: str | Path, kind: str, table: Columns, metadata: Metadat
             for name, dtype, nullable in fields(kind)
         }
     else:
-        arrays = {name: _to_arrow(name, values, "float", False) for name, values in table.items()}
+        arrays = {
+            name: _to_arrow(name, values, "int" if values.dtype.kind == "i" else "float", False)
+            for name, values in table.items()
+        }
     write_table(path, kind, pa.Table.from_arrays(list(arrays.values()), list(arrays)), metadata)
 
 

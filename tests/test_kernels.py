@@ -173,3 +173,19 @@ def test_a_users_faulty_kernel_gets_a_clear_message(tmp_path, old, new, message)
     path.write_text(EXAMPLE.read_text().replace(old, new))
     with pytest.raises(ValueError, match=f"mine.py: .*{message}"):
         make_kernel(path)
+
+
+@pytest.mark.parametrize("solver", ["graded", "dense"])
+def test_legendre_error_covers_the_recurrence_near_one(solver):
+    x = 1 - 1e-12
+    with mp.workdps(40):
+        exact = float(mp.fsum((2 * j + 1) * mp.legendre(j, x) ** 2 for j in range(200)))
+    table = matrix_eigenvalues(make_kernel("legendre", values=[1] * 200), [x], solver=solver)
+    assert_covered(table, np.array([exact]))
+
+
+def test_error_covers_points_where_the_basis_fails():
+    far_apart = matrix_eigenvalues(make_kernel("gaussian", gamma=900), [0, 6.5])
+    assert_covered(far_apart, np.array([0.5, 0.5]))
+    near_zero = matrix_eigenvalues(make_kernel("brownian"), [1e-250], solver="tridiagonal")
+    assert_covered(near_zero, np.array([1e-250]))

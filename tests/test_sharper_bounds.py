@@ -182,3 +182,19 @@ def test_own_kernel_own_bound_and_designed_points_in_the_workflow(project):
     project.edit(kernel)
     jobs = project.jobs_of_run()
     assert "eigenvalues" in rules(jobs) and not [job for job in jobs if "grid" in job]
+
+
+@pytest.mark.parametrize("spec", [{"name": "gaussian"}, {"name": "sphere", "beta": 100}])
+def test_upper_limit_survives_a_spectrum_too_flat_for_doubles(spec):
+    kernel = make_kernel(dim=100, **spec)
+    # The trace of the matrix is K, so l_1 ≥ K/n surely.
+    assert error_bounds(kernel, "best", 100, indices=1).upper.item() >= kernel.diagonal_bound / 100
+
+
+def test_tiny_delta_and_short_length_scale():
+    assert (
+        error_bounds(make_kernel("gaussian", gamma=1e-8), "best", 100, 1e-300).lower.notna().all()
+    )
+    assert (
+        len(error_bounds(make_kernel("ornstein_uhlenbeck", length_scale=1e-3), "uniform", 9)) == 9
+    )

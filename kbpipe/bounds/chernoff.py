@@ -44,7 +44,9 @@ def _log_upper(kernel: Kernel, n: float, level: float, i: Array, bound: float) -
     first, logs = first[:, : width + 1], logs[:, : width + 1]
     log_from = spectrum.log_tail(first - 1) - np.log(bound)
     masses = np.exp(log_from - log_from[:, :1])
-    masses[:, :-1] = np.maximum(masses[:, :-1] - masses[:, 1:], 0)
+    # A difference of tails can cancel, so it is widened, and capped by the block's own bound.
+    capped = np.diff(first) * np.exp(logs[:, :-1] - log_from[:, :1])
+    masses[:, :-1] = np.minimum(masses[:, :-1] * (1 + 1e-10) - masses[:, 1:], capped)
 
     def loss(log_rate: Array) -> Array:
         log_gain = np.log(n) + log_expm1_exp(log_rate)

@@ -50,7 +50,7 @@ def upper_limit(kernel: Kernel, n: float, level: float, i: Array) -> Array:
 def _cost(weights: Array, counts: Array, level: float) -> tuple[Array, Array]:
     """Σ w_j·log(1/δ_j) with δ_j = level·w_j/Σw, and each log(1/δ_j)."""
     counted = weights * counts
-    surprises = np.log(counted.sum(axis=1, keepdims=True) / level) - np.log(weights)
+    surprises = np.log(counted.sum(axis=1, keepdims=True)) - np.log(level) - np.log(weights)
     return np.einsum("ij,ij->i", counted, surprises), surprises
 
 

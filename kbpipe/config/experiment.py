@@ -1,6 +1,5 @@
 """An entry of `experiments`."""
 
-import re
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -12,6 +11,7 @@ from kbpipe.config.fields import (
     BoundName,
     Count,
     Counts,
+    Name,
     Probability,
     Strict,
     Whole,
@@ -26,17 +26,6 @@ from kbpipe.config.kernels import KernelSpec, entry_of, known_kernel
 SCHEMES = ("iid", "grid", "gauss", "sobol")
 _CHOICES_OF_R = ("best", "index", "by_n")
 _POINTS_IN_A_BATCH = 2_000_000
-
-
-def _folder_name(name: str) -> str:
-    if not re.fullmatch(r"\w[\w-]{0,63}", name):
-        raise ValueError(
-            f"{name!r} isn't safe as a folder: use up to 64 letters, digits, _ and -, and no dot"
-        )
-    return name
-
-
-Name = Annotated[str, AfterValidator(_folder_name)]
 
 
 class _Fixed(Strict):

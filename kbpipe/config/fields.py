@@ -1,6 +1,8 @@
 """The kinds of value that config keys take, and one readable message when a value is wrong."""
 
 import difflib
+import os
+import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
@@ -8,6 +10,7 @@ from typing import Annotated, Any, TypeVar
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from kbpipe.errors import InputError
+from kbpipe.files import located
 
 BOUND_NAMES = (
     "bounded_eigenfunctions",
@@ -55,7 +58,7 @@ def _probability(value: float) -> float:
 
 
 def existing_file(path: str) -> str:
-    if not Path(path).is_file():
+    if not located(path).is_file():
         raise ValueError(f"there is no file {path!r} (relative paths start at {Path.cwd()})")
     return path
 
@@ -84,6 +87,26 @@ Whole = Annotated[int, Field(ge=0), BeforeValidator(_number)]
 Count = Annotated[int, Field(ge=1), BeforeValidator(_number)]
 Counts = Annotated[list[Count], BeforeValidator(as_list), AfterValidator(lambda v: sorted(set(v)))]
 BoundName = Annotated[str, AfterValidator(_bound)]
+
+
+def _folder_name(name: str) -> str:
+    if not re.fullmatch(r"\w[\w-]{0,63}", name):
+        raise ValueError(
+            f"{name!r} isn't safe as a folder: use up to 64 letters, digits, _ and -, and no dot"
+        )
+    return name
+
+
+Name = Annotated[str, AfterValidator(_folder_name)]
+
+
+def name_and_parameters(kernel: Any) -> tuple[str, dict[str, Any]]:
+    """A kernel is written as its name, or as a mapping with `name`."""
+    parameters = dict(kernel) if isinstance(kernel, dict) else {"name": kernel}
+    name = parameters.pop("name", None)
+    if not isinstance(name, str | os.PathLike):
+        raise InputError("name: is required, as in {name: sine, ...}")
+    return str(name), parameters
 
 
 def at_most(limit: float) -> AfterValidator:

@@ -1,6 +1,5 @@
 """The registry of known-spectrum kernels, with the parameters of each."""
 
-import os
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Annotated, Any, Literal, Self
@@ -8,6 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from kbpipe import limits
+from kbpipe.config.data import Population
 from kbpipe.config.fields import (
     Count,
     Number,
@@ -16,6 +16,7 @@ from kbpipe.config.fields import (
     as_list,
     at_most,
     existing_file,
+    name_and_parameters,
     unknown,
     validated,
 )
@@ -45,6 +46,8 @@ class Decay(Strict):
                 f"rate: {self.decay} decay is summable only for a rate above {least}, not "
                 f"{self.rate:g}; list `values` for a finite spectrum that falls more slowly"
             )
+        if self.decay == "exponential" and self.rate > 230 and self.first is None:
+            raise ValueError("rate: makes λ_1 smaller than 1e-100; set `first`")
         return self
 
     def _listed(self, values: list[float]) -> Self:
@@ -132,21 +135,13 @@ KERNELS = {
     "ornstein_uhlenbeck": Entry(LengthScale, (), limits.DENSE_ROWS),
     "periodic": Entry(LengthScale, ("graded",), limits.UNSHARDED_POINTS),
     "sphere": Entry(Sphere, ("graded",), limits.UNSHARDED_POINTS, ("sobol",)),
+    "population": Entry(Population, (), limits.DENSE_ROWS, ()),
 }
 _USERS_FILE = Entry(Strict, ("graded",), limits.UNSHARDED_POINTS)
 
 
 def entry_of(kernel: KernelSpec) -> Entry:
     return KERNELS.get(kernel["name"], _USERS_FILE)
-
-
-def name_and_parameters(kernel: Any) -> tuple[str, dict[str, Any]]:
-    """A kernel is written as its name, or as a mapping with `name`."""
-    parameters = dict(kernel) if isinstance(kernel, dict) else {"name": kernel}
-    name = parameters.pop("name", None)
-    if not isinstance(name, str | os.PathLike):
-        raise InputError("name: is required, as in {name: sine, ...}")
-    return str(name), parameters
 
 
 def known_kernel(kernel: Any) -> KernelSpec:

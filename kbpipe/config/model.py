@@ -4,10 +4,11 @@ from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
+from kbpipe.config.data import Dataset
 from kbpipe.config.experiment import Experiment
 from kbpipe.config.fields import Probability, Strict, Whole, as_list
 
-StudyName = Literal["paper", "beyond"]
+StudyName = Literal["paper", "beyond", "data"]
 STUDIES = get_args(StudyName)
 
 
@@ -30,12 +31,13 @@ class Config(Strict):
     results: Annotated[str, AfterValidator(_results_folder)] = "results"
     studies: Annotated[list[StudyName], Listed] = Field(default=list(STUDIES))
     experiments: Annotated[list[Experiment], Listed] = Field(default=[])
+    datasets: Annotated[list[Dataset], Listed] = Field(default=[])
 
     @model_validator(mode="after")
     def _distinct_names(self) -> Self:
         seen: set[str] = set()
-        for key, entries in (("experiments", self.experiments),):
-            for position, entry in enumerate(entries):
+        for key in ("experiments", "datasets"):
+            for position, entry in enumerate(getattr(self, key)):
                 # Some file systems don't tell letter cases apart.
                 if entry.name.casefold() in seen:
                     raise ValueError(f"{key}[{position}].name: {entry.name!r} is repeated")

@@ -6,6 +6,7 @@ from typing import Any
 import yaml
 from pydantic import Field
 
+from kbpipe.config.data import Dataset
 from kbpipe.config.experiment import Experiment
 from kbpipe.config.fields import Strict, validated
 
@@ -13,6 +14,10 @@ _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
 class BuiltinExperiment(Experiment):
+    name: str
+
+
+class BuiltinDataset(Dataset):
     name: str
 
 
@@ -42,6 +47,7 @@ class Study(Strict):
     title: str
     summary: str
     experiments: list[BuiltinExperiment] = Field(default=[])
+    datasets: list[BuiltinDataset] = Field(default=[])
     analyses: dict[str, Analysis] = Field(default={})
     figures: dict[str, Figure] = Field(default={})
     tables: dict[str, Table] = Field(default={})

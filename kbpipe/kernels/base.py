@@ -33,7 +33,11 @@ class Kernel:
     @property
     def entry_roundings(self) -> int:
         """How many units of rounding `gram` may lose, relative to the diagonal."""
-        return self.spectrum.terms or 0
+        return int(self.basis_roundings(np.array(self.spectrum.terms or 0)))
+
+    def basis_roundings(self, j: Array) -> Array:
+        """How many units of rounding ψ_j may lose, through a recurrence or a phase."""
+        return 2.0 * j
 
     def basis(self, points: Array, count: int) -> Array:
         """ψ_1 … ψ_count at the points, with shape (n, count)."""

@@ -97,4 +97,6 @@ class Gaussian(FastSeries):
         # Cramér's inequality: ψ_j(x)² ≤ (c/a)^(dim/2) · exp(2a‖x‖²) for every j.
         squares = (points.reshape(len(points), -1) ** 2).sum(axis=1)
         log_envelope = self.dim / 2 * math.log(self._c / self._a) + 2 * self._a * squares
-        return np.exp(np.minimum(log_envelope + self.spectrum.log_tail(np.array(r)), 0))
+        bound = np.exp(np.minimum(log_envelope + self.spectrum.log_tail(np.array(r)), 0))
+        # So far out, ψ_1 underflows and takes the whole recurrence with it.
+        return np.where((self._c - self._a) * squares > 650, 1.0, bound)

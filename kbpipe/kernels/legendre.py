@@ -23,6 +23,9 @@ class Legendre(Kernel):
     def basis(self, points: Array, count: int) -> Array:
         return legvander(points, count - 1) * np.sqrt(2 * np.arange(count) + 1)
 
+    def basis_roundings(self, j: Array) -> Array:
+        return 2.0 * j + j * j / 2  # near ±1 the recurrence's error grows quadratically
+
     def squared_sup(self, j: Array) -> Array:
         return 2.0 * j - 1
 

@@ -34,9 +34,10 @@ class OrnsteinUhlenbeck(Kernel):
             if np.all(step <= 4e-16 * omega):
                 break
         self._frequencies = omega
-        # ω_j ≥ (j−1)π/2 gives λ_j ≤ 4/(ℓπ²(j−1)²) for the rest.
-        rest = 4 / (scale * math.pi**2 * (_TABULATED - 1))
-        self.spectrum = Levels(np.log(scale / (1 + (scale * omega) ** 2)), log_rest=math.log(rest))
+        values = scale / (1 + (scale * omega) ** 2)
+        # ω_j ≥ (j−1)π/2 bounds the rest, and so does what is left of the trace, 1.
+        rest = min(4 / (scale * math.pi**2 * (_TABULATED - 1)), 1 + 1e-13 - values.sum())
+        self.spectrum = Levels(np.log(values), log_rest=math.log(rest))
 
     def basis(self, points: Array, count: int) -> Array:
         phases = np.outer(points, self._frequencies[:count])

@@ -8,6 +8,7 @@ from kbpipe.arrays import Array
 from kbpipe.errors import InputError
 from kbpipe.kernels.base import Kernel
 from kbpipe.kernels.measures import Measure, product
+from kbpipe.plugins import blamed_on
 
 
 def _per_axis(measure: Measure, n: int) -> int:
@@ -34,7 +35,24 @@ def choose_points(
     """
     if scheme == "iid":
         return kernel.required_measure().sample(n, seed, replicate, start, end), None
+    if scheme not in ("grid", "gauss", "sobol"):
+        return _points_from_file(kernel, scheme, n)
     return _designed_points(kernel.required_measure(), scheme, n, seed, replicate)
+
+
+def _points_from_file(kernel: Kernel, path: str, n: int) -> tuple[Array, Array | None]:
+    """The first n rows. A column named `weight` holds quadrature weights."""
+    from kbpipe.data.prepare import plain_numbers  # pandas is slow to import
+
+    names, values = plain_numbers(path)
+    weighted = np.array([name.lower() == "weight" for name in names])
+    if n > len(values) or (weighted.any() and n != len(values)):
+        raise InputError(f"sizes: {path} has {len(values)} points, which can't serve n = {n}")
+    weights = values[:, weighted.argmax()] if weighted.any() else None
+    if weights is not None and (weights.min() < 0 or abs(weights.sum() - 1) > 1e-4):
+        raise InputError(f"{path}: the weights must be non-negative and sum to 1")
+    with blamed_on(path):
+        return kernel.checked_points(values[:n, ~weighted]), weights
 
 
 def _designed_points(

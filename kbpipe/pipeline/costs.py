@@ -1,10 +1,13 @@
 """The memory and time that a job is expected to need. benchmarks/resources.py checks them."""
 
+from pathlib import Path
 from typing import NamedTuple
 
 from kbpipe import limits
+from kbpipe.config.data import Dataset
 from kbpipe.config.experiment import Experiment
 from kbpipe.config.kernels import entry_of
+from kbpipe.files import located
 from kbpipe.pipeline.task import Part
 
 #: Floating-point operations a second on one core of a slow node.
@@ -68,3 +71,31 @@ def solving(experiment: Experiment, part: Part, solves: int = 1) -> Cost:
 def result_rows(experiment: Experiment) -> int:
     top = experiment.top or min(experiment.kernel.get("terms", 1000), 1000)
     return experiment.replicates * sum(min(n, top) for n in experiment.sizes)
+
+
+def _shape(path: Path) -> tuple[float, float]:
+    """Rows and columns, roughly, from the file's size and its first lines alone."""
+    size, ending = path.stat().st_size, path.suffix.lower()
+    if ending in (".csv", ".tsv", ".txt"):
+        with path.open("rb") as file:
+            head = file.read(1 << 18)
+        rows = size * (head.count(b"\n") + 1) / (len(head) + 1)
+        return rows, max(size / 5 / rows, 1)
+    # A packed file may hold a number in two bytes, and a row may have as few as three.
+    return size / (8 if ending == ".npy" else 2) / 3, 3
+
+
+def decomposing(dataset: Dataset) -> Cost:
+    n, columns = _shape(located(dataset.path))
+    whole = dataset.solver == "dense" or dataset.target is not None
+    if whole or dataset.kernel["name"] == "precomputed" or n <= limits.EXACT_ROWS:
+        side = min(n, limits.DENSE_ROWS)
+        entries, flops = 5.5 * side**2, 10 * side**3
+    else:
+        rank, width = dataset.max_rank, dataset.top + 30
+        factor = 25_000 * rank + 6 * rank**2 + 2e7, 4 * n * rank**2
+        streamed = min(n, limits.KRYLOV_ENTRIES / width)
+        passes = 22 * streamed * width, dataset.max_passes * streamed**2 * (columns + 3 * width)
+        entries, flops = max(factor[0], passes[0]), max(factor[1], passes[1])
+    megabytes = 100 + 8 * (entries + 6 * n * columns + 8 * n) / 1e6
+    return Cost(megabytes, 10 + flops / _SPEED, 4 if n > limits.EXACT_ROWS else 1)

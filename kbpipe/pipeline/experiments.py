@@ -6,7 +6,9 @@ from typing import Any
 from kbpipe.config.experiment import SCHEMES, Experiment
 from kbpipe.config.kernels import KERNELS, sampling_kernel
 from kbpipe.config.model import Config
+from kbpipe.files import located
 from kbpipe.pipeline import costs
+from kbpipe.pipeline.datasets import data_files
 from kbpipe.pipeline.digest import digest_of_value, module_file
 from kbpipe.pipeline.task import Part, Task
 
@@ -27,6 +29,8 @@ class ExperimentJobs:
         #: Names the samples' folder. Experiments with the same measure share it.
         self.source = f"{kernel if builtin else 'file'}-{digest_of_value(self._sampling)}"
         self._kernel_files = [module_file(f"kbpipe.kernels.{kernel}") if builtin else Path(kernel)]
+        if kernel == "population":
+            self._kernel_files += data_files(experiment.kernel["path"], experiment.kernel["kernel"])
 
     def results(self) -> list[str]:
         kinds = ["eigenvalues", "measured"] if self.experiment.sampled else []
@@ -62,7 +66,7 @@ class ExperimentJobs:
 
     def samples(self, part: Part) -> Task:
         points = self.experiment.points
-        files = [] if points in SCHEMES else [Path(points), module_file("kbpipe.data.reader")]
+        files = [] if points in SCHEMES else [located(points)]
         cost = costs.sampling(self.experiment, part)
         return Task(
             "samples", self._sampling | part._asdict(), (), self._kernel_files + files, *cost

@@ -8,12 +8,10 @@ from kbpipe.config.fields import validated
 from kbpipe.config.model import STUDIES, Config
 from kbpipe.config.studies import load_study
 from kbpipe.pipeline import digest
+from kbpipe.pipeline.datasets import DatasetJobs
 from kbpipe.pipeline.digest import PACKAGE, digest_of_files, module_file
 from kbpipe.pipeline.experiments import ExperimentJobs
-from kbpipe.pipeline.task import Part, Task
-
-FIGURE_FORMATS = ("pdf", "png")
-TABLE_FORMATS = ("csv", "md", "tex")
+from kbpipe.pipeline.task import FIGURE_FORMATS, TABLE_FORMATS, Part, Task
 
 
 class Plan:
@@ -31,6 +29,8 @@ class Plan:
         studies = self._all.values()
         entries = [*self.config.experiments, *(e for study in studies for e in study.experiments)]
         self.experiments = {entry.name: ExperimentJobs(entry, self.config) for entry in entries}
+        datasets = [*self.config.datasets, *(d for study in studies for d in study.datasets)]
+        self.datasets = {entry.name: DatasetJobs(entry, self.config) for entry in datasets}
         self._sources = {jobs.source: jobs for jobs in self.experiments.values()}
         self.analyses = {name: step for study in studies for name, step in study.analyses.items()}
         self.figures = {name: step for study in studies for name, step in study.figures.items()}
@@ -49,6 +49,8 @@ class Plan:
         if hasattr(ExperimentJobs, stage):
             jobs = self._sources[name] if stage == "samples" else self.experiments[name]
             task = getattr(jobs, stage)(*([Part.parse(part)] if part else []))
+        elif hasattr(DatasetJobs, stage):
+            task = getattr(self.datasets[name], stage)(*([part] if part else []))
         else:
             task = getattr(self, f"_{stage}")(*([name] if name else []))
         return task
@@ -63,7 +65,8 @@ class Plan:
         targets = {name: self._figure_files(name) for name in self.figures}
         targets |= {name: self._table_files(name) for name in [*self.tables, "claims"]}
         for name, study in self._all.items():
-            files = self._files([entry.name for entry in study.experiments])
+            files = self._needs([entry.name for entry in study.experiments])
+            files += [f for entry in study.datasets for f in self.datasets[entry.name].everything()]
             targets[name] = files + [f for x in (*study.figures, *study.tables) for f in targets[x]]
         return targets
 
@@ -72,9 +75,12 @@ class Plan:
         files = [file for name in (*self.studies, "claims") for file in targets[name]]
         for entry in self.config.experiments:
             folder = self.experiments[entry.name].folder
-            files += self._files([entry.name])
+            files += self.experiments[entry.name].results()
             files += [f"{folder}/figure.{ending}" for ending in FIGURE_FORMATS]
             files += [f"{folder}/table.{ending}" for ending in TABLE_FORMATS]
+        files += [
+            f for entry in self.config.datasets for f in self.datasets[entry.name].everything()
+        ]
         return [*files, f"{self.results}/report.html"]
 
     def _figure_files(self, name: str) -> list[str]:
@@ -83,19 +89,15 @@ class Plan:
     def _table_files(self, name: str) -> list[str]:
         return [f"{self.results}/tables/{name}.{ending}" for ending in TABLE_FORMATS]
 
-    def _files(self, names: list[str]) -> list[str]:
-        """The results of entries and analyses."""
+    def _needs(self, names: list[str]) -> list[str]:
+        """The results of built-in entries and analyses."""
         files = []
         for name in names:
-            if name in self.experiments:
-                files += self.experiments[name].results()
+            if name in self.analyses:
+                files.append(f"{self.results}/cache/analyses/{name}/tables.parquet")
             else:
-                files.append(f"{self.results}/cache/analyses/{name.split('.')[-1]}/tables.parquet")
+                files += (self.experiments.get(name) or self.datasets[name]).results()
         return files
-
-    def _needs(self, names: list[str]) -> list[str]:
-        # A user's entry may share an analysis's name, so only dotted names are entries here.
-        return self._files([name if "." in name else f"analysis.{name}" for name in names])
 
     def _analysis(self, name: str) -> Task:
         step, module = self.analyses[name], f"kbpipe.analyses.{name}"
@@ -138,11 +140,15 @@ class Plan:
             inputs += [self._figure_files(figure)[1] for figure in study.figures]
             inputs += self._needs([table.analysis for table in study.tables.values()])
             shown = study.model_dump(include={"title", "summary", "figures", "tables"})
-            studies.append({"name": name, **shown})
+            datasets = [entry.name for entry in study.datasets]
+            inputs += [file for entry in datasets for file in self.datasets[entry].shown()]
+            studies.append({"name": name, "datasets": datasets, **shown})
         for entry in self.config.experiments:
             folder = self.experiments[entry.name].folder
             inputs += [f"{folder}/figure.png", self._summary_file(entry.name)]
+        inputs += [f for entry in self.config.datasets for f in self.datasets[entry.name].shown()]
         settings = {
+            "datasets": [entry.name for entry in self.config.datasets],
             "seed": self.config.seed,
             "delta": self.config.delta,
             "studies": studies,

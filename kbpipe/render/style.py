@@ -28,7 +28,7 @@ LAWS = {
     "exp": r"$\lambda_i = e^{-i}$",
 }
 _DETAILS: Any = {
-    "font.family": "STIXGeneral",
+    "font.family": ["STIXGeneral", "DejaVu Sans"],
     "mathtext.fontset": "stix",
     "axes.prop_cycle": cycler(color=COLOURS),
     "axes.spines.top": False,

@@ -19,7 +19,7 @@ def _graded(sample: Sample, top: int) -> Eigenvalues:
     from kbpipe.solvers.graded import graded_eigenvalues  # SciPy is slow to import
 
     factor = sample.factor(columns_needed(sample.kernel, top))
-    return graded_eigenvalues(sample.kernel.spectrum, factor, sample.n, top)
+    return graded_eigenvalues(sample.kernel, factor, sample.n, top)
 
 
 def _cells(sample: Sample, top: int) -> Eigenvalues:

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from kbpipe.arrays import EPS, Array
+from kbpipe.arrays import Array
 from kbpipe.errors import InputError
 from kbpipe.kernels.base import Kernel
+from kbpipe.kernels.matrices import rounding_error
 from kbpipe.limits import DENSE_ROWS
 from kbpipe.solvers.result import Eigenvalues
 
@@ -15,14 +16,6 @@ def refuse_past_dense_limit(n: int) -> None:
             f"the dense solver takes at most {DENSE_ROWS:,} rows, not {n:,}: "
             f"the matrix alone would need {8 * n * n / 1e9:,.1f} GB"
         )
-
-
-def rounding_error(n: int, norm: float, trace: float, entry_roundings: int) -> float:
-    """LAPACK's backward error with growth factor n, plus the rounding of the entries.
-
-    A relative error of ε in the entries moves an eigenvalue by at most ε times the trace.
-    """
-    return EPS * (n * norm + (32 + entry_roundings) * trace)
 
 
 def weighted_matrix(kernel: Kernel, points: Array, weights: Array | None) -> Array:
@@ -41,6 +34,8 @@ def dense_eigenvalues(kernel: Kernel, points: Array, weights: Array | None) -> E
     """Negative values of the size of the error are returned as they are."""
     matrix = weighted_matrix(kernel, points, weights)
     values = np.linalg.eigvalsh(matrix)[::-1]
-    roundings = kernel.entry_roundings
-    error = rounding_error(len(values), abs(values).max(), np.trace(matrix), roundings)
+    # An entry near a zero of the basis still carries rounding of the size of the whole kernel.
+    mass = 1.0 if weights is None else weights.sum()
+    scale = max(np.trace(matrix), kernel.spectrum.trace * mass)
+    error = rounding_error(len(values), abs(values).max(), scale, kernel.entry_roundings)
     return Eigenvalues(values, np.full(len(values), error), "dense", "proved")

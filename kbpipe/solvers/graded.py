@@ -4,12 +4,13 @@ import numpy as np
 from scipy.linalg import qr, svdvals
 
 from kbpipe.arrays import EPS, TINY, Array
-from kbpipe.kernels.spectra import Spectrum
+from kbpipe.kernels.base import Kernel
 from kbpipe.solvers.factor import Factor
 from kbpipe.solvers.result import Eigenvalues
 
 
-def graded_eigenvalues(spectrum: Spectrum, factor: Factor, n: int, top: int) -> Eigenvalues:
+def graded_eigenvalues(kernel: Kernel, factor: Factor, n: int, top: int) -> Eigenvalues:
+    spectrum = kernel.spectrum
     j = np.arange(1, factor.rows.shape[1] + 1)
     log_values = spectrum.log_values(j)
     scales = np.exp((log_values - log_values[0]) / 2)
@@ -17,7 +18,7 @@ def graded_eigenvalues(spectrum: Spectrum, factor: Factor, n: int, top: int) -> 
     singular = svdvals(r.T, check_finite=False)
 
     # Column j of Ψ carries the rounding of its recurrence or phase, and of the reductions.
-    roundings = 16 + 2 * j + np.log2(n) + abs(log_values)
+    roundings = 16 + kernel.basis_roundings(j) + np.log2(n) + abs(log_values)
     column_sizes = np.maximum(np.linalg.norm(factor.rows, axis=0), 1.0)
     noise = EPS * factor.magnification * roundings * column_sizes * scales
     shift = _singular_shifts(q, singular, noise) + EPS * (16 + len(singular)) * singular

@@ -10,6 +10,8 @@ from kbpipe.arrays import EPS, TINY, Array
 from kbpipe.solvers.result import Eigenvalues
 
 _DEGREE = 13
+#: Keeps the squares of the couplings finite.
+_LEAST_GAP = 1e-200
 #: Transfer polynomials pay where a stretch of the string holds at least this many points.
 _POINTS_IN_A_STRETCH = 25
 
@@ -28,7 +30,7 @@ def string_eigenvalues(points: Array, weights: Array | None, pinned: bool, top: 
             _by_bisection(places, masses, pinned, count) if inverses is None else inverses
         )
     # Each gap and mass is met with a few roundings, and relative changes in them stay relative.
-    errors = EPS * (64 + 8 * np.sqrt(n) + 16 * np.arange(len(values))) * values + TINY
+    errors = EPS * (64 + 8 * np.sqrt(n) + 16 * np.arange(len(values))) * values + _LEAST_GAP * n
     return Eigenvalues(values, errors, "tridiagonal", "estimated").resized(top)
 
 
@@ -36,7 +38,7 @@ def _by_bisection(places: Array, masses: Array, pinned: bool, count: int) -> Arr
     """The inverse is BᵀB with B bidiagonal, whose singular values bisection finds in full."""
     from scipy.linalg import eigvalsh_tridiagonal
 
-    gaps = np.maximum(np.diff(places, prepend=0, append=1), 1e-200)
+    gaps = np.maximum(np.diff(places, prepend=0, append=1), _LEAST_GAP)
     couplings = 1 / np.sqrt(np.column_stack([gaps[:-1], gaps[1:]]) * masses[:, None]).ravel()
     couplings = couplings if pinned else couplings[:-1]
     first = len(places) + pinned

@@ -4,7 +4,7 @@ import shlex
 
 from kbpipe.errors import InputError
 from kbpipe.pipeline import costs
-from kbpipe.pipeline.plan import FIGURE_FORMATS, TABLE_FORMATS, Plan
+from kbpipe.pipeline.plan import Plan
 
 try:
     plan = Plan(config, HOME)
@@ -20,7 +20,7 @@ RUN = "{params.script} {input:q} -- {output:q} <<< {params.settings:q} 2> {log:q
 
 wildcard_constraints:
     name=r"[^/]+",
-    part=r"n[^/]+",
+    part=r"[\w-]+",
 
 
 def task(stage, wildcards):

@@ -92,6 +92,53 @@ rule experiment_table:
         RUN
 
 
+rule dataset_figure:
+    """A dataset's spectrum with both intervals."""
+    input:
+        inputs("dataset_figure"),
+    output:
+        f"{RESULTS}/datasets/{{name}}/figure.pdf",
+        shown(f"{RESULTS}/datasets/{{name}}/figure.png", "Dataset figures"),
+    log:
+        f"{LOGS}/dataset_figure/{{name}}.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    threads: cores("dataset_figure")
+    resources:
+        mem_mb=memory("dataset_figure"),
+        runtime=minutes("dataset_figure"),
+    params:
+        script=script("dataset_figure"),
+        settings=settings("dataset_figure"),
+    shell:
+        RUN
+
+
+rule dataset_table:
+    """One of a dataset's tables."""
+    input:
+        inputs("dataset_table"),
+    output:
+        f"{RESULTS}/datasets/{{name}}/{{part}}.csv",
+        f"{RESULTS}/datasets/{{name}}/{{part}}.md",
+        f"{RESULTS}/datasets/{{name}}/{{part}}.tex",
+    log:
+        f"{LOGS}/dataset_table/{{name}}/{{part}}.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    threads: cores("dataset_table")
+    resources:
+        mem_mb=memory("dataset_table"),
+        runtime=minutes("dataset_table"),
+    params:
+        script=script("dataset_table"),
+        settings=settings("dataset_table"),
+    shell:
+        RUN
+
+
 rule report:
     """One self-contained page."""
     input:

@@ -1,0 +1,5 @@
+import sys
+
+from kbpipe.cli.main import main
+
+sys.exit(main())

@@ -1,0 +1,128 @@
+"""`kbpipe spectrum`: one data file, without a workflow."""
+
+import shutil
+import sys
+import textwrap
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from kbpipe.data.reader import as_table
+from kbpipe.errors import InputError
+from kbpipe.estimate import request_from, spectrum_of
+from kbpipe.files import located
+from kbpipe.inference.presentation import presented, write_spectrum
+from kbpipe.render.tables import readable, write_table_files
+from kbpipe.results import score_columns
+from kbpipe.storage import write_columns
+
+_PLOTS = (".png", ".pdf", ".svg")
+_TABLES = (".csv", ".parquet", ".md", ".tex")
+
+
+def main(
+    file: str,
+    kernel: str = "rbf",
+    output: tuple[str, ...] = (),
+    plot: str | None = None,
+    scores: str | None = None,
+    new_rows: str | None = None,
+    **options: Any,
+) -> int:
+    for key in {"length_scale", "ridge"} & set(options):
+        options[key] = ",".join(options[key]).split(",")
+    request = request_from(kernel, options)
+    if new_rows and not scores:
+        raise InputError("--new-rows needs --scores, the file to write")
+    wanted = [(path, _TABLES + _PLOTS) for path in output] + [(plot, _PLOTS), (scores, _TABLES[:2])]
+    _check_outputs([(Path(p), endings) for p, endings in wanted if p], [file, new_rows, kernel])
+    table = as_table(file, request)
+    if request.columns:  # a comma separates names, unless a column's name has it
+        names = list(table.frame.columns)
+        request.columns = [
+            n for c in request.columns for n in ([c] if c in names else c.split(","))
+        ]
+    further = as_table(new_rows, request) if new_rows else None
+
+    spectrum = spectrum_of(table, request)
+    parts = presented(spectrum, request)
+    _show(parts)
+    for message in spectrum.info["warnings"]:
+        print(f"warning: {message}", file=sys.stderr)
+
+    metadata = {"parameters": {"path": file, **request.model_dump()}, "seed": request.seed}
+    if scores:
+        values = spectrum.transform(further)
+        rows = np.arange(1, len(values) + 1) if further else spectrum.row_numbers
+        if scores.lower().endswith(".csv"):
+            write_table_files(pd.DataFrame(score_columns(rows, values)), [scores])
+        else:
+            write_columns(scores, "scores", score_columns(rows, values), metadata)
+    for path in map(Path, filter(None, (*output, plot))):
+        if path.suffix.lower() in _PLOTS:
+            _save_plot(parts, Path(file).name, path)
+        elif path.suffix.lower() == ".parquet":
+            write_spectrum(path, spectrum, metadata)
+        else:
+            # These formats have no place for metadata, so the statement goes beside them.
+            write_table_files(spectrum.table, [path])
+            write_table_files(parts["about"], [_about_file(path)])
+    return 0
+
+
+def _about_file(path: Path) -> Path:
+    return path.with_suffix(f".about{path.suffix}")
+
+
+def _check_outputs(outputs: list[tuple[Path, tuple[str, ...]]], inputs: list[str | None]) -> None:
+    taken = {located(path).resolve() for path in inputs if path}
+    for path, endings in outputs:
+        if path.suffix.lower() not in endings or path.is_dir():
+            raise InputError(f"{path}: the output must be a file ending in {', '.join(endings)}")
+        if taken & {path.resolve(), _about_file(path).resolve()}:
+            raise InputError(f"{path}: would overwrite an input or another output")
+        taken.add(path.resolve())
+
+
+def _save_plot(parts: dict[str, pd.DataFrame], title: str, path: Path) -> None:
+    from kbpipe.render.figures.dataset import spectrum_figure  # seaborn is slow to import
+    from kbpipe.render.style import save, themed
+
+    with themed():
+        save(spectrum_figure(parts, title), [path])
+
+
+def _show(parts: dict[str, pd.DataFrame]) -> None:
+    about = parts["about"]
+    closing = about["item"].isin(["assumption", "note"])
+    _show_pairs(about[~closing & (about["item"] != "warning")])
+    _show_table(parts["table"].drop(columns="guarantee").dropna(axis=1, how="all"))
+    if "ridge" in parts:
+        _show_table(parts["weights"].head(len(parts["table"])))
+        _show_table(parts["ridge"].iloc[::4])
+    _show_pairs(parts["answers"])
+    _show_pairs(about[closing])
+
+
+def _show_pairs(pairs: pd.DataFrame) -> None:
+    indent = pairs.iloc[:, 0].str.len().max() + 2
+    width = max(shutil.get_terminal_size((110, 0)).columns, indent + 40)
+    for key, text in pairs.itertuples(index=False):
+        printable = "".join(c if c.isprintable() else " " for c in text)
+        lines = textwrap.wrap(
+            printable, width - indent, break_long_words=False, break_on_hyphens=False
+        )
+        print(key.ljust(indent) + f"\n{' ' * indent}".join(lines))
+    print()
+
+
+def _show_table(table: pd.DataFrame) -> None:
+    _, cells, numeric = readable(table)
+    rows = [list(table.columns), *cells]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        padded = zip(row, widths, numeric, strict=True)
+        print("  ".join(t.rjust(w) if right else t.ljust(w) for t, w, right in padded).rstrip())
+    print()

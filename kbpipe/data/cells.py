@@ -1,0 +1,23 @@
+"""What the text of one cell can mean."""
+
+import re
+
+MISSING = ["", "na", "n/a", "nan", "null", "none", "#n/a", "<na>"]
+
+
+def number_pattern(decimal: str) -> str:
+    """A number with this decimal mark, perhaps with the other mark or spaces between thousands."""
+    mark, group = (r"\.", "[,' \u00a0\u202f]") if decimal == "." else (",", "[.' \u00a0\u202f]")
+    whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:{group}\d{{3}})+)"
+    return rf"[-+−]?(?:(?:{whole}(?:{mark}\d*)?|{mark}\d+)(?:e[-+−]?\d+)?|inf|infinity)"
+
+
+_ANY_NUMBER = re.compile(f"{number_pattern('.')}|{number_pattern(',')}", re.IGNORECASE)
+
+
+def is_number(cell: str) -> bool:
+    return _ANY_NUMBER.fullmatch(cell) is not None
+
+
+def is_word(cell: str) -> bool:
+    return cell.lower() not in MISSING and not is_number(cell)

@@ -1,0 +1,61 @@
+"""The jobs of one dataset: its decomposition, then everything that depends on δ."""
+
+from pathlib import Path
+from typing import Any
+
+from kbpipe.config.data import LATE_KEYS, Dataset
+from kbpipe.config.model import Config
+from kbpipe.files import located
+from kbpipe.pipeline import costs
+from kbpipe.pipeline.digest import module_file
+from kbpipe.pipeline.task import FIGURE_FORMATS, TABLE_FORMATS, Task
+
+
+def data_files(path: str, kernel: dict[str, Any]) -> list[Path]:
+    """The files whose content decides a data kernel's matrix."""
+    return [located(path), *([Path(kernel["name"])] if kernel["name"].endswith(".py") else [])]
+
+
+class DatasetJobs:
+    def __init__(self, dataset: Dataset, config: Config) -> None:
+        self.dataset, self.config = dataset, config
+        self.folder = f"{config.results}/datasets/{dataset.name}"
+        self._decomposition = f"{config.results}/cache/decompositions/{dataset.name}.parquet"
+        self._answers = f"{config.results}/cache/answers/{dataset.name}/answers.parquet"
+
+    def results(self) -> list[str]:
+        return [f"{self.folder}/spectrum.parquet", self._answers]
+
+    def shown(self) -> list[str]:
+        """What the report reads."""
+        return [f"{self.folder}/figure.png", self._answers]
+
+    def everything(self) -> list[str]:
+        tables = [
+            "table",
+            "answers",
+            "about",
+            *["weights", "ridge"] * (self.dataset.target is not None),
+        ]
+        files = [f"{table}.{ending}" for table in tables for ending in TABLE_FORMATS]
+        files += ["scores.parquet", *(f"figure.{ending}" for ending in FIGURE_FORMATS)]
+        return self.results() + [f"{self.folder}/{file}" for file in files]
+
+    def decompose(self) -> Task:
+        dataset = self.dataset
+        settings = dataset.model_dump(exclude=LATE_KEYS) | {"seed": self.config.seed}
+        sources = data_files(dataset.path, dataset.kernel)
+        return Task("decompose", settings, (), sources, *costs.decomposing(dataset))
+
+    def intervals(self) -> Task:
+        settings = self.dataset.model_dump(include={"name", "path", "kernel", *LATE_KEYS})
+        settings |= {"delta": self.dataset.delta or self.config.delta, "seed": self.config.seed}
+        return Task("intervals", settings, [self._decomposition], (), 200)
+
+    def dataset_figure(self) -> Task:
+        module = "kbpipe.render.figures.dataset"
+        settings = {"module": module, "arguments": [self.dataset.name]}
+        return Task("figure", settings, [self._answers], [module_file(module)], 300)
+
+    def dataset_table(self, part: str) -> Task:
+        return Task("table", {"part": part}, [self._answers])

@@ -1,0 +1,1 @@
+"""Ridge regression, Rademacher complexity and Green's functions."""

@@ -1,0 +1,44 @@
+"""The Rademacher complexity of a ball in the kernel's space."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from kbpipe.arrays import Array
+from kbpipe.errors import InputError
+from kbpipe.rkhs.ridge import checked_gram
+
+
+class Rademacher(NamedTuple):
+    value: float
+    standard_error: float
+    #: The exact value lies between these: the trace bound over √2, and the trace bound.
+    lower: float
+    upper: float
+
+
+def trace_bound(trace: float, n: int, radius: Array | float = 1.0) -> Array:
+    """(B/n)·√tr G, from the trace of G/n."""
+    return radius * np.sqrt(max(trace, 0.0) / n)
+
+
+def rademacher_complexity(
+    gram: Array, radius: float = 1.0, draws: int = 2000, seed: int = 0
+) -> Rademacher:
+    """(B/n)·E √(σᵀGσ) over random signs σ, by Monte Carlo, for the unnormalised Gram matrix.
+
+    >>> rademacher_complexity(np.eye(4)).value
+    0.5
+    """
+    gram = checked_gram(gram)
+    if draws < 2 or not radius > 0:
+        raise InputError("draws must be at least 2, and radius positive")
+    n = len(gram)
+    signs = np.random.default_rng(seed).choice([-1.0, 1.0], (draws, n))
+    squares = np.einsum("ij,ij->i", signs @ gram, signs)
+    if squares.min() < -1e-9 * n * abs(gram).max():
+        raise InputError("gram: is not positive semidefinite")
+    suprema = radius / n * np.sqrt(np.maximum(squares, 0))
+    upper = float(trace_bound(np.trace(gram) / n, n, radius))
+    error = float(suprema.std(ddof=1) / np.sqrt(draws))
+    return Rademacher(float(suprema.mean()), error, upper / 2**0.5, upper)

@@ -1,0 +1,56 @@
+"""Kernel ridge regression, as a filter on the spectrum.
+
+The loss is the mean squared error plus ridge·‖f‖². scikit-learn sums the errors, so its `alpha`
+is n·ridge.
+"""
+
+import math
+
+import numpy as np
+
+from kbpipe.arrays import Array
+from kbpipe.errors import InputError
+
+
+def checked_ridge(ridge: float) -> float:
+    if not isinstance(ridge, int | float | np.number) or not 0 < ridge < math.inf:
+        raise InputError(f"ridge: must be a positive number, not {ridge!r}")
+    return float(ridge)
+
+
+def checked_gram(gram: Array, target: Array | None = None) -> Array:
+    gram = np.asarray(gram, dtype=float)
+    if gram.ndim != 2 or gram.shape[0] != gram.shape[1] or not gram.size:
+        raise InputError(f"gram: must be a square matrix, not of shape {gram.shape}")
+    if not np.isfinite(gram).all() or abs(gram - gram.T).max() > 1e-6 * abs(gram).max():
+        raise InputError("gram: must be finite and symmetric")
+    if target is not None and (np.shape(target) != (len(gram),) or not np.isfinite(target).all()):
+        raise InputError(f"target: must be {len(gram)} finite numbers")
+    return gram
+
+
+def filter_weights(eigenvalues: Array, ridge: float) -> Array:
+    """l_i/(l_i + ridge): how much of each eigenvector the fit keeps. They sum to its dimension.
+
+    >>> filter_weights([0.3, 0.1], 0.1).round(2).tolist()
+    [0.75, 0.5]
+    """
+    values = np.asarray(eigenvalues, dtype=float)
+    return values / (values + checked_ridge(ridge))
+
+
+def ridge_coefficients(gram: Array, target: Array, ridge: float) -> Array:
+    """α = (G + n·ridge·I)^−1 y for the unnormalised Gram matrix; the fit is Σ α_a k(x_a, ·)."""
+    gram = checked_gram(gram, target)
+    return np.linalg.solve(gram + len(gram) * checked_ridge(ridge) * np.eye(len(gram)), target)
+
+
+def ridge_in_features(features: Array, target: Array, ridge: float) -> Array:
+    """The primal solution w = (XᵀX + n·ridge·I)^−1 Xᵀy."""
+    penalty = len(features) * checked_ridge(ridge) * np.eye(features.shape[1])
+    return np.linalg.solve(features.T @ features + penalty, features.T @ target)
+
+
+def spectral_coefficients(values: Array, vectors: Array, target: Array, ridge: float) -> Array:
+    """The same α, from the eigenvalues and eigenvectors of G/n."""
+    return vectors @ (vectors.T @ target / (values + ridge)) / len(values)

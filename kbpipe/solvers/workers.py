@@ -1,0 +1,59 @@
+"""Threads over blocks of rows. Each runs the kernel as well as the BLAS, which alone would not."""
+
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cache
+from typing import TypeVar
+
+from threadpoolctl import ThreadpoolController
+from tqdm import tqdm
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")
+
+
+def row_blocks(n: int, size: int) -> list[slice]:
+    return [slice(start, min(start + size, n)) for start in range(0, n, size)]
+
+
+def progress(label: str, total: int | None, unit: str) -> tqdm:
+    """Shown on a terminal, once the work has taken a while."""
+    return tqdm(desc=label, total=total, unit=unit, delay=1.5, leave=False, disable=None)
+
+
+class Workers:
+    def __init__(self, executor: ThreadPoolExecutor, count: int) -> None:
+        self._executor, self._count = executor, count
+
+    def map(
+        self, work: Callable[[Item], Result], items: Sequence[Item], label: str = ""
+    ) -> Iterator[Result]:
+        """Results in order, so that their sum doesn't depend on the number of threads."""
+        if not label:
+            yield from self._executor.map(work, items)
+            return
+        # A few at a time, so that finished results can't pile up in memory.
+        step = 8 * self._count
+        with progress(label, len(items), " blocks") as bar:
+            for start in range(0, len(items), step):
+                for result in self._executor.map(work, items[start : start + step]):
+                    bar.update()
+                    yield result
+
+    def both(self, first: Callable[[], Item], second: Callable[[], Result]) -> tuple[Item, Result]:
+        one, other = self._executor.submit(first), self._executor.submit(second)
+        return one.result(), other.result()
+
+
+@contextmanager
+def workers() -> Iterator[Workers]:
+    """As many threads as the BLAS was allowed, which meanwhile gets one."""
+    count = min((library["num_threads"] for library in _blas().info()), default=1)
+    with _blas().limit(limits=1), ThreadPoolExecutor(count) as executor:
+        yield Workers(executor, count)
