@@ -39,7 +39,9 @@ def test_an_infinite_series_costs_a_little_more_than_any_cut_of_it(bound):
         ).upper
         for terms in (None, 2000)
     )
-    assert (cut < whole).all() and (whole < 1.03 * cut).all()
+    # At i = 1 the far terms lie below the rounding of the first one.
+    assert cut[0] <= whole[0] * (1 + 1e-9) and cut[1] < whole[1]
+    assert (whole < 1.03 * cut).all()
 
 
 @pytest.mark.parametrize("n", [1, 7, 300])

@@ -32,7 +32,7 @@ def compute(results: Results, settings: dict[str, Any]) -> dict[str, pd.DataFram
 
 
 def _moments(population: Population, points: np.ndarray, center: bool) -> Moments:
-    """What `estimate_spectrum` finds for these rows, from the smaller matrix of the distinct ones."""
+    """What `estimate_spectrum` finds for these rows, from the matrix of the distinct ones."""
     distinct, counts = np.unique(points, return_counts=True)
     shares = counts / len(points)
     matrix = population.gram(distinct, distinct)

@@ -87,7 +87,7 @@ def _check_outputs(outputs: list[tuple[Path, tuple[str, ...]]], inputs: list[str
 
 
 def _save_plot(parts: dict[str, pd.DataFrame], title: str, path: Path) -> None:
-    from kbpipe.render.figures.dataset import spectrum_figure  # seaborn is slow to import
+    from kbpipe.render.figures.dataset import spectrum_figure  # Matplotlib is slow to import
     from kbpipe.render.style import save, themed
 
     with themed():

@@ -8,7 +8,7 @@ from kbpipe.config.data import Dataset
 from kbpipe.config.experiment import Experiment
 from kbpipe.config.fields import Probability, Strict, Whole, as_list
 
-StudyName = Literal["paper", "beyond", "data"]
+StudyName = Literal["paper", "beyond", "data", "rkhs"]
 STUDIES = get_args(StudyName)
 
 

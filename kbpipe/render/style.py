@@ -5,9 +5,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import matplotlib as mpl
 import numpy as np
-import seaborn as sns
+from matplotlib import style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
@@ -16,7 +15,20 @@ from numpy.typing import ArrayLike
 
 from kbpipe.files import atomic
 
-COLOURS = [sns.color_palette("colorblind")[k] for k in (0, 1, 2, 3, 4, 9, 5, 7, 6, 8)]
+#: seaborn's palette for colour-blind readers. Only figures that aggregate import seaborn itself,
+#: which takes longer than drawing does.
+COLOURS = [
+    "#0173b2",
+    "#de8f05",
+    "#029e73",
+    "#d55e00",
+    "#cc78bc",
+    "#56b4e9",
+    "#ca9161",
+    "#949494",
+    "#fbafe4",
+    "#ece133",
+]
 #: The width of a journal's page, in inches.
 PAGE_WIDTH = 7.2
 INDEX_LABEL = "index $i$"
@@ -27,6 +39,7 @@ LAWS = {
     "poly10": r"$\lambda_i = i^{-10}$",
     "exp": r"$\lambda_i = e^{-i}$",
 }
+SOBOLEV = {1: r"$m$ = 1: $\min(x, z)$", 2: "$m$ = 2: the cubic spline kernel"}
 _DETAILS: Any = {
     "font.family": ["STIXGeneral", "DejaVu Sans"],
     "mathtext.fontset": "stix",
@@ -35,6 +48,14 @@ _DETAILS: Any = {
     "axes.spines.right": False,
     "axes.titlelocation": "left",
     "axes.titlesize": 10,
+    "axes.labelsize": 9.6,
+    "axes.linewidth": 0.8,
+    "font.size": 9,
+    "lines.linewidth": 1.2,
+    "lines.markeredgewidth": 0.8,
+    **{f"{axis}tick.labelsize": 8.8 for axis in "xy"},
+    **{f"{axis}tick.major.size": 4 for axis in "xy"},
+    **{f"{axis}tick.minor.size": 2.5 for axis in "xy"},
     "legend.frameon": False,
     "legend.fontsize": 8.5,
     "lines.markersize": 3.5,
@@ -44,7 +65,7 @@ _DETAILS: Any = {
 
 @contextmanager
 def themed() -> Iterator[None]:
-    with sns.axes_style("ticks"), sns.plotting_context("paper"), mpl.rc_context(_DETAILS):
+    with style.context(["default", "seaborn-v0_8-ticks", "seaborn-v0_8-paper", _DETAILS]):
         yield
 
 
@@ -74,6 +95,14 @@ def log_y(axes: Axes, *data: ArrayLike) -> None:
     if high - low > 3:
         axes.yaxis.set_major_locator(LogLocator(numticks=7))
         axes.yaxis.set_minor_locator(NullLocator())
+
+
+def log_sizes(axes: Axes, sizes: Iterable[int]) -> None:
+    """A logarithmic x axis with a tick at each of a few sizes."""
+    ticks = sorted(set(sizes))
+    axes.set_xscale("log")
+    axes.set_xticks(ticks, labels=[f"{n:,}" for n in ticks])
+    axes.xaxis.set_minor_locator(NullLocator())
 
 
 def legend_below(figure: Figure, sources: Iterable[Axes], columns: int = 4) -> None:

@@ -21,6 +21,7 @@ _MATHEMATICS = {
     **{"²": "^2", "³": "^3", "⁴": "^4", "½": "1/2", "‖": r"\|", "⟨": r"\langle", "⟩": r"\rangle"},
     **{"α": r"\alpha", "β": r"\beta", "γ": r"\gamma", "δ": r"\delta", "λ": r"\lambda"},
     **{"ν": r"\nu", "π": r"\pi", "ρ": r"\rho", "σ": r"\sigma", "ψ": r"\psi", "ω": r"\omega"},
+    **{"ᵀ": r"^\top", "₁": "_1", "Γ": r"\Gamma", "μ": r"\mu", "η": r"\eta", "κ": r"\kappa"},
     **{"Λ": r"\Lambda", "Σ": r"\Sigma", "∫": r"\int", "′": "'", "″": "''", "ℓ": r"\ell"},
 }
 _LATEX |= {character: f"${code}$" for character, code in _MATHEMATICS.items()}

@@ -29,6 +29,18 @@ def checked_gram(gram: Array, target: Array | None = None) -> Array:
     return gram
 
 
+def checked_features(features: Array, target: Array) -> tuple[Array, Array]:
+    features, target = np.asarray(features, dtype=float), np.asarray(target, dtype=float)
+    if features.ndim != 2 or not features.size or target.shape != (len(features),):
+        raise InputError(
+            f"features and target must have the shapes (n, dim) and (n,), not {features.shape} "
+            f"and {target.shape}"
+        )
+    if not (np.isfinite(features).all() and np.isfinite(target).all()):
+        raise InputError("features and target must be finite")
+    return features, target
+
+
 def filter_weights(eigenvalues: Array, ridge: float) -> Array:
     """l_i/(l_i + ridge): how much of each eigenvector the fit keeps. They sum to its dimension.
 
@@ -47,6 +59,7 @@ def ridge_coefficients(gram: Array, target: Array, ridge: float) -> Array:
 
 def ridge_in_features(features: Array, target: Array, ridge: float) -> Array:
     """The primal solution w = (XᵀX + n·ridge·I)^−1 Xᵀy."""
+    features, target = checked_features(features, target)
     penalty = len(features) * checked_ridge(ridge) * np.eye(features.shape[1])
     return np.linalg.solve(features.T @ features + penalty, features.T @ target)
 
@@ -54,3 +67,10 @@ def ridge_in_features(features: Array, target: Array, ridge: float) -> Array:
 def spectral_coefficients(values: Array, vectors: Array, target: Array, ridge: float) -> Array:
     """The same α, from the eigenvalues and eigenvectors of G/n."""
     return vectors @ (vectors.T @ target / (values + ridge)) / len(values)
+
+
+def filtered_fit(gram: Array, target: Array, ridge: float) -> Array:
+    """The fit at the points, as Σ l_i/(l_i + ridge)·⟨y,u_i⟩·u_i."""
+    gram = checked_gram(gram, target)
+    values, vectors = np.linalg.eigh(gram / len(gram))
+    return vectors @ (filter_weights(values, ridge) * (vectors.T @ target))

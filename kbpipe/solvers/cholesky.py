@@ -148,13 +148,11 @@ class _Search:
         spent = self.pivots.rank >= self.max_rank or (stalled and self.passes > 2)
         worth_testing = self.sampled and (self.hopeful or spent) and not self.only_rounding
 
-        def solve() -> tuple[Array, Array]:
-            values, vectors = np.linalg.eigh(self._centred(gram, self.mean))
-            return values[::-1], vectors[:, ::-1]
-
-        (self.values, self.vectors), share = self.team.both(
-            solve, self._test if worth_testing else lambda: 1.0
+        solved, share = self.team.both(
+            lambda: np.linalg.eigh(self._centred(gram, self.mean)),
+            lambda: self._test() if worth_testing else 1.0,
         )
+        self.values, self.vectors = solved.eigenvalues[::-1], solved.eigenvectors[:, ::-1]
         self.error = trace * share + self.allowance
         self.last_rank = self.pivots.rank
         self.last_value = self.values[problem.top - 1] if self.last_rank >= problem.top else 0.0

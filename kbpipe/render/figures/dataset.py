@@ -26,9 +26,8 @@ def draw(results: Results, name: str) -> Figure:
 def spectrum_figure(parts: dict[str, pd.DataFrame], name: str) -> Figure:
     has_target = "ridge" in parts
     figure = Figure(figsize=(PAGE_WIDTH, 7.2 if has_target else 4.8), layout="constrained")
-    upper, lower = (
-        figure.subfigures(2, 1, height_ratios=[2, 1]).flat if has_target else (figure, None)
-    )
+    grid = figure.add_gridspec(2, 1, height_ratios=[2, 1])
+    upper, lower = map(figure.add_subfigure, (grid[0], grid[1])) if has_target else (figure, None)
     axes = upper.add_subplot()
     _spectrum(axes, parts["table"])
     about = parts["about"].groupby("item").value.first()

@@ -1,0 +1,62 @@
+"""From limits on the eigenvalues to limits on the effective dimension. See docs/rkhs.md."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Annotated
+
+import numpy as np
+import pandas as pd
+from pydantic import BeforeValidator, Field
+
+from kbpipe import limits
+from kbpipe.arrays import Array
+from kbpipe.bounds.best import best_limits
+from kbpipe.bounds.tails import tail_sum
+from kbpipe.config.fields import Count, Positive, Probability, Strict, as_list, at_most, validated
+from kbpipe.errors import NotApplicable
+from kbpipe.kernels.base import Kernel
+
+
+class _Request(Strict):
+    n: Annotated[Count, at_most(limits.BOUND_SIZE)]
+    ridge: Annotated[list[Positive], BeforeValidator(as_list), Field(min_length=1)]
+    delta: Probability
+
+
+def effective_dimension_limits(
+    kernel: Kernel, n: int, ridge: float | Sequence[float] | Array, delta: float = 0.05
+) -> pd.DataFrame:
+    """Limits on Σ l_i/(l_i + ridge) for n independent points: the columns ridge, lower, upper.
+
+    With probability 1 − delta they hold for all the ridges at once.
+    """
+    request = validated(_Request, {"n": n, "ridge": ridge, "delta": delta})
+    ridges, last = np.array(request.ridge), kernel.default_top(request.n)
+    # More indices thin out δ. The choice looks at no sample, so it costs none.
+    counts = [q for q in (4, 16, 64, 256) if 2 * q <= last] + [last]
+    candidates = (_from_leading(kernel, request.n, ridges, request.delta, q) for q in counts)
+    lower, upper = min(candidates, key=lambda ends: np.sum((ends[1] - ends[0]) / (1 + ends[0])))
+    return pd.DataFrame({"ridge": ridges, "lower": lower, "upper": upper})
+
+
+def _from_leading(
+    kernel: Kernel, n: int, ridges: Array, delta: float, q: int
+) -> tuple[Array, Array]:
+    """From simultaneous limits on the first q eigenvalues, and one on the sum of the others."""
+    others = min(n, kernel.spectrum.terms or n) - q
+    their_sum = np.inf
+    if others:
+        with suppress(NotApplicable):
+            excess = tail_sum(kernel, n, delta / 2, np.array([q]))[0]
+            their_sum, delta = kernel.spectrum.tail(q) + excess, delta / 2
+    found = best_limits(kernel, float(n), delta, np.arange(1, q + 1), simultaneous=True)
+    # The eigenvalues are ordered, so each limit also serves its neighbours.
+    lower = np.maximum.accumulate(np.maximum(found["lower"], 0)[::-1])[::-1]
+    upper = np.minimum.accumulate(np.minimum(found["upper"], 1e200))
+    # The weight is concave, so a given sum counts most when it is shared equally.
+    each = np.array([min(upper[-1], their_sum / max(others, 1))])
+
+    def total(values: Array) -> Array:
+        return np.sum(values / (values + ridges[:, None]), axis=1)
+
+    return total(lower), total(upper) + others * total(each)

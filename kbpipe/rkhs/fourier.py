@@ -1,0 +1,47 @@
+"""Shift-invariant kernels on the circle [0, 2π]."""
+
+import numpy as np
+from scipy.linalg import subspace_angles
+
+from kbpipe.arrays import Array
+from kbpipe.errors import InputError
+from kbpipe.kernels.base import Kernel
+from kbpipe.kernels.measures import Uniform
+
+_NODES = 2**16
+
+
+def fourier_coefficients(kernel: Kernel, count: int) -> Array:
+    """(1/2π) ∫ k(0,t) cos(mt) dt for m = 0 … count − 1, by the trapezoidal rule.
+
+    The error is absolute, near 1e-16 for a smooth kernel.
+    """
+    if kernel.measure != Uniform(0.0, 2 * np.pi):
+        raise InputError("the kernel must live on the circle, uniform on [0, 2π]")
+    if not 1 <= count <= _NODES // 8:
+        raise InputError(f"count: must be from 1 to {_NODES // 8}")
+    t, shift = np.arange(_NODES) * 2 * np.pi / _NODES, _NODES // 7
+    profile, shifted = kernel.gram(t[[0, shift]], t)
+    if abs(np.roll(profile, shift) - shifted).max() > 1e-9 * abs(profile).max():
+        raise InputError("the kernel is not shift invariant")
+    return np.fft.rfft(profile).real[:count] / _NODES
+
+
+def fourier_angles(kernel: Kernel, points: Array, count: int) -> Array:
+    """For m = 0 … count − 1, the angle between the span of cos mx and sin mx and its eigenvectors.
+
+    A tied pair has no single eigenvectors, so only the planes can be compared.
+    """
+    points = kernel.checked_points(points)
+    if not 1 <= 2 * count - 1 <= len(points):
+        raise InputError(f"count: must be from 1 to {(len(points) + 1) // 2}")
+    coefficients = fourier_coefficients(kernel, len(points) // 2 + 1)
+    frequencies = (np.arange(len(points)) + 1) // 2
+    by_rank = frequencies[np.argsort(-coefficients[frequencies], kind="stable")]
+    vectors = np.linalg.eigh(kernel.gram(points, points))[1][:, ::-1]
+
+    def angle(m: int) -> float:
+        modes = np.column_stack([np.cos(m * points), np.sin(m * points)])
+        return float(subspace_angles(modes, vectors[:, by_rank == m]).max())
+
+    return np.array([angle(m) for m in range(count)])

@@ -1,0 +1,114 @@
+"""The intervals from data, and the answers that follow from them."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from project import REFERENCE
+from sklearn.metrics.pairwise import rbf_kernel
+from truth import assert_relative
+
+from kbpipe import estimate_spectrum, make_kernel
+from kbpipe.analyses import data_coverage
+from kbpipe.inference.guaranteed import guaranteed_interval
+
+GAUSSIAN = make_kernel("gaussian", gamma=0.5)
+
+
+@pytest.mark.parametrize("case", list(pd.read_csv(REFERENCE / "data_intervals.csv").itertuples()))
+def test_the_guaranteed_interval_matches_the_reference(case):
+    lower, upper = guaranteed_interval(
+        np.array([case.eigenvalue]), 0.0, np.array([case.i]), case.n, case.delta, 1.0
+    )
+    assert_relative([lower[0], upper[0]], [case.lower, case.upper], 0.01)
+
+
+@pytest.mark.parametrize("center", [False, True])
+def test_coverage_on_the_penguins(center):
+    cases = data_coverage.measure("penguins", data_coverage.PENGUINS, center, 100, 0.05, seed=1)
+    coverage = data_coverage.summarise(cases).set_index("interval").coverage
+    assert coverage.guaranteed >= 0.95 and 0.92 <= coverage.approximate <= 0.98
+
+
+@pytest.mark.filterwarnings("ignore:.*count as 0")
+@pytest.mark.parametrize("center", [False, True])
+def test_the_coverage_study_measures_the_intervals_that_users_get(center):
+    population = make_kernel("population", kernel="rbf", center=center, **data_coverage.PENGUINS)
+    table = estimate_spectrum(
+        population.rows[population.sample(1000).astype(int)], center=center
+    ).table
+    cases = data_coverage.measure("penguins", data_coverage.PENGUINS, center, 1, 0.05, seed=0)
+    widths = [table.upper - table.lower, table.approx_upper - table.approx_lower]
+    expected = np.array(widths) / population.true_eigenvalues(20)
+    assert_relative(cases.width, expected.ravel(), 2e-3)
+    if not center:
+        exact = np.linalg.eigvalsh(rbf_kernel(population.rows) / len(population.rows))[::-1]
+        assert_relative(population.true_eigenvalues(20), exact[:20], 1e-10)
+
+
+@pytest.mark.parametrize("center", [False, True])
+def test_the_guarantee_holds_where_a_rare_point_carries_the_variance(center):
+    generator, share, misses = np.random.default_rng(0), 0.03, 0
+    truth = 4 * share * (1 - share) if center else 1.0
+    for _ in range(150):
+        signs = np.where(generator.random(40) < share, -1.0, 1.0)
+        row = estimate_spectrum(signs, "cosine", top=1, center=center, delta=0.2).table.iloc[0]
+        misses += not row.lower <= truth <= row.upper
+    assert misses <= 30
+
+
+def test_simultaneous_intervals_share_delta():
+    points = GAUSSIAN.sample(300)
+    together = estimate_spectrum(points, top=5, simultaneous=True).table
+    assert together.equals(estimate_spectrum(points, top=5, delta=0.01).table)
+
+
+def test_ties_and_rare_rows_are_flagged():
+    angles = np.random.default_rng(0).uniform(0, 2 * np.pi, 600)
+    circle = np.column_stack([np.cos(angles), np.sin(angles)])
+    table = estimate_spectrum(circle, top=5).table
+    assert table.flag.tolist() == ["", *["tie"] * 4]
+    assert table.resolved.tolist() == [True, False, True, False, True]
+    with_outliers = estimate_spectrum(np.append(np.zeros(97), [50] * 3), top=2).table
+    assert with_outliers.flag.tolist() == ["", "few_rows"]
+
+
+def test_answers_against_the_whole_matrix():
+    points = GAUSSIAN.sample(500)
+    found = estimate_spectrum(points, gamma=0.5)
+    values = np.linalg.eigvalsh(GAUSSIAN.gram(points, points) / 500)[::-1]
+    assert_relative(found.variance_share(2).value, values[:2].sum(), 1e-12)
+    assert found.rank_leaving(0.01) == np.sum(np.cumsum(values) < 0.99) + 1
+    assert_relative(found.effective_dimension(1e-3).value, np.sum(values / (values + 1e-3)), 1e-9)
+    assert_relative(np.mean(found.transform() ** 2, axis=0)[:8], values[:8], 1e-8)
+
+
+def test_the_share_of_variance_is_covered():
+    truth = GAUSSIAN.true_eigenvalues(2).sum()
+    samples = (GAUSSIAN.sample(200, replicate=k) for k in range(200))
+    shares = [estimate_spectrum(x, gamma=0.5, top=2).variance_share(2) for x in samples]
+    assert 0.89 <= np.mean([share.lower <= truth <= share.upper for share in shares]) <= 0.99
+
+
+def test_the_rows_needed_give_that_precision():
+    n = estimate_spectrum(GAUSSIAN.sample(1000), gamma=0.5).rows_needed(3, 0.15)
+    row = estimate_spectrum(GAUSSIAN.sample(n, seed=1), gamma=0.5).table.iloc[2]
+    assert 0.12 < (row.approx_upper / row.approx_lower) ** 0.5 - 1 < 0.18
+
+
+@pytest.mark.parametrize(
+    ("kernel", "law", "rate"),
+    [
+        (GAUSSIAN, "exponential", -np.log((3 - 5**0.5) / 2)),
+        (make_kernel("brownian"), "polynomial", 2),
+        (make_kernel("sine", decay="polynomial", rate=4, terms=60), "polynomial", 4),
+    ],
+)
+def test_known_decay_laws_are_recognised(kernel, law, rate):
+    points = kernel.sample(1000)
+    decay = estimate_spectrum(kernel.gram(points, points), "precomputed").decay()
+    assert decay.law == law and decay.lower <= rate <= decay.upper < 1.4 * decay.lower
+
+
+def test_a_flat_spectrum_has_no_decay_law():
+    rows = np.random.default_rng(0).standard_normal((300, 10))
+    assert estimate_spectrum(rows, "linear").decay().law == "unclear"
