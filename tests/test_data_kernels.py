@@ -1,5 +1,7 @@
 """Kernels on a user's rows: against scikit-learn, and on inputs that trip other tools."""
 
+from functools import partial
+
 import mpmath as mp
 import numpy as np
 import pytest
@@ -33,10 +35,11 @@ def test_eigenvalues_and_scores_agree_with_scikit_learn(kernel, parameters):
     expected = spectrum_of(pairwise_kernels(ROWS, metric=kernel, **parameters))
     assert_relative(plain.table.eigenvalue, expected[:5], 1e-11)
     centred = estimate_spectrum(ROWS, kernel, top=5, center=True, **parameters)
-    peer = KernelPCA(5, kernel=kernel, **parameters).fit(ROWS)
+    entries = partial(pairwise_kernels, Y=ROWS, metric=kernel, **parameters)
+    peer = KernelPCA(5, kernel="precomputed").fit(entries(ROWS))
     assert_relative(centred.table.eigenvalue, peer.eigenvalues_ / 80, 1e-10)
     new = ROWS[:9] * 1.1
-    np.testing.assert_allclose(centred.transform(new), peer.transform(new), atol=1e-9)
+    np.testing.assert_allclose(centred.transform(new), peer.transform(entries(new)), atol=1e-9)
 
 
 @pytest.mark.parametrize("nu", [0.5, 1.5, 2.5, 0.8, np.inf])

@@ -32,6 +32,8 @@ def saved(folder, content, name="rows.csv"):
         CLEAN.replace(",", ";"),
         EUROPEAN,
         EUROPEAN.replace(";", '","').replace("\n", '"\n"').join('""')[:-2],
+        EUROPEAN.replace(";", " "),
+        "sep=;\n" + EUROPEAN,
         "\ufeff" + CLEAN,
         CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("\n", "\n\n") + ",,\n",
@@ -63,6 +65,8 @@ def test_binary_formats(tmp_path):
         (CLEAN.replace("19.5", "inf"), "row 3.*infinite"),
         (CLEAN.replace("19.5,a", "19.5,a,7"), "line 4 has 4 fields"),
         ("x;y\n1,234;5\n2,345;7\n", "set decimal"),
+        (CLEAN.replace("1.5,20.25", "?,?"), r"row 1 \(line 2\): '\?'"),
+        (CLEAN.replace("x,y", "2019,2020"), "set header"),
         (CLEAN.encode("utf-16"), "set encoding"),
         ("", "empty"),
         ("x,y\n", "no rows"),
@@ -80,8 +84,16 @@ def test_a_numeric_header_and_dropped_rows(tmp_path):
     assert found.table.equals(EXPECTED) and found.info["dropped_rows"] == 1
 
 
-def test_a_row_number_gets_a_warning(tmp_path):
-    pd.DataFrame(VALUES, columns=["x", "y"]).to_csv(tmp_path / "rows.csv")
+@pytest.mark.parametrize("delimiter", ";\t")
+def test_decimal_commas_beside_columns_of_text(tmp_path, delimiter):
+    text = "name;city;x\n" + "".join(f"a;b;{x}\n" for x in VALUES[:, 0])
+    found = estimate_spectrum(saved(tmp_path, text.replace(".", ",").replace(";", delimiter)))
+    assert found.table.equals(estimate_spectrum(VALUES[:, 0]).table)
+
+
+@pytest.mark.parametrize("index", [None, [7, 2, 40, 3, 11]])
+def test_a_row_number_gets_a_warning(tmp_path, index):
+    pd.DataFrame(VALUES, index, columns=["x", "y"]).to_csv(tmp_path / "rows.csv")
     with pytest.warns(kbpipe.KbpipeWarning, match="row number"):
         estimate_spectrum(tmp_path / "rows.csv")
 

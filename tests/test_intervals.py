@@ -112,3 +112,22 @@ def test_known_decay_laws_are_recognised(kernel, law, rate):
 def test_a_flat_spectrum_has_no_decay_law():
     rows = np.random.default_rng(0).standard_normal((300, 10))
     assert estimate_spectrum(rows, "linear").decay().law == "unclear"
+
+
+def test_eigenfunctions_in_tails_that_the_sample_missed_are_flagged():
+    truth, covered = GAUSSIAN.true_eigenvalues(20), []
+    for replicate in range(30):
+        found = estimate_spectrum(GAUSSIAN.sample(400, replicate=replicate), gamma=0.5)
+        table = found.table
+        covered += list(
+            ((table.approx_lower <= truth) & (truth <= table.approx_upper))[table.flag == ""]
+        )
+        assert found.resolved_components < 13
+    assert len(covered) > 120 and np.mean(covered) > 0.9
+
+
+def test_a_power_law_with_a_flat_start_is_not_called_exponential():
+    points = np.random.default_rng(0).random(1000)
+    for kernel, rate in ({"name": "matern", "length_scale": 0.2}, 4), ("laplacian", 2):
+        decay = estimate_spectrum(points, kernel).decay()
+        assert decay.law == "polynomial" and abs(decay.rate / rate - 1) < 0.15

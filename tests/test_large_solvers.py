@@ -120,3 +120,37 @@ def test_the_string_solver_on_a_million_grid_points():
     truth = (2 * n * np.sin((2 * j - 1) * np.pi / (4 * n + 2))) ** -2.0
     assert_covered(found, truth)
     assert (found.numerical_error < 1e-10 * truth).all()
+
+
+def test_a_long_sum_of_equal_masses_is_within_its_error():
+    kernel, n = make_kernel("brownian"), 200_000
+    clustered = matrix_eigenvalues(kernel, 0.5 + np.arange(n) * 2.0**-53, top=1)
+    assert_covered(clustered, np.array([0.5 + n * 2.0**-53 / 3]))
+    assert_covered(
+        matrix_eigenvalues(kernel, np.full(n, 0.5), np.full(n, 1 / n), top=1), np.array([0.5])
+    )
+
+
+@pytest.mark.filterwarnings("ignore::kbpipe.KbpipeWarning")
+@pytest.mark.parametrize("options", [{"top": 1}, {"top": 5, "max_rank": 10}, {"top": 20}])
+def test_totals_of_a_partial_spectrum_are_enclosed(options):
+    found, truth = estimate_spectrum(CLOUD, solver="cholesky", **options), exact(CLOUD)
+    for ridge in (1, 1e-2, 1e-5):
+        _, lower, upper = found.effective_dimension(ridge)
+        assert lower <= truth.effective_dimension(ridge) <= upper
+    leftover = 0.5 if "max_rank" in options else 0.01
+    least, enough = found.rank_limits(leftover)
+    assert least <= truth.rank_leaving(leftover) <= enough
+
+
+@pytest.mark.filterwarnings("ignore:tol = 0.01 was not reached")
+@pytest.mark.parametrize("solver", ["dense", "cholesky", "krylov"])
+def test_rounding_is_not_taken_for_structure(solver):
+    with pytest.warns(KbpipeWarning, match="known only as"):
+        _, lower, upper = estimate_spectrum(
+            CLOUD + 1e7, "linear", solver=solver
+        ).effective_dimension(1e-3)
+    assert lower <= 2.997 <= upper
+    assert (
+        not estimate_spectrum(np.full((400, 2), 0.1), center=True, solver=solver).transform().any()
+    )

@@ -128,7 +128,7 @@ def test_limits_on_the_effective_dimension_cover_all_ridges(kernel):
         found = (values / (values + ridges[:, None])).sum(axis=1)
         misses += ((found < limits.lower - 1e-8) | (found > limits.upper + 1e-8)).any()
     assert misses <= 90
-    assert limits.upper.iloc[-1] < 4 * limits.lower.iloc[-1]
+    assert (limits.lower > 0).all() and (limits.upper < 80).all()
 
 
 def test_predictions_agree_with_kernel_ridge():
@@ -161,3 +161,18 @@ def test_leave_one_out_equals_refitting(center):
 def test_a_target_past_the_dense_limit_is_refused():
     with pytest.raises(ValueError, match=r"target: .*at most 20,000 rows"):
         estimate_spectrum(np.ones((20_001, 2)), target="2")
+
+
+def test_a_ridge_lost_in_rounding_is_reported():
+    with pytest.warns(kbpipe.KbpipeWarning, match="smaller ridge"):
+        spectrum = estimate_spectrum(FRAME * [1, 1e7, 1, 1], "linear", target="y", center=True)
+    with pytest.raises(ValueError, match="ridge: below"):
+        spectrum.predict(ridge=1e-3)
+
+
+def test_arrays_of_new_rows_keep_their_columns():
+    swapped = estimate_spectrum(ROWS, columns=["3", "2", "1"])
+    assert np.array_equal(swapped.transform(ROWS), swapped.transform())
+    first_is_target = estimate_spectrum(pd.DataFrame(ROWS), target="0")
+    for rows in (ROWS, ROWS[:, 1:]):
+        assert np.array_equal(first_is_target.predict(rows), first_is_target.predict())

@@ -43,7 +43,7 @@ def _moments(population: Population, points: np.ndarray, center: bool) -> Moment
     squares = vectors**2 * np.maximum(values, 0) / shares[:, None]
     leading = squares[:, : _TOP + 1].T * shares
     sums = leading @ squares, leading @ diagonal, shares @ diagonal, shares @ diagonal**2
-    return Moments(len(points), _TOP, values, np.full(len(values), 1e-12), *sums)
+    return Moments(len(points), _TOP, values, np.full(len(values), 1e-12), 1e-12, *sums)
 
 
 def measure(

@@ -34,15 +34,19 @@ def _width(rows: Rows) -> int:
 
 
 def _delimiter(lines: list[str], decimal: str | None) -> str:
-    """The one that makes the largest share of cells numbers. Spaces are the last resort."""
-    shares: dict[str, float] = {}
+    """The one that gives most lines the same width. A comma or a space may be part of a cell."""
+    scores: dict[str, tuple[int, bool, float]] = {}
     for delimiter in "\t;|" + "," * (decimal != "," or any('"' in line for line in lines)) + " ":
         rows = _split(lines, delimiter)
         width = _width(rows)
         cells = [cell for _, row in rows if len(row) == width for cell in row]
-        if width > 1 and any(map(is_number, cells)) and not (delimiter == " " and shares):
-            shares[delimiter] = sum(map(is_number, cells)) / len(cells)
-    return max(shares, key=lambda delimiter: shares[delimiter], default=";")
+        padding = delimiter == " " and any(cell[-1:] in ",;|" for cell in cells)
+        if width > 1 and any(map(is_number, cells)) and not padding:
+            share = sum(map(is_number, cells)) / len(cells)
+            scores[delimiter] = len(cells) // width, delimiter not in ", ", share
+    if "\t" in scores or scores.get(" ", (0, 0, 0))[2] <= scores.get(",", (0, 0, -1))[2]:
+        scores.pop(" ", None)
+    return max(scores, key=lambda delimiter: scores[delimiter], default=";")
 
 
 def find_layout(lines: list[str], options: FileOptions) -> Layout:
@@ -61,6 +65,8 @@ def find_layout(lines: list[str], options: FileOptions) -> Layout:
 
     line, first = rows[start]
     header = _is_header(line, first, numeric, width) if options.header is None else options.header
+    if options.header is None and not header:
+        _refuse_counting_names(rows[start:], numeric)
     names = _names(first, width, body) if header else [""] * width
     for later, cells in rows[start + header :]:
         if any(cells[width:]):
@@ -68,7 +74,7 @@ def find_layout(lines: list[str], options: FileOptions) -> Layout:
     notes = [f"Line {n} was skipped as a title: {delimiter.join(c):.60}" for n, c in rows[:start]]
     if not header:
         notes.append("The first row was read as data, and the columns are numbered from 1.")
-    numbered = [name or str(k) for k, name in enumerate(names, start=1)]
+    numbered = [name or "unnamed " * header + str(k) for k, name in enumerate(names, start=1)]
     return Layout(delimiter, numbered, line if header else line - 1, notes)
 
 
@@ -93,6 +99,8 @@ def _first_table_row(rows: Rows, width: int, numeric: list[int]) -> int:
         len(rows),
     )
     worded = [k for k in range(data) if wide(rows[k][1])]
+    while len(worded) > 1 and numeric and not _could_be_names(rows[worded[-1]][1], numeric):
+        worded.pop()
     if len(worded) > 1 and len(numeric) == 1 and rows[worded[-2]][0] + 1 == rows[worded[-1]][0]:
         line, cells = rows[worded[-1]]
         raise InputError(
@@ -104,6 +112,29 @@ def _first_table_row(rows: Rows, width: int, numeric: list[int]) -> int:
     if data + 1 < len(rows) and not worded and all(map(is_word, rows[data + 1][1])):
         return data + 1  # a title that holds a number, above the header
     return worded[-1] if worded else min(data, len(rows) - 1)
+
+
+def _could_be_names(cells: list[str], numeric: list[int]) -> bool:
+    """Marks such as ? or <0.1, or one word repeated, stand for values."""
+    own = [cells[k] for k in numeric if k < len(cells) and cells[k]]
+    return any(map(str.isalpha, "".join(own))) and (len(own) == 1 or len(set(own)) > 1)
+
+
+def _refuse_counting_names(rows: Rows, numeric: list[int]) -> None:
+    """Names such as country,2019,2020 or 0,1,label look like a row of data."""
+
+    def counts_up(cells: list[str]) -> bool:
+        own = [cells[k] for k in numeric if k < len(cells)]
+        if len(own) < 2 or not all(map(str.isdecimal, own)):
+            return False
+        start = int(own[0])
+        return (start < 2 or 1900 < start < 2100) and own == [
+            str(start + k) for k in range(len(own))
+        ]
+
+    (line, first), *others = rows
+    if any(map(is_word, first)) and counts_up(first) and not any(counts_up(c) for _, c in others):
+        raise InputError(f"line {line} may be names or data; set header to true or false")
 
 
 def _refuse_lone_column_of_commas(

@@ -11,7 +11,7 @@ from kbpipe.errors import InputError
 
 class Column:
     def __init__(self, table: Table, position: int) -> None:
-        self.table, self.name = table, table.frame.columns[position]
+        self.table, self.position, self.name = table, position, table.frame.columns[position]
         self.series = table.frame.iloc[:, position].reset_index(drop=True)
         self.kind = self.series.dtype.kind
         if self.kind == "c":

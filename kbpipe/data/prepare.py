@@ -21,6 +21,9 @@ class Prepared:
     #: The position of each row in the table, from 1.
     row_numbers: Array
     columns: list[str]
+    #: Where those columns stood, among how many.
+    positions: list[int]
+    width: int
     left_out: dict[str, str]
     dropped: int
     shift: Array | float
@@ -29,13 +32,16 @@ class Prepared:
     warnings: list[str]
 
     def new_rows(self, data: Any, options: FileOptions) -> Array:
-        """Further rows with the same columns and scaling. An array's are taken in order."""
+        """Further rows with the same columns and scaling.
+
+        An array has either all the columns of the fitted table, or those in use, in their order.
+        """
         table = as_table(data, options)
         width = table.frame.shape[1]
         unnamed = list(table.frame.columns) == [str(k + 1) for k in range(width)]
-        if unnamed and width == len(self.columns):
-            positions = list(range(width))
-        elif unnamed and not all(name.isdigit() and int(name) <= width for name in self.columns):
+        if unnamed and width in (self.width, len(self.columns)):
+            positions = self.positions if width == self.width else list(range(width))
+        elif unnamed:
             raise InputError(f"the new rows have {width} column(s), not {len(self.columns)}")
         else:
             positions = [_position(table, name, "the new rows") for name in self.columns]
@@ -123,7 +129,18 @@ def prepare(data: Any, options: RowOptions) -> Prepared:
     shift, scale = _standardize(values, names) if options.standardize else (0.0, 1.0)
     kept, dropped = np.flatnonzero(~incomplete) + 1, int(incomplete.sum())
     return Prepared(
-        values, target, kept, names, left_out, dropped, shift, scale, table.notes, warnings
+        values,
+        target,
+        kept,
+        names,
+        [column.position for column in columns],
+        table.frame.shape[1],
+        left_out,
+        dropped,
+        shift,
+        scale,
+        table.notes,
+        warnings,
     )
 
 
@@ -157,8 +174,8 @@ def _suspicions(table: Table, columns: list[Column], values: Array) -> list[str]
             r"(unnamed.*|index|row.*|.*\b_?id|.*_id|no\.?)", column.name.lower()
         )
         if len(own) > 2 and (own[0] in (0, 1) or labelled):
-            steps = np.diff(own)
-            if np.all(steps == 1) or (labelled and np.all((steps >= 1) & (steps % 1 == 0))):
+            distinct = labelled and np.all(own % 1 == 0) and len(np.unique(own)) == len(own)
+            if distinct or np.all(np.diff(own) == 1):
                 found.append(
                     f"Column {column.name!r} looks like a row number; leave it out with columns."
                 )

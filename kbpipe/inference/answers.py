@@ -45,14 +45,14 @@ def _questions(spectrum: Spectrum, options: DataOptions) -> Iterator[tuple[str, 
 
     yield (
         "resolved components",
-        lambda: f"the first {leading}; {spectrum.table.resolved.sum()} of {top} in all",
+        lambda: f"the first {leading} of {top}",
     )
     shown = sorted({1, max(leading, 1), min(5, top), top})
     for q in shown:
         yield f"share of variance in the top {q}", partial(share, q)
     yield (
         f"rank that leaves {100 * options.leftover:g}% of the trace",
-        lambda: str(spectrum.rank_leaving(options.leftover)),
+        lambda: " to ".join(map(str, dict.fromkeys(spectrum.rank_limits(options.leftover)))),
     )
     for ridge in options.ridge:
         yield f"effective dimension at ridge {ridge:g}", partial(dimension, ridge)
@@ -78,7 +78,7 @@ def _decay(spectrum: Spectrum) -> str:
             f"unclear: {decay.fitted} eigenvalues stand apart, and {LEAST_EIGENVALUES} are needed"
         )
     if decay.rate is None:
-        return f"unclear: neither law fits the {decay.fitted} resolved eigenvalues clearly better"
+        return f"unclear: the {decay.fitted} resolved eigenvalues fit both laws, or neither"
     return (
         f"{decay.law} with rate {decay.rate:.3g} (approximately {decay.lower:.3g} to "
         f"{decay.upper:.3g}), from {decay.fitted} resolved eigenvalues"

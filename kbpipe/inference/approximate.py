@@ -59,7 +59,11 @@ class Approximation:
         noise = np.sqrt((difference + 4 * neighbours) / (2 * self._n))
         close = (gaps <= _TIE * noise + self.errors[1:]) & ~self.noise[1:]
         tied = np.append(close, False) | np.append(False, close)
-        few = self._n * self.values**2 < _FEW_ROWS * self._fourth
+        # The mean leverage, within the first i components, of the rows that carry the i-th. Once
+        # single rows hold a direction, later eigenfunctions live where the sample has none.
+        real = np.where(self.noise, 0, self.values)
+        overlaps = _ratio(self.moments.products[:, :count], self._n * np.outer(real, real))
+        few = np.logical_or.accumulate(_FEW_ROWS * np.tril(overlaps).sum(axis=1) > 1)
         return [
             "noise" if is_noise else ", ".join(["tie"] * int(is_tied) + ["few_rows"] * int(is_few))
             for is_noise, is_tied, is_few in zip(self.noise, tied, few, strict=True)

@@ -44,6 +44,17 @@ class Fit:
         return replace(plain, offset=plain(self.prepared.rows).mean() - level) if centred else plain
 
 
+def _path_warnings(path: pd.DataFrame, rows: Array) -> list[str]:
+    spreads = np.ptp(rows, axis=0)
+    uneven = spreads.max() > 1e4 * spreads.min(where=spreads > 0, initial=np.inf)
+    still_falling = path.leave_one_out[0] < 0.99 * path.leave_one_out[1:].min()
+    message = (
+        f"The ridge path ends at {path.ridge[0]:.2g}, and a smaller ridge may be better. "
+        "If the columns differ in scale, try standardize."
+    )
+    return [message] if uneven or still_falling else []
+
+
 def fit_rows(data: Any, options: DataOptions, seed: int = 0) -> Fit:
     prepared = prepare(data, options)
     n = len(prepared.rows)
@@ -71,6 +82,8 @@ def fit_rows(data: Any, options: DataOptions, seed: int = 0) -> Fit:
         vectors = found.vectors
         assert vectors is not None
         tables = target_tables(found.values, found.errors, vectors, prepared.target, options.center)
+        if not isinstance(kernel, Precomputed):
+            found.warnings += _path_warnings(tables["ridge"], prepared.rows)
     moments, signs = score_moments(problem, found)
     projection = found.projection
     projection = replace(

@@ -19,6 +19,8 @@ class Moments:
     top: int
     values: Array
     errors: Array
+    #: How far an exact eigenvalue may lie below its value.
+    rounding: float
     #: The mean of s_i²·s_j², for i up to top + 1 and every j that has scores.
     products: Array
     #: The mean of s_i²·d, of d, and of d².
@@ -54,5 +56,5 @@ def score_moments(problem: Problem, found: Decomposition) -> tuple[Moments, Arra
         for *sums, extremes in team.map(reduce, row_blocks(problem.n, BLOCK_ROWS), "scores"):
             totals = [total + part / problem.n for total, part in zip(totals, sums, strict=True)]
             largest = np.where(abs(extremes) > abs(largest), extremes, largest)
-    moments = Moments(problem.n, problem.top, found.values, found.errors, *totals)
+    moments = Moments(problem.n, problem.top, found.values, found.errors, found.rounding, *totals)
     return moments, np.where(largest < 0, -1.0, 1.0)[: problem.top]

@@ -16,8 +16,9 @@ from kbpipe.inference.decay import Decay, fit_decay
 from kbpipe.inference.fit import Fit
 from kbpipe.inference.guaranteed import guaranteed_interval
 from kbpipe.inference.statement import statement
+from kbpipe.inference.totals import dimension_limits, rank_limits
 from kbpipe.optimise import smallest_size
-from kbpipe.rkhs.ridge import checked_ridge, filter_weights
+from kbpipe.rkhs.ridge import checked_ridge
 
 
 class Estimate(float):
@@ -101,8 +102,9 @@ class Spectrum:
 
     @property
     def resolved_components(self) -> int:
-        """How many eigenvalues are resolved before the first that is not."""
-        return int(self.table.resolved.cummin().sum())
+        """How many eigenvalues are resolved before the first that is not, or rests on few rows."""
+        trusted = self.table.resolved & ~self.table.flag.str.contains("few_rows")
+        return int(trusted.cummin().sum())
 
     def variance_share(self, q: int) -> Estimate:
         """The share of the trace in the top q, with an approximate interval by the delta method."""
@@ -118,35 +120,30 @@ class Spectrum:
         middle = share - self._approximation.biases[:q].sum() / trace
         return Estimate(min(share, 1), *np.clip([middle - reach, middle + reach], 0, 1))
 
-    def rank_leaving(self, leftover: float) -> int:
-        """The least rank that leaves at most this share of the matrix's trace."""
+    def rank_limits(self, leftover: float) -> tuple[int, int]:
+        """Limits on `rank_leaving`. They differ where the solver's error leaves it open."""
         if not 0 < leftover < 1:
             raise InputError(f"leftover: must lie strictly between 0 and 1, not {leftover!r}")
-        left = 1 - np.cumsum(self._moments.values) / self._trace()
-        if left.min() > leftover:
-            raise InputError(
-                f"the first {len(left)} eigenvalues leave {left.min():.3g} of the trace; raise top"
-            )
-        return int(np.argmax(left <= leftover)) + 1
+        self._trace()
+        least, enough = rank_limits(self._moments, leftover)
+        if enough is None:
+            raise InputError(f"the rank is at least {least}, past what was computed; raise top")
+        return least, enough
+
+    def rank_leaving(self, leftover: float) -> int:
+        """The least rank that is known to leave at most this share of the matrix's trace."""
+        least, enough = self.rank_limits(leftover)
+        if least < enough:
+            message = f"A rank of {enough} is enough, but {least} may be; lower tol or raise top."
+            warnings.warn(message, KbpipeWarning, stacklevel=2)
+        return enough
 
     def effective_dimension(self, ridge: float) -> Estimate:
         """Σ l_i/(l_i + ridge) over the whole matrix. Its limits cover the numerical error only."""
-        moments, ridge = self._moments, checked_ridge(ridge)
-        values = np.maximum(moments.values, 0)
-        known = float(filter_weights(values, ridge).sum())
-        if len(values) == moments.n:
-            ends = (np.maximum(values + sign * moments.errors, 0) for sign in (-1, 1))
-            return Estimate(known, *(filter_weights(end, ridge).sum() for end in ends))
-        # The rest of the trace adds least in the largest possible pieces, and most in the smallest.
-        rest = max(moments.trace - values.sum(), 0.0)
-        lower = known + rest / (ridge + values[0] + moments.errors[0])
-        upper = known + rest / (ridge + rest / moments.n)
-        pieces = min(values[-1] + moments.errors[-1], rest) / 2
-        estimate = Estimate(np.clip(known + rest / (ridge + pieces), lower, upper), lower, upper)
-        if upper > 1.1 * lower:
-            message = (
-                f"The effective dimension is known only as {estimate!r}; lower tol or raise top."
-            )
+        estimate = Estimate(*dimension_limits(self._moments, checked_ridge(ridge)))
+        if estimate.upper > 1.1 * estimate.lower + 1e-3:
+            remedy = "lower tol, raise top, or rescale the columns"
+            message = f"The effective dimension is known only as {estimate!r}; {remedy}."
             warnings.warn(message, KbpipeWarning, stacklevel=2)
         return estimate
 
@@ -210,4 +207,6 @@ class Spectrum:
             raise InputError("predict needs a target")
         if ridge is None:
             ridge = self.ridge_path.ridge[self.ridge_path.leave_one_out.idxmin()]
-        return fit.predictor(checked_ridge(ridge))(self._rows(data))
+        if checked_ridge(ridge) < (least := 10 * fit.moments.rounding):
+            raise InputError(f"ridge: below {least:.2g} the fit is rounding; try standardize")
+        return fit.predictor(ridge)(self._rows(data))

@@ -203,6 +203,7 @@ class _Search:
         return Decomposition(
             values,
             np.full(len(values), self.error),
+            self.allowance,
             "cholesky",
             "proved",
             training_scores,

@@ -51,6 +51,8 @@ class Decomposition:
     #: All that were computed, decreasing; at least `Problem.components`.
     values: Array
     errors: Array
+    #: The part of the error that is rounding; only by this much can a value be too high.
+    rounding: float
     solver: str
     error_kind: str
     #: For some of the rows: their scores, whose mean squares are the values, and their k(x,x),
@@ -69,14 +71,14 @@ def from_vectors(
     problem: Problem,
     values: Array,
     errors: Array,
+    rounding: float,
     vectors: Array,
     row_means: Array,
     solver: str,
     error_kind: str,
 ) -> Decomposition:
     """`row_means` are those of the uncentred kernel matrix. A value that is noise has no scores."""
-    kept = values > problem.n * np.finfo(float).eps * abs(values).max() + 1e-300
-    kept &= (values > errors) | (error_kind == "estimated")
+    kept = values > rounding
     lengths = np.sqrt(problem.n * np.where(kept, values, 0))
     top = problem.top
     coefficients = vectors[:, :top] * (kept / np.where(kept, lengths, 1))[:top]
@@ -87,6 +89,7 @@ def from_vectors(
     return Decomposition(
         values,
         errors,
+        rounding,
         solver,
         error_kind,
         lambda rows: (vectors[rows] * lengths, diagonal[rows]),

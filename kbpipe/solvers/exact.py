@@ -31,7 +31,14 @@ def exact_decomposition(problem: Problem, every_vector: bool = False) -> Decompo
     )
     errors = np.full(len(values), rounding + defect)
     found = from_vectors(
-        problem, values[::-1], errors, vectors[:, ::-1], row_means, "dense", "proved"
+        problem,
+        values[::-1],
+        errors,
+        rounding + defect,
+        vectors[:, ::-1],
+        row_means,
+        "dense",
+        "proved",
     )
     if defect > 10 * rounding:
         found.warnings.append(

@@ -76,7 +76,9 @@ def krylov_decomposition(problem: Problem, max_passes: int) -> Decomposition:
             if basis.shape[1] + width > _MOST_BLOCKS * width:
                 basis, images = (part @ rotation[:, : 2 * width] for part in (basis, images))
     errors = np.maximum(residuals, changes) + rounding
-    found = from_vectors(problem, values, errors, vectors, row_means, "krylov", "estimated")
+    found = from_vectors(
+        problem, values, errors, rounding, vectors, row_means, "krylov", "estimated"
+    )
     found.details = {
         "passes": done,
         "limited_by": "max_passes" if done == max_passes else "rounding",

@@ -23,14 +23,17 @@ def string_eigenvalues(points: Array, weights: Array | None, pinned: bool, top: 
     moving = (places > 0) & (masses > 0) & ((places < 1) | (not pinned))
     places, masses = places[moving], masses[moving]
     count = min(top, len(places))
-    values = np.empty(0)
+    values, longest_sum = np.empty(0), 1 if weights is None else np.bincount(owner).max()
     if count:
-        inverses = _by_transfer(places, masses, pinned, count)
-        values = 1 / (
-            _by_bisection(places, masses, pinned, count) if inverses is None else inverses
+        inverses, stretch = _by_transfer(places, masses, pinned, count) or (
+            _by_bisection(places, masses, pinned, count),
+            1,
         )
+        values, longest_sum = 1 / inverses, longest_sum + stretch
     # Each gap and mass is met with a few roundings, and relative changes in them stay relative.
-    errors = EPS * (64 + 8 * np.sqrt(n) + 16 * np.arange(len(values))) * values + _LEAST_GAP * n
+    # In a long sum of equal masses they don't average out.
+    roundings = 64 + 8 * np.sqrt(n) + longest_sum / 2 + 16 * np.arange(len(values))
+    errors = EPS * roundings * values + _LEAST_GAP * n
     return Eigenvalues(values, errors, "tridiagonal", "estimated").resized(top)
 
 
@@ -39,7 +42,7 @@ def _by_bisection(places: Array, masses: Array, pinned: bool, count: int) -> Arr
     from scipy.linalg import eigvalsh_tridiagonal
 
     gaps = np.maximum(np.diff(places, prepend=0, append=1), _LEAST_GAP)
-    couplings = 1 / np.sqrt(np.column_stack([gaps[:-1], gaps[1:]]) * masses[:, None]).ravel()
+    couplings = (np.column_stack([gaps[:-1], gaps[1:]]) ** -0.5 * masses[:, None] ** -0.5).ravel()
     couplings = couplings if pinned else couplings[:-1]
     first = len(places) + pinned
     roots = eigvalsh_tridiagonal(
@@ -52,8 +55,13 @@ def _by_bisection(places: Array, masses: Array, pinned: bool, count: int) -> Arr
     return roots**2
 
 
-def _by_transfer(places: Array, masses: Array, pinned: bool, count: int) -> Array | None:
-    """Bisection on the number of nodes in the string's shape, crossing a stretch at a time."""
+def _by_transfer(
+    places: Array, masses: Array, pinned: bool, count: int
+) -> tuple[Array, int] | None:
+    """Bisection on the number of nodes in the string's shape, crossing a stretch at a time.
+
+    Also gives the number of points in the longest stretch.
+    """
     ceiling = 1.5 * (np.pi * (count + 1)) ** 2 / masses.sum()
     # With μ·mass·length ≤ 2 a stretch holds at most one node (Lyapunov), and its series is short.
     along = np.cumsum(masses) + masses.sum() * places
@@ -75,7 +83,7 @@ def _by_transfer(places: Array, masses: Array, pinned: bool, count: int) -> Arra
         middle = np.sqrt(low * high)
         enough = string.modes_below(middle) >= wanted
         low, high = np.where(enough, low, middle), np.where(enough, middle, high)
-    return high * ceiling
+    return high * ceiling, int(np.diff(starts, append=len(places)).max())
 
 
 class _String:
