@@ -18,6 +18,7 @@ _HOMES = {
     "estimate_spectrum": "estimate",
     "Spectrum": "inference.spectrum",
     "read_result": "results",
+    "snakefile": "home",
     "InputError": "errors",
     "NotApplicable": "errors",
     "KbpipeWarning": "errors",

@@ -1,6 +1,7 @@
 """Writing files so that a result's name never holds half a result."""
 
 import csv
+import glob
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -12,6 +13,8 @@ def atomic(path: str | Path) -> Iterator[Path]:
     """A temporary path that takes the place of `path` once the block has finished."""
     path = Path(path)
     path.parent.mkdir(parents=True, exist_ok=True)
+    for orphan in path.parent.glob(f".{glob.escape(path.name)}.*.partial"):  # of a killed job
+        orphan.unlink(missing_ok=True)
     partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
     try:
         yield partial

@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pandas as pd
@@ -17,6 +18,10 @@ def experiment(name="a", **keys):
     return {"name": name, "kernel": SINE, "sizes": [20], "replicates": 4, **keys}
 
 
+def dataset(name="d", **keys):
+    return {"name": name, "path": "rows.csv", "kernel": "rbf", "top": 3, **keys}
+
+
 class Project:
     def __init__(self, folder):
         self.folder = folder
@@ -28,6 +33,9 @@ class Project:
             shutil.copytree(ROOT / name, folder / name)
         for name in ("Snakefile", "environment.yml"):
             shutil.copy(ROOT / name, folder)
+        (folder / "rows.csv").write_text(
+            "x,y\n" + "".join(f"{k**0.5},{k % 3}\n" for k in range(40))
+        )
         return cls(folder)
 
     def copy(self, folder):
@@ -74,6 +82,13 @@ class Project:
 
     def table(self, entry, kind, folder="experiments"):
         return pd.read_parquet(self.results / folder / entry / f"{kind}.parquet")
+
+
+def wait_until(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.1)
 
 
 def rules(jobs):

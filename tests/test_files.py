@@ -98,6 +98,11 @@ def test_a_row_number_gets_a_warning(tmp_path, index):
         estimate_spectrum(tmp_path / "rows.csv")
 
 
+def test_a_column_with_units_is_not_dropped_in_silence(tmp_path):
+    with pytest.warns(kbpipe.KbpipeWarning, match="'y' was left out"):
+        estimate_spectrum(saved(tmp_path, CLEAN.replace(",a", " kg,a")))
+
+
 def test_the_command_prints_and_writes_the_same_table(tmp_path, capsys, monkeypatch):
     monkeypatch.chdir(tmp_path)
     saved(tmp_path, CLEAN)

@@ -8,6 +8,9 @@ from kbpipe.data.cells import MISSING, number_pattern
 from kbpipe.data.reader import Table
 from kbpipe.errors import InputError
 
+WITH_UNITS = "numbers with units"
+_QUANTITY = r"[$€£] ?-?[\d.,]+|-?[\d.,]+ ?[^\d.,]{1,5}"
+
 
 class Column:
     def __init__(self, table: Table, position: int) -> None:
@@ -32,7 +35,9 @@ class Column:
             return "not numbers"
         if self.text.empty:
             return "empty"
-        return None if (self.fits["."] | self.fits[","]).mean() >= 0.5 else "text"
+        if (self.fits["."] | self.fits[","]).mean() >= 0.5:
+            return None
+        return WITH_UNITS if self.text.head(100).str.fullmatch(_QUANTITY).all() else "text"
 
     def only_with(self, mark: str) -> str | None:
         """A cell that is a number with this decimal mark alone."""

@@ -9,7 +9,7 @@ import numpy as np
 from kbpipe.arrays import Array
 from kbpipe.config.data import FileOptions, RowOptions
 from kbpipe.config.fields import unknown
-from kbpipe.data.numbers import Column, decimal_mark
+from kbpipe.data.numbers import WITH_UNITS, Column, decimal_mark
 from kbpipe.data.reader import Table, as_table
 from kbpipe.errors import InputError
 
@@ -106,7 +106,11 @@ def prepare(data: Any, options: RowOptions) -> Prepared:
         raise InputError("there are no rows of data")
     columns, left_out = _choose(table, options)
     values = _values(columns, options.decimal)
-    warnings = _suspicions(table, columns, values)
+    warnings = _suspicions(table, columns, values) + [
+        f"Column {name!r} was left out; remove its units to use it."
+        for name, reason in left_out.items()
+        if reason == WITH_UNITS
+    ]
 
     missing = np.isnan(values)
     incomplete = missing.any(axis=1)

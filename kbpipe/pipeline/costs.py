@@ -1,4 +1,4 @@
-"""The memory and time that a job is expected to need. benchmarks/resources.py checks them."""
+"""The memory and time that a job is expected to need. `python -m benchmarks jobs` checks them."""
 
 from pathlib import Path
 from typing import NamedTuple
@@ -13,8 +13,8 @@ from kbpipe.pipeline.task import Part
 #: Floating-point operations a second on one core of a slow node.
 _SPEED = 4e9
 _INTERPRETER_MB = 350
-#: Jobs expected to take less than this are grouped on a cluster.
-SMALL_SECONDS = 60
+#: An experiment expected to take less than this is one submission on a cluster.
+SMALL_SECONDS = 300
 
 
 class Cost(NamedTuple):

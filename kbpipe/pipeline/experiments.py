@@ -1,5 +1,6 @@
 """The jobs of one experiment: samples, eigenvalues, Theorem 1, bounds, best r."""
 
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,7 @@ from kbpipe.config.model import Config
 from kbpipe.files import located
 from kbpipe.pipeline import costs
 from kbpipe.pipeline.datasets import data_files
-from kbpipe.pipeline.digest import digest_of_value, module_file
+from kbpipe.pipeline.digest import PACKAGE, digest_of_value, module_file
 from kbpipe.pipeline.task import Part, Task
 
 
@@ -64,23 +65,36 @@ class ExperimentJobs:
         rows = part.n if shards == 1 else min(part.n, 2000 * shards, 100_000)
         return costs.solving(self.experiment, part._replace(end=rows), solves)
 
+    @cached_property
+    def _group(self) -> str | None:
+        """A short experiment is one submission, from its shards to the gathered table."""
+        experiment = self.experiment
+        wholes = (Part(n, 0, experiment.replicates, 0, n) for n in experiment.sizes)
+        seconds = sum(costs.solving(experiment, whole).seconds for whole in wholes)
+        return f"experiment_{self.name}" if seconds < costs.SMALL_SECONDS else None
+
     def samples(self, part: Part) -> Task:
         points = self.experiment.points
         files = [] if points in SCHEMES else [located(points)]
         cost = costs.sampling(self.experiment, part)
-        return Task(
-            "samples", self._sampling | part._asdict(), (), self._kernel_files + files, *cost
-        )
+        sources = self._kernel_files + files
+        # A user's file can be faulty, and must not take other experiments' samples with it.
+        group = "small_samples" if all(path.is_relative_to(PACKAGE) for path in sources) else None
+        return Task("samples", self._sampling | part._asdict(), (), sources, *cost, group)
 
     def shard(self, part: Part) -> Task:
         settings = self._settings(**part._asdict())
         cost = costs.solving(self.experiment, part)
-        return Task("shard", settings, [self._samples(part)], self._kernel_files, *cost)
+        return Task(
+            "shard", settings, [self._samples(part)], self._kernel_files, *cost, self._group
+        )
 
     def eigenvalues(self, part: Part) -> Task:
         settings = self._settings("solver", "points", **self._top(), **part._asdict())
         inputs = self._points_or_shards(part)
-        return Task("eigenvalues", settings, inputs, self._kernel_files, *self._cost(part))
+        return Task(
+            "eigenvalues", settings, inputs, self._kernel_files, *self._cost(part), self._group
+        )
 
     def measure(self, part: Part) -> Task:
         thorough = max(min(self.experiment.all_r_replicates, part.stop) - part.first, 0)
@@ -88,7 +102,14 @@ class ExperimentJobs:
         solves = len(self.experiment.measured_r or ())
         solves += thorough * min(part.n, 1000) // (part.stop - part.first)
         inputs = self._points_or_shards(part)
-        return Task("measure", settings, inputs, self._kernel_files, *self._cost(part, solves + 1))
+        return Task(
+            "measure",
+            settings,
+            inputs,
+            self._kernel_files,
+            *self._cost(part, solves + 1),
+            self._group,
+        )
 
     def gather(self) -> Task:
         experiment = self.experiment
@@ -100,7 +121,14 @@ class ExperimentJobs:
             if experiment.measured_r or part.first < experiment.all_r_replicates
         ]
         settings = self._settings("sizes", "replicates", "points", "solver", **self._top())
-        return Task("gather", settings, inputs, (), 100 + costs.result_rows(experiment) / 1e4)
+        return Task(
+            "gather",
+            settings,
+            inputs,
+            (),
+            100 + costs.result_rows(experiment) / 1e4,
+            group=self._group,
+        )
 
     def _bounds_task(self, script: str, inputs: list[str], *keys: str) -> Task:
         experiment = self.experiment

@@ -1,6 +1,8 @@
 """How a stage script is called: `script INPUT... -- OUTPUT...`, with its settings on stdin."""
 
 import json
+import os
+import resource
 import sys
 import time
 import warnings
@@ -36,6 +38,9 @@ def run(stage: Callable[[Job], None]) -> None:
         print(text, file=sys.stderr)
         if issubclass(warning.category, KbpipeWarning):
             print(text)
-    print(
-        f"wrote {', '.join(job.outputs)} in {time.perf_counter() - started:.2f} s", file=sys.stderr
-    )
+    seconds, usage = time.perf_counter() - started, resource.getrusage(resource.RUSAGE_SELF)
+    megabytes = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
+    cost = f"in {seconds:.2f} s, with a peak of {megabytes:.0f} MB"
+    print(f"wrote {', '.join(job.outputs)} {cost}", file=sys.stderr)
+    sys.stdout.flush()
+    os._exit(0)  # the files are closed, and unloading the libraries takes longer than a small job

@@ -22,6 +22,8 @@ class Task:
     megabytes: float = 100
     seconds: float = 5
     threads: int = 1
+    #: Jobs that share a submission on a cluster. They fail together too.
+    group: str | None = None
 
 
 class Part(NamedTuple):

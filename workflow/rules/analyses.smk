@@ -49,7 +49,7 @@ rule study_claims:
     output:
         f"{CACHE}/claims/{{name}}/claims.parquet",
     log:
-        f"{LOGS}/claims/{{name}}.log",
+        f"{LOGS}/study_claims/{{name}}.log",
     localrule: True
     conda:
         ENVIRONMENT

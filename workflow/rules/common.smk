@@ -59,13 +59,9 @@ def minutes(stage):
     return lambda wildcards, attempt: costs.minutes_request(task(stage, wildcards).seconds, attempt)
 
 
-def small_jobs(stage):
-    """On a cluster, short jobs share a submission."""
-
-    def group(wildcards):
-        return f"small_{stage}" if task(stage, wildcards).seconds < costs.SMALL_SECONDS else None
-
-    return group
+def submission(stage):
+    """On a cluster, the short jobs of one group are submitted together."""
+    return lambda wildcards: task(stage, wildcards).group
 
 
 def shown(path, category):

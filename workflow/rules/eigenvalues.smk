@@ -7,7 +7,7 @@ rule shard:
     log:
         f"{LOGS}/shard/{{name}}/{{part}}.log",
     group:
-        small_jobs("shard")
+        submission("shard")
     conda:
         ENVIRONMENT
     threads: cores("shard")
@@ -30,7 +30,7 @@ rule eigenvalues:
     log:
         f"{LOGS}/eigenvalues/{{name}}/{{part}}.log",
     group:
-        small_jobs("eigenvalues")
+        submission("eigenvalues")
     conda:
         ENVIRONMENT
     threads: cores("eigenvalues")
@@ -53,7 +53,7 @@ rule measure:
     log:
         f"{LOGS}/measure/{{name}}/{{part}}.log",
     group:
-        small_jobs("measure")
+        submission("measure")
     conda:
         ENVIRONMENT
     threads: cores("measure")
@@ -76,7 +76,8 @@ rule gather:
         f"{RESULTS}/experiments/{{name}}/measured.parquet",
     log:
         f"{LOGS}/gather/{{name}}.log",
-    localrule: True
+    group:
+        submission("gather")
     conda:
         ENVIRONMENT
     threads: cores("gather")

@@ -5,7 +5,7 @@ rule samples:
     log:
         f"{LOGS}/samples/{{name}}/{{part}}.log",
     group:
-        small_jobs("samples")
+        submission("samples")
     conda:
         ENVIRONMENT
     threads: cores("samples")

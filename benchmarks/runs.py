@@ -1,0 +1,25 @@
+"""Real Snakemake runs in a scratch folder."""
+
+import subprocess
+import sys
+import time
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from kbpipe.home import snakefile
+
+
+def run(folder: str, config: dict[str, Any], *arguments: str, workflow: str = snakefile()) -> float:
+    """The seconds that it took."""
+    Path(folder, "run.yaml").write_text(yaml.safe_dump(config))
+    command = [sys.executable, "-m", "snakemake", *arguments, "--snakefile", workflow]
+    started = time.perf_counter()
+    subprocess.run(
+        [*command, "--configfile", "run.yaml", "--cores", "8"],
+        cwd=folder,
+        check=True,
+        capture_output=True,
+    )
+    return time.perf_counter() - started

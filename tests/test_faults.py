@@ -1,0 +1,133 @@
+"""Interruptions, failed writes and bad files, through real runs."""
+
+import os
+import signal
+import subprocess
+
+import pandas as pd
+import pytest
+from project import Project, dataset, experiment, wait_until
+
+from kbpipe.comparison import differences
+
+CONFIG = {"experiments": [experiment(measured_r=[])], "datasets": [dataset()]}
+STAGES = ["samples", "eigenvalues", "gather", "bounds", "optimal", "decompose", "figure", "report"]
+# A checkout's jobs have its folder on their path, so they run this as sitecustomize.py. The first
+# job of each stage then stops with its output written but not yet in place.
+PAUSE = """
+import os, pathlib, sys, time
+def replace(source, target, real=os.replace):
+    stage = pathlib.Path(sys.argv[0]).stem
+    if stage in {stages} and not os.path.exists("met_" + stage):
+        for name in ("met_" + stage, "paused"):
+            pathlib.Path(name).touch()
+        while os.path.exists("paused"):
+            time.sleep(0.1)
+    real(source, target)
+os.replace = replace
+"""
+
+
+@pytest.fixture(scope="module")
+def undisturbed(tmp_path_factory):
+    project = Project.fresh(tmp_path_factory.mktemp("undisturbed") / "project")
+    project.configure(**CONFIG).run()
+    return project
+
+
+def run_until_paused(project):
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    run = subprocess.Popen(
+        project.command(cores=1),
+        cwd=project.folder,
+        start_new_session=True,
+        # A test run in the background would pass on its deafness to Ctrl-C.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        **quiet,
+    )
+    wait_until(lambda: (project.folder / "paused").exists() or run.poll() is not None)
+    assert run.poll() is None
+    return run
+
+
+def finished_files(project):
+    files = (path for path in project.results.rglob("[!.]*.*") if path.suffix != ".log")
+    return {path: path.stat().st_mtime_ns for path in files}
+
+
+@pytest.mark.parametrize("sent", [signal.SIGINT, signal.SIGKILL], ids=["Ctrl-C", "SIGKILL"])
+def test_every_stage_survives_an_interruption(project, undisturbed, sent):
+    (project.configure(**CONFIG).folder / "sitecustomize.py").write_text(
+        PAUSE.format(stages=STAGES)
+    )
+    done = {}
+    for _ in STAGES:
+        run = run_until_paused(project)
+        assert done.items() <= finished_files(project).items()
+        done = finished_files(project)
+        os.killpg(run.pid, sent)
+        assert run.wait(60) != 0
+        (project.folder / "paused").unlink()
+        if sent == signal.SIGKILL:
+            project.run("--unlock")
+    project.run()
+    assert done and done.items() <= finished_files(project).items()
+    assert list(differences(undisturbed.results, project.results)) == []
+    assert not list(project.results.rglob("*.partial"))
+
+
+def test_a_second_run_in_the_folder_is_turned_away(project, undisturbed):
+    hook = PAUSE.format(stages=["eigenvalues"])
+    (project.configure(**CONFIG).folder / "sitecustomize.py").write_text(hook)
+    first = run_until_paused(project)
+    try:
+        assert "Directory cannot be locked" in project.run(fails=True)
+    finally:
+        (project.folder / "paused").unlink()
+    assert first.wait(300) == 0
+    assert list(differences(undisturbed.results, project.results)) == []
+
+
+def test_a_size_limit_leaves_no_half_written_file(project, undisturbed):
+    hook = project.configure(**CONFIG).folder / "sitecustomize.py"
+    hook.write_text("import resource\nresource.setrlimit(resource.RLIMIT_FSIZE, (3000, 3000))\n")
+    output = project.run(fails=True)
+    assert "could not write results/" in output and "Traceback" not in output
+    for difference in differences(undisturbed.results, project.results):
+        assert difference.endswith(f"only in {undisturbed.results}")
+    assert all(len(pd.read_parquet(path)) for path in project.results.rglob("*.parquet"))
+    assert not list(project.results.rglob("*.partial"))
+    hook.unlink()
+    project.run()
+    assert list(differences(undisturbed.results, project.results)) == []
+
+
+def test_a_truncated_file_is_named_and_its_remedy_works(undisturbed, tmp_path):
+    project = undisturbed.copy(tmp_path / "project")
+    [path] = (project.results / "cache" / "eigenvalues").rglob("*.parquet")
+    path.write_bytes(path.read_bytes()[:100])
+    output = project.run(fails=True)
+    assert f"{path.name} is truncated" in output and "Delete it" in output
+    path.unlink()
+    project.run()
+    assert list(differences(undisturbed.results, project.results)) == []
+
+
+def test_a_failing_experiment_costs_the_others_nothing(project, undisturbed):
+    (project.folder / "broken.py").write_text("raise RuntimeError('on purpose')")
+    experiments = [experiment("broken", kernel="broken.py"), *CONFIG["experiments"]]
+    output = project.configure(**CONFIG | {"experiments": experiments}).run(fails=True)
+    assert "broken.py: RuntimeError: on purpose" in output
+    found = list(differences(undisturbed.results, project.results))
+    assert found == [f"report.html: only in {undisturbed.results}"]
+
+
+def test_removed_work_leaves_nothing_stale(undisturbed, tmp_path):
+    project = undisturbed.copy(tmp_path / "project")
+    more = [experiment(measured_r=[], sizes=[20, 33]), experiment("gone")]
+    project.configure(**CONFIG | {"experiments": more}).run()
+    assert "Experiment gone" in (project.results / "report.html").read_text()
+    project.configure(**CONFIG).run()
+    for file in ("report.html", "experiments/a/table.csv"):
+        assert (project.results / file).read_text() == (undisturbed.results / file).read_text()
+    assert set(project.table("a", "eigenvalues").n) == set(project.table("a", "optimal").n) == {20}
