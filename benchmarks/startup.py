@@ -18,7 +18,8 @@ def rows() -> Iterator[Row]:
             studies.append(study)
             times[f"adding the study {study}"] = run(folder, {"studies": studies})
         times["the default run"] = run(folder, {"results": "all"})
-        Path(folder, "empty.smk").write_text("rule all:\n    input: []\n")
+        # A rule without any input would run, and so take longer.
+        Path(folder, "empty.smk").write_text('rule all:\n    input: "empty.smk"\n')
         pairs = [
             (run(folder, {"results": "all"}), run(folder, {}, workflow="empty.smk"))
             for _ in range(7)
