@@ -1,4 +1,4 @@
-"""Check the results of a full default run: the verdicts, and the report in a real browser."""
+"""Check the results of a full default run: the verdicts, the report in a browser, the LaTeX."""
 
 import csv
 import os
@@ -40,4 +40,12 @@ with tempfile.TemporaryDirectory() as folder:
 pictures = len(list(results.rglob("*.png")))
 assert f"<title>shown={pictures} fetched=0</title>" in shown, re.findall("<title>.*</title>", shown)
 assert shown.count('<tr id="claim-') == len(claims)
-print(f"{len(claims)} claims as expected; the browser shows {pictures} figures")
+
+tables = [path.read_text("utf-8") for path in results.rglob("*.tex")]
+with tempfile.TemporaryDirectory() as folder:
+    source = [r"\documentclass{article}\begin{document}", *tables, r"\end{document}"]
+    Path(folder, "tables.tex").write_text("\n\n".join(source), "utf-8")
+    latex = ["pdflatex", "-halt-on-error", "-interaction=batchmode", "tables.tex"]
+    failed = subprocess.run(latex, cwd=folder, stdout=subprocess.DEVNULL).returncode
+    assert not failed, Path(folder, "tables.log").read_text("latin-1")[-2000:]
+print(f"{len(claims)} claims as expected, {pictures} figures shown, {len(tables)} tables compiled")

@@ -6,6 +6,7 @@ import yaml
 from project import ROOT, SINE, experiment
 
 from kbpipe.bounds.registry import BOUNDS
+from kbpipe.config.data import DATA_KERNELS, Dataset
 from kbpipe.config.experiment import Experiment
 from kbpipe.config.fields import BOUND_NAMES, validated
 from kbpipe.config.kernels import KERNELS
@@ -87,8 +88,10 @@ def test_examples_are_valid(path, monkeypatch):
 
 def test_every_key_and_name_is_documented():
     text = (ROOT / "config" / "README.md").read_text()
-    models = [Config, Experiment, *(entry.parameters for entry in KERNELS.values())]
-    names = {*KERNELS, *BOUND_NAMES, *(key for model in models for key in model.model_fields)}
+    models = [Config, Experiment, Dataset, *DATA_KERNELS.values()]
+    models += [entry.parameters for entry in KERNELS.values()]
+    keys = {key for model in models for key in model.model_fields}
+    names = {*KERNELS, *DATA_KERNELS, *BOUND_NAMES, *keys}
     assert {name for name in names if f"`{name}`" not in text} == set()
 
 
