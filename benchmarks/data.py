@@ -69,8 +69,7 @@ def _beside_peers(data: str, rows: Array, low_rank: bool) -> Iterator[Row]:
     plain, centred = isolated(ours, rows), isolated(ours, rows, True)
     whole, arpack = isolated(lanczos, rows), isolated(kernel_pca, rows, "arpack")
     exact, exact_centred = whole.result[0], arpack.result[0]
-    own = _row(data, "kbpipe", plain, plain, exact)
-    yield own
+    yield _row(data, "kbpipe", plain, plain, exact)
     yield _row(data, "rbf_kernel + eigsh", whole, plain, exact)
     yield _row(data, "kbpipe, centred", centred, centred, exact_centred)
     yield _row(data, "KernelPCA, arpack", arpack, centred, exact_centred)
@@ -78,13 +77,9 @@ def _beside_peers(data: str, rows: Array, low_rank: bool) -> Iterator[Row]:
     yield _row(data, "KernelPCA, randomized", randomized, centred, exact_centred)
     if not low_rank:
         return
-    for landmarks in range(1000, 6001, 1000):
-        row = _row(
-            data, f"Nystroem, {landmarks}", isolated(nystroem, rows, landmarks), plain, exact
-        )
-        yield row
-        if row["real_error"] <= own["real_error"]:
-            break
+    for landmarks in (1000, 2000, 3000):
+        run = isolated(nystroem, rows, landmarks)
+        yield _row(data, f"Nystroem, {landmarks}", run, plain, exact)
     sampled, by_trace = (isolated(solver_alone, rows, flag) for flag in (True, False))
     yield _row(data, "the solver alone", sampled, sampled, exact)
     yield _row(data, "the solver, trace bound only", by_trace, sampled, exact)

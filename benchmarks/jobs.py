@@ -28,6 +28,9 @@ def _configs(folder: str) -> Iterator[tuple[str, dict[str, Any]]]:
             entry = {"name": "large", "kernel": kernel, "sizes": [10**power], "replicates": 1}
             config = {"studies": [], "experiments": [entry | {"top": 20}]}
             yield f"{kernel['name']}, n = 1e{power}", config
+    indicator = {"name": "indicator", "decay": "exponential", "rate": 0.05, "terms": 1000}
+    entry = {"name": "large", "kernel": indicator, "sizes": [1000], "replicates": 4000}
+    yield "indicator, 4,000 replicates", {"studies": [], "experiments": [entry]}
     for name, values in (
         ("flights", datasets.flights()),
         ("64 columns", datasets.gaussian(20_000, 64)),
@@ -60,7 +63,7 @@ def rows() -> Iterator[Row]:
             row = {"work": work, "jobs": len(jobs), "seconds": figures(seconds), "peak_MB": peak}
             row["of_memory_request"] = figures(memory_share, 2)
             row["of_time_request"] = figures(time_share, 2)
-            if "experiments" in config:
+            if "n = " in work:
                 table = read_result(results / "experiments" / "large" / "eigenvalues.parquet")
                 row["stated_error"] = figures((table.numerical_error / table.eigenvalue).max(), 1)
             yield row

@@ -8,6 +8,8 @@ SAMPLED_POINTS = 10**9
 UNSHARDED_POINTS = 10**7
 #: Points that one experiment stores, over all its sizes and replicates.
 STORED_POINTS = 10**10
+#: Eigenvalues of one experiment, which its summary holds in memory.
+STORED_EIGENVALUES = 50_000_000
 #: n, where only bounds are computed.
 BOUND_SIZE = 10**15
 #: Terms of a kernel with points, and of an abstract one.

@@ -47,6 +47,7 @@ def one(**keys):
         (one(sizes=[30_000], solver="dense"), "sizes: .*limit"),
         (one(sizes=[10**9], shard_size=1), "limit"),
         (one(replicates=10**9), "replicates: .*limit"),
+        (one(sizes=[1000], top=1000, replicates=10**5), "limit.*lower top"),
         (one(solver="cells"), "solver"),
         (one(bounds=["nope"]), r"bounds\[0\]: unknown bound"),
         (one(indices=[21]), "indices"),

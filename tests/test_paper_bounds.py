@@ -9,6 +9,7 @@ from project import REFERENCE
 from truth import assert_relative
 
 from kbpipe import error_bounds, make_kernel, tail_bounds
+from kbpipe.analyses.coverage import theorem1
 from kbpipe.bounds.limits import term_table
 from kbpipe.bounds.registry import BOUNDS
 
@@ -123,3 +124,11 @@ def test_summed_tail_adds_the_bounds_and_what_lies_past_n(terms):
 def test_bad_requests_name_their_cause(arguments, message):
     with pytest.raises(ValueError, match=message):
         error_bounds(abstract(values=[0.5]), **{"bound": "chebyshev", "n": 10, **arguments})
+
+
+def test_theorem1_takes_each_samples_best_r():
+    errors = pd.DataFrame({"n": 5, "replicate": [0, 0, 1, 1], "true_eigenvalue": [1, 0, 1, 0.0]})
+    terms = {"relative_term": [0.5, np.inf], "absolute_term": [0.25, 0.125]}
+    rows = theorem1(errors, pd.DataFrame({"n": 5, "replicate": 1, **terms}))
+    assert rows.replicate.tolist() == [1, 1]
+    assert rows.error_bound.tolist() == [0.75, 0.125]

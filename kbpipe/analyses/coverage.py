@@ -28,23 +28,25 @@ def compare_limits(eigenvalues: pd.DataFrame, limits: pd.DataFrame) -> pd.DataFr
         count, top = sample.replicate.nunique(), sample.i.max()
         rows = rows[rows.i <= top]
         values, noise, truth = (
-            sample[column].to_numpy().reshape(count, top)[:, rows.i - 1]
+            sample[column].to_numpy().reshape(count, top).T
             for column in ("eigenvalue", "numerical_error", "true_eigenvalue")
         )
-        missed = (values + noise < rows.lower.to_numpy()) | (values - noise > rows.upper.to_numpy())
-        observed = np.quantile(abs(values - truth), 0.95, axis=0)
+        at, most, least = rows.i.to_numpy() - 1, values + noise, values - noise
+        ends = zip(at, rows.lower, rows.upper, strict=True)
+        misses = np.array([np.sum((most[k] < a) | (least[k] > b)) for k, a, b in ends], dtype=int)
+        observed = np.quantile(abs(values - truth), 0.95, axis=1)[at]
         # Where the error is all rounding, there is nothing to be tight against.
-        real = observed > np.median(noise, axis=0)
+        real = observed > np.median(noise, axis=1)[at]
         with np.errstate(over="ignore"):
             ratio = rows.error_bound.to_numpy() / np.where(real, observed, np.nan)
         compared.append(
             rows.assign(
-                true_eigenvalue=truth[0],
+                true_eigenvalue=truth[at, 0],
                 observed_error=observed,
                 ratio=ratio,
                 replicates=count,
-                misses=missed.sum(axis=0),
-                miss_rate=missed.mean(axis=0),
+                misses=misses,
+                miss_rate=misses / count,
             )
         )
     if not compared:
@@ -57,8 +59,14 @@ def compared(results: Results, entry: str) -> pd.DataFrame:
     return compare_limits(results.table(entry, "eigenvalues"), results.table(entry, "optimal"))
 
 
-def theorem1(results: Results, entry: str) -> pd.DataFrame:
-    """Each sample's errors beside λ_i·C + E, for every measured r."""
-    joined = results.errors(entry).merge(results.table(entry, "measured"), on=["n", "replicate"])
-    scaled = (joined.true_eigenvalue * joined.relative_term).where(joined.true_eigenvalue > 0, 0)
-    return joined.assign(error_bound=scaled + joined.absolute_term)
+def theorem1(errors: pd.DataFrame, measured: pd.DataFrame) -> pd.DataFrame:
+    """The errors of the measured samples, beside λ_i·C + E at the best r of `measured`."""
+    bounds, truth = np.full(len(errors), np.nan), errors.true_eigenvalue.to_numpy()
+    relative, absolute = measured.relative_term.to_numpy(), measured.absolute_term.to_numpy()
+    positions = errors.groupby(["n", "replicate"]).indices
+    # A join of the two tables would hold every i with every r of every sample at once.
+    for sample, terms in measured.groupby(["n", "replicate"]).indices.items():
+        values = truth[positions[sample], None]
+        scaled = values * np.where(values > 0, relative[terms], 0)
+        bounds[positions[sample]] = (scaled + absolute[terms]).min(axis=1)
+    return errors.assign(error_bound=bounds)[~np.isnan(bounds)]

@@ -10,12 +10,9 @@ from kbpipe.results import Results
 
 def compute(results: Results, settings: dict[str, Any]) -> dict[str, pd.DataFrame]:
     samples = pd.concat(
-        theorem1(results, entry)
-        .groupby(["n", "replicate", "i"], as_index=False)[
-            ["error", "numerical_error", "error_bound"]
-        ]
-        .min()
-        .assign(scheme=results.metadata(entry, "eigenvalues")["parameters"]["points"])
+        theorem1(results.errors(entry), results.table(entry, "measured")).assign(
+            scheme=results.metadata(entry, "eigenvalues")["parameters"]["points"]
+        )
         for entry in results.entries("eigenvalues")
     )
     last = samples[samples.i == samples.i.max()]

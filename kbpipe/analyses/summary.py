@@ -50,6 +50,6 @@ def summarise(results: Results, entry: str) -> dict[str, pd.DataFrame]:
 
 def _measured(results: Results, entry: str) -> pd.DataFrame:
     """Theorem 1 at each sample's best measured r; its 95% quantile over the samples."""
-    each = theorem1(results, entry).groupby(["n", "i", "replicate"]).error_bound.min()
-    quantile = each.groupby(["n", "i"]).quantile(0.95, interpolation="higher")
+    each = theorem1(results.errors(entry), results.table(entry, "measured"))
+    quantile = each.groupby(["n", "i"]).error_bound.quantile(0.95, interpolation="higher")
     return quantile.reset_index().assign(bound="theorem1")

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from kbpipe.analyses.coverage import misses_too_often, theorem1
+from kbpipe.analyses.coverage import misses_too_often
 from kbpipe.claims.paper_figures import dense_floor
 from kbpipe.claims.paper_theorems import yardstick_misses
 from kbpipe.claims.verdicts import COVERAGE, ROUNDING, Claim, slope
@@ -60,7 +60,7 @@ def slip_claims(results: Results) -> Iterator[Claim]:
 
 
 def _purely_relative(results: Results) -> Claim:
-    rows = theorem1(results, "paper.legendre").query("r == 20")
+    rows = results.errors("paper.legendre").merge(results.table("paper.legendre", "measured", r=20))
     absolute = (rows.absolute_term / rows.true_eigenvalue).max()
     worst = (rows.error / (rows.true_eigenvalue * rows.relative_term)).max()
     return Claim(

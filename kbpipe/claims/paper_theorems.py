@@ -62,12 +62,12 @@ def theorem_claims(results: Results) -> Iterator[Claim]:
 def _perturbation(results: Results) -> Iterator[Claim]:
     every, thorough, samples = [], [], 0
     for entry in SAMPLED:
-        rows = theorem1(results, entry)
+        measured = results.table(entry, "measured")
+        rows = theorem1(results.errors(entry), measured)
         every.append(worst_ratio(rows))
         samples += rows.replicate.nunique()
-        counts = rows.groupby("replicate").r.transform("nunique")
-        all_r = rows[counts == rows.i.max()]
-        thorough.append(all_r.loc[all_r.groupby(["replicate", "i"]).error_bound.idxmin()])
+        counts = measured.groupby("replicate").r.nunique()
+        thorough.append(rows[rows.replicate.map(counts) == rows.i.max()])
     yield at_most(
         "theorem1",
         "Theorem 1",

@@ -80,6 +80,12 @@ class Experiment(Strict):
     def sampled(self) -> bool:
         return entry_of(self.kernel).most_points > 0
 
+    @property
+    def result_rows(self) -> int:
+        """At most this many eigenvalues are stored."""
+        terms = self.kernel.get("terms") or len(self.kernel.get("values", ())) or 1000
+        return self.replicates * sum(min(n, self.top or min(terms, 1000)) for n in self.sizes)
+
     def batches(self, n: int) -> list[tuple[int, int]]:
         """Ranges of replicates. Their starts don't depend on the total, so more add batches."""
         most = 1 if len(self.shards(n)) > 1 else max(_POINTS_IN_A_BATCH // n, 1)
@@ -148,6 +154,11 @@ class Experiment(Strict):
         if sum(self.sizes) * self.replicates > limits.STORED_POINTS:
             raise ValueError(
                 f"sizes × replicates is past the limit of {limits.STORED_POINTS:,} stored points"
+            )
+        if self.result_rows > limits.STORED_EIGENVALUES:
+            raise ValueError(
+                f"top × replicates, over the sizes, is past the limit of "
+                f"{limits.STORED_EIGENVALUES:,} stored eigenvalues; lower top"
             )
         if (
             n > self.shard_size * limits.JOBS

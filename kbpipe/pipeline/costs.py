@@ -68,11 +68,6 @@ def solving(experiment: Experiment, part: Part, solves: int = 1) -> Cost:
     return Cost(loaded.megabytes + (8 * entries + stored) / 1e6, seconds, threads)
 
 
-def result_rows(experiment: Experiment) -> int:
-    top = experiment.top or min(experiment.kernel.get("terms", 1000), 1000)
-    return experiment.replicates * sum(min(n, top) for n in experiment.sizes)
-
-
 def _shape(path: Path) -> tuple[float, float]:
     """Rows and columns, roughly, from the file's size and its first lines alone."""
     size, ending = path.stat().st_size, path.suffix.lower()

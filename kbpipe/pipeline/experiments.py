@@ -126,7 +126,7 @@ class ExperimentJobs:
             settings,
             inputs,
             (),
-            100 + costs.result_rows(experiment) / 1e4,
+            100 + experiment.result_rows / 1e4,
             group=self._group,
         )
 
@@ -149,5 +149,5 @@ class ExperimentJobs:
         return self._bounds_task("optimal", [direct], "r", "tails")
 
     def summary(self) -> Task:
-        size = 100 + costs.result_rows(self.experiment) / 3e3
+        size = 100 + self.experiment.result_rows / 3e3
         return Task("summary", {"name": self.name}, self.results(), (), size)
