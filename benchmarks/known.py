@@ -42,7 +42,7 @@ def rows() -> Iterator[Row]:
         ours = isolated(structured, kernel, points, kernel.default_top(n))
         peer = isolated(dense, kernel, points)
         error = figures(abs(ours.result[:5] / peer.result[:5] - 1).max(), 1)
-        costs = {"MB": ours.megabytes, "peer_MB": peer.megabytes, "top_5_differ_by": error}
+        costs = {"MB": ours.megabytes, "peer_MB": peer.megabytes, "differs_by": error}
         yield _row(f"{name}, n = {n:,}", ours.seconds, "eigvalsh", peer.seconds, **costs)
 
     n, j = 10**6, np.arange(1, 101)
@@ -53,7 +53,7 @@ def rows() -> Iterator[Row]:
     yield work | {
         "seconds": figures(string.seconds),
         "MB": string.megabytes,
-        "top_5_differ_by": error,
+        "differs_by": error,
     }
 
     for name, kernel in (("exp(−i)", SINE), ("1/i²", SLOW_SINE)):

@@ -1,11 +1,11 @@
-# The study `beyond` at larger sizes, with enough replicates to test coverage at each.
+# The kernels of the study `beyond`, with enough replicates to test coverage at two sizes.
 studies: []
 results: results/heavier
 experiments:
   - &heavy
     name: legendre
     kernel: {name: legendre, decay: exponential, rate: 1, first: 1, terms: 20}
-    sizes: [200, 1000]
+    sizes: [100, 400]
     replicates: 2000
     top: 20
     measured_r: []
