@@ -7,6 +7,7 @@ from pathlib import Path
 from types import ModuleType
 
 from kbpipe.errors import InputError
+from kbpipe.files import located
 
 
 @contextmanager
@@ -25,9 +26,9 @@ def blamed_on(source: str) -> Iterator[None]:
 def load_file(path: str) -> ModuleType:
     name = f"kbpipe_plugin_{Path(path).stem}"
     module = ModuleType(name)
-    module.__file__ = path
+    module.__file__ = str(located(path))
     sys.modules[name] = module  # dataclasses look their module up
     with blamed_on(path):
         # Compiled from the text, since cached bytecode can miss an edit within the same second.
-        exec(compile(Path(path).read_bytes(), path, "exec"), vars(module))
+        exec(compile(located(path).read_bytes(), path, "exec"), vars(module))
     return module

@@ -5,6 +5,7 @@ import pytest
 import yaml
 from project import ROOT, SINE, experiment
 
+from kbpipe import error_bounds, make_kernel
 from kbpipe.bounds.registry import BOUNDS
 from kbpipe.config.data import DATA_KERNELS, Dataset
 from kbpipe.config.experiment import Experiment
@@ -109,3 +110,13 @@ def test_more_replicates_keep_the_earlier_batches():
 def test_planning_imports_no_numerical_library():
     code = "import sys, kbpipe.pipeline.plan; sys.exit('numpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_code_files_are_found_from_the_home_folder(monkeypatch):
+    monkeypatch.setenv("HOME", str(ROOT / "config" / "examples"))
+    kernel, bound = "~/cosine_kernel.py", "~/normal_guess.py"
+    dataset = {"name": "rows", "path": "kbpipe:penguins.csv", "kernel": kernel}
+    plan = Plan(one(name="own", kernel=kernel, bounds=[bound]) | {"datasets": [dataset]}, ROOT)
+    for task in (plan.task("bounds", "own"), plan.task("decompose", "rows")):
+        assert [path.is_file() for path in task.sources] == [True, True]
+    assert error_bounds(make_kernel(kernel), bound, n=100, indices=[1]).upper.item() > 1

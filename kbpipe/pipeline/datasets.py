@@ -13,7 +13,7 @@ from kbpipe.pipeline.task import FIGURE_FORMATS, TABLE_FORMATS, Task
 
 def data_files(path: str, kernel: dict[str, Any]) -> list[Path]:
     """The files whose content decides a data kernel's matrix."""
-    return [located(path), *([Path(kernel["name"])] if kernel["name"].endswith(".py") else [])]
+    return [located(path), *([located(kernel["name"])] if kernel["name"].endswith(".py") else [])]
 
 
 class DatasetJobs:

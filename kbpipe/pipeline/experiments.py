@@ -1,7 +1,6 @@
 """The jobs of one experiment: samples, eigenvalues, Theorem 1, bounds, best r."""
 
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 from kbpipe.config.experiment import SCHEMES, Experiment
@@ -29,7 +28,9 @@ class ExperimentJobs:
         builtin = kernel in KERNELS
         #: Names the samples' folder. Experiments with the same measure share it.
         self.source = f"{kernel if builtin else 'file'}-{digest_of_value(self._sampling)}"
-        self._kernel_files = [module_file(f"kbpipe.kernels.{kernel}") if builtin else Path(kernel)]
+        self._kernel_files = [
+            module_file(f"kbpipe.kernels.{kernel}") if builtin else located(kernel)
+        ]
         if kernel == "population":
             self._kernel_files += data_files(experiment.kernel["path"], experiment.kernel["kernel"])
 
@@ -135,7 +136,7 @@ class ExperimentJobs:
         shared = ("sizes", "bounds", "simultaneous", "top", "indices", "points")
         settings = self._settings(*shared, *keys, delta=experiment.delta or self.config.delta)
         del settings["seed"]
-        files = [Path(name) for name in experiment.bounds if name.endswith(".py")]
+        files = [located(name) for name in experiment.bounds if name.endswith(".py")]
         sizes = len(experiment.sizes)
         return Task(
             script, settings, inputs, self._kernel_files + files, 200 + 15 * sizes, 5 * sizes
