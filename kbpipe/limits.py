@@ -25,7 +25,9 @@ TABULATED_R = 10_000
 EXACT_ROWS = 2_000
 #: The most terms taken from an infinite series.
 SERIES_TERMS = 2_000
-#: For a user's rows: eigenvalues asked for, the rank of a factor, and rows × (top + 30) for Krylov.
+#: Components computed past `top`, since its intervals also need the scores of their neighbours.
+NEIGHBOURS = 30
+#: For a user's rows: eigenvalues asked for, the rank of a factor, and rows × components for Krylov.
 DATA_TOP = 2_000
 RANK = 10_000
 KRYLOV_ENTRIES = 10_000_000

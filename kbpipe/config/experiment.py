@@ -81,10 +81,15 @@ class Experiment(Strict):
         return entry_of(self.kernel).most_points > 0
 
     @property
+    def terms(self) -> int:
+        """0 where the config doesn't say."""
+        return self.kernel.get("terms") or len(self.kernel.get("values", ()))
+
+    @property
     def result_rows(self) -> int:
         """At most this many eigenvalues are stored."""
-        terms = self.kernel.get("terms") or len(self.kernel.get("values", ())) or 1000
-        return self.replicates * sum(min(n, self.top or min(terms, 1000)) for n in self.sizes)
+        top = self.top or min(self.terms or 1000, 1000)
+        return self.replicates * sum(min(n, top) for n in self.sizes)
 
     def batches(self, n: int) -> list[tuple[int, int]]:
         """Ranges of replicates. Their starts don't depend on the total, so more add batches."""

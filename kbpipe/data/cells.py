@@ -3,11 +3,13 @@
 import re
 
 MISSING = ["", "na", "n/a", "nan", "null", "none", "#n/a", "<na>"]
+#: For each decimal mark, a pattern for what may stand between thousands.
+GROUPING = {".": "[,' \u00a0\u202f]", ",": "[.' \u00a0\u202f]"}
 
 
 def number_pattern(decimal: str) -> str:
     """A number with this decimal mark, perhaps with the other mark or spaces between thousands."""
-    mark, group = (r"\.", "[,' \u00a0\u202f]") if decimal == "." else (",", "[.' \u00a0\u202f]")
+    mark, group = re.escape(decimal), GROUPING[decimal]
     whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:{group}\d{{3}})+)"
     return rf"[-+−]?(?:(?:{whole}(?:{mark}\d*)?|{mark}\d+)(?:e[-+−]?\d+)?|inf|infinity)"
 

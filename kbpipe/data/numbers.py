@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from kbpipe.arrays import Array
-from kbpipe.data.cells import MISSING, number_pattern
+from kbpipe.data.cells import GROUPING, MISSING, number_pattern
 from kbpipe.data.reader import Table
 from kbpipe.errors import InputError
 
@@ -53,8 +53,7 @@ class Column:
             values = self.series.to_numpy(dtype=float, na_value=np.nan)
         elif self.kind in "OUS":
             self.refuse(self.text.index[~self.fits[decimal]], "is not a number")
-            grouping = "[,' \u00a0\u202f]" if decimal == "." else "[.' \u00a0\u202f]"
-            plain = self.text.str.replace(grouping, "", regex=True).str.replace(",", ".")
+            plain = self.text.str.replace(GROUPING[decimal], "", regex=True).str.replace(",", ".")
             values = np.full(len(self.series), np.nan)
             values[self.text.index] = plain.str.replace("−", "-").astype(float)
         else:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from kbpipe.arrays import Array
+from kbpipe.arrays import EPS, Array
 from kbpipe.config.data import Population as Options
 from kbpipe.config.fields import validated
 from kbpipe.data.prepare import prepare
@@ -78,7 +78,7 @@ class Population(Kernel):
 
     @property
     def entry_roundings(self) -> int:
-        return int(self._noise / (np.finfo(float).eps * self.spectrum.trace)) + 1
+        return int(self._noise / (EPS * self.spectrum.trace)) + 1
 
     def basis(self, points: Array, count: int) -> Array:
         return self._basis[points.astype(int), :count]

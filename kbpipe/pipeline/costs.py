@@ -42,9 +42,8 @@ def sampling(experiment: Experiment, part: Part) -> Cost:
 
 def solving(experiment: Experiment, part: Part, solves: int = 1) -> Cost:
     """`solves` is how many decompositions each replicate needs."""
-    kernel, rows = experiment.kernel, part.end - part.start
-    solvers = entry_of(kernel).solvers
-    terms = kernel.get("terms") or len(kernel.get("values", ()))
+    rows, terms = part.end - part.start, experiment.terms
+    solvers = entry_of(experiment.kernel).solvers
     dense_entries, dense_flops = 3 * rows**2, 2 * rows**3
     if experiment.solver == "dense" or not solvers:
         entries, flops = dense_entries + 5 * rows * terms, dense_flops
@@ -87,7 +86,7 @@ def decomposing(dataset: Dataset) -> Cost:
         side = min(n, limits.DENSE_ROWS)
         entries, flops = 5.5 * side**2, 10 * side**3
     else:
-        rank, width = dataset.max_rank, dataset.top + 30
+        rank, width = dataset.max_rank, dataset.top + limits.NEIGHBOURS
         factor = 25_000 * rank + 6 * rank**2 + 2e7, 4 * n * rank**2
         streamed = min(n, limits.KRYLOV_ENTRIES / width)
         passes = 22 * streamed * width, dataset.max_passes * streamed**2 * (columns + 3 * width)

@@ -32,10 +32,13 @@ def decompose(problem: Problem, solver: str, max_rank: int, max_passes: int) -> 
 
 
 def _approximate(problem: Problem, solver: str, max_rank: int, max_passes: int) -> Decomposition:
-    passes_fit = problem.n * (problem.top + 30) <= limits.KRYLOV_ENTRIES
+    passes_fit = problem.n * problem.components <= limits.KRYLOV_ENTRIES
     if solver == "krylov":
         if not passes_fit:
-            raise InputError(f"solver: krylov needs rows × (top + 30) ≤ {limits.KRYLOV_ENTRIES:,}")
+            raise InputError(
+                f"solver: krylov needs rows × (top + {limits.NEIGHBOURS}) "
+                f"≤ {limits.KRYLOV_ENTRIES:,}"
+            )
         return krylov_decomposition(problem, max_passes)
     try:
         return cholesky_decomposition(

@@ -8,6 +8,8 @@ import numpy as np
 
 from kbpipe.arrays import Array
 from kbpipe.kernels.data_base import DataKernel
+from kbpipe.limits import NEIGHBOURS
+from kbpipe.solvers.workers import row_blocks
 
 
 @dataclass(frozen=True)
@@ -26,8 +28,7 @@ class Problem:
 
     @property
     def components(self) -> int:
-        """The intervals of the top eigenvalues also need the scores of their neighbours."""
-        return min(self.top + 30, self.n)
+        return min(self.top + NEIGHBOURS, self.n)
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ class Projection:
 
     def __call__(self, rows: Array) -> Array:
         step = max(2**21 // max(len(self.anchors), 1), 1)
-        blocks = (rows[start : start + step] for start in range(0, max(len(rows), 1), step))
+        blocks = (rows[block] for block in row_blocks(max(len(rows), 1), step))
         scores = [self.entries(block, self.anchors) @ self.coefficients for block in blocks]
         return np.concatenate(scores) - self.offset
 
