@@ -22,6 +22,30 @@ def test_the_guaranteed_interval_matches_the_reference(case):
     assert_relative([lower[0], upper[0]], [case.lower, case.upper], 0.01)
 
 
+@pytest.mark.parametrize(
+    "case", list(pd.read_csv(REFERENCE / "centred_intervals.csv").itertuples())
+)
+def test_the_centred_interval_matches_the_reference(case):
+    rows = 100.0 * (np.arange(case.n) % case.clusters) - 50
+    kernel = {"name": case.kernel} | ({"variance": case.variance} if case.kernel == "rbf" else {})
+    table = estimate_spectrum(rows, kernel, center=True, top=case.i, delta=case.delta).table
+    assert_relative(table[["lower", "upper"]].iloc[-1], [case.lower, case.upper], 1e-4)
+
+
+def test_the_certificates_risk_is_taken_out_of_delta():
+    points = np.random.default_rng(0).standard_normal((1500, 3))
+    found = estimate_spectrum(points, solver="cholesky", top=3, tol=1e-4, delta=5e-9)
+    risk, table = found.info["certificate_failure"], found.table
+    assert 1e-10 <= risk <= 2e-9
+    ends = guaranteed_interval(
+        *table[["eigenvalue", "numerical_error", "i"]].to_numpy().T, 1500, 5e-9 - risk, 1.0
+    )
+    assert_relative([table.lower, table.upper], ends, 1e-9)
+    spent = estimate_spectrum(points, solver="cholesky", top=3, tol=1e-4, delta=risk)
+    assert spent.info["guarantee"] == "none" and spent.table.upper.isna().all()
+    assert estimate_spectrum(points[:50]).info["certificate_failure"] == 0
+
+
 @pytest.mark.parametrize("center", [False, True])
 def test_coverage_on_the_penguins(center):
     cases = data_coverage.measure("penguins", data_coverage.PENGUINS, center, 100, 0.05, seed=1)
