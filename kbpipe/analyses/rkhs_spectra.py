@@ -67,13 +67,13 @@ def _filter(seed: int) -> dict[str, pd.DataFrame]:
     points = np.sort(kernel.sample(n, seed))
     gram = kernel.gram(points, points)
     target = _wave(points) + 0.3 * np.random.default_rng(seed).standard_normal(n)
-    values = np.linalg.eigvalsh(gram / n)[::-1]
+    values, vectors = (part[..., ::-1] for part in np.linalg.eigh(gram / n))
     weights, fits, dimensions = [], [], []
     for ridge in (1e-2, 1e-3, 1e-4):
         kept = filter_weights(values, ridge)
         hat = np.linalg.solve(gram + n * ridge * np.eye(n), gram)
         row = {"ridge": ridge, "i": range(1, n + 1), "eigenvalue": values, "weight": kept}
-        weights.append(pd.DataFrame(row))
+        weights.append(pd.DataFrame(row).assign(kept_by_fit=np.diag(vectors.T @ hat @ vectors)))
         fit = filtered_fit(gram, target, ridge)
         fits.append(pd.DataFrame({"ridge": ridge, "x": points, "y": target, "fit": fit}))
         dimensions.append((ridge, kept.sum(), np.trace(hat)))

@@ -10,6 +10,7 @@ from kbpipe.claims.verdicts import (
     Claim,
     at_most,
     coverage_claim,
+    every,
     slope,
     within,
     worst_ratio,
@@ -39,7 +40,7 @@ def claims(results: Results) -> Iterator[Claim]:
         "The coverage check rejects limits that were shrunk tenfold",
         f"rejected in {sum(caught)} of {len(caught)} hard cases",
         "rejected in every one",
-        all(caught),
+        every(caught),
     )
 
     pooled = parts["tightness"].set_index("experiment").loc["paper, pooled"]

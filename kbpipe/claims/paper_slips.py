@@ -4,10 +4,18 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from kbpipe.analyses.coverage import misses_too_often
 from kbpipe.claims.paper_figures import dense_floor
 from kbpipe.claims.paper_theorems import yardstick_misses
-from kbpipe.claims.verdicts import COVERAGE, ROUNDING, Claim, slope
+from kbpipe.claims.verdicts import (
+    COVERAGE,
+    ROUNDING,
+    Claim,
+    at_most,
+    covers,
+    derived_slip,
+    slope,
+    within,
+)
 from kbpipe.results import Results
 
 
@@ -61,30 +69,23 @@ def slip_claims(results: Results) -> Iterator[Claim]:
 
 def _purely_relative(results: Results) -> Claim:
     rows = results.errors("paper.legendre").merge(results.table("paper.legendre", "measured", r=20))
-    absolute = (rows.absolute_term / rows.true_eigenvalue).max()
     worst = (rows.error / (rows.true_eigenvalue * rows.relative_term)).max()
-    return Claim(
-        "slip_purely_relative",
-        "Section 7.1",
-        "Theorem 1 at r = 20 is purely relative. Correction: it keeps λ_20, which its proof drops",
-        f"its absolute term is {absolute:.3g}·λ_20; without it, largest error ÷ bound: {worst:.3g}",
-        "no absolute term; corrected: the bound holds without it",
-        absolute == 0,
-        worst <= ROUNDING,
+    claim = "Theorem 1 at r = 20 is purely relative. "
+    claim += "Correction: it keeps λ_20, which its proof drops"
+    quantity = "largest error ÷ bound without that term"
+    return derived_slip(
+        "its absolute term is defined as λ_r plus a norm, so it is at least λ_20",
+        at_most("slip_purely_relative", "Section 7.1", claim, quantity, worst, ROUNDING),
     )
 
 
 def _indicator_sign(results: Results) -> Claim:
     means = results.table("paper.indicator", "eigenvalues").groupby("i").eigenvalue.mean().loc[:10]
-    rate = slope(means.index, np.log(means))
-    return Claim(
-        "slip_indicator_sign",
-        "Figure 4",
-        "The plotted eigenvalues are proportional to exp(i/3). Correction: exp(−i/3)",
-        f"slope of log mean l_i over i = 1…10: {rate:.3g}",
-        "within 0.03 of the stated rate",
-        abs(rate - 1 / 3) <= 0.03,
-        abs(rate + 1 / 3) <= 0.03,
+    rate, quantity = slope(means.index, np.log(means)), "slope of log mean l_i over i = 1…10"
+    claim = "The plotted eigenvalues are proportional to exp(i/3). Correction: exp(−i/3)"
+    return derived_slip(
+        "eigenvalues are numbered from the largest down, and exp(i/3) rises",
+        within("slip_indicator_sign", "Figure 4", claim, quantity, rate, -0.36, -0.3),
     )
 
 
@@ -101,8 +102,8 @@ def _yardstick_scale(results: Results) -> Claim:
         f"for the indicator kernel times 0.01, miss rates up to {rates[0]:.0%} as printed, "
         f"{rates[1]:.0%} corrected",
         COVERAGE,
-        not misses_too_often(printed.misses, printed.replicates, printed.delta),
-        not misses_too_often(corrected.misses, corrected.replicates, corrected.delta),
+        covers(printed),
+        covers(corrected),
     )
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from kbpipe.claims.verdicts import ROUNDING, Claim, at_most, coverage_claim, slope, within
+from kbpipe.claims.verdicts import ROUNDING, Claim, at_most, coverage_claim, every, slope, within
 from kbpipe.results import Results
 
 Parts = dict[str, pd.DataFrame]
@@ -65,7 +65,7 @@ def _green(parts: Parts) -> Iterator[Claim]:
             f"{agree.sum()} of {len(rows)} cases agree; exponents of the increments {exponents}"
         )
         criterion = "bounded, with an exponent below −½, in just the cases with m > d/2"
-        yield Claim(id, source, claim, measured, criterion, agree.all())
+        yield Claim(id, source, claim, measured, criterion, every(agree))
 
 
 def _representer(parts: Parts) -> Iterator[Claim]:
@@ -85,7 +85,7 @@ def _representer(parts: Parts) -> Iterator[Claim]:
 def _rademacher(parts: Parts) -> Iterator[Claim]:
     source, rows = "Rademacher complexity", parts["rademacher"]
     ratios, slack = rows.value / rows.upper, 4 * rows.standard_error
-    below = ((rows.value - slack) <= rows.upper).all()
+    below = every(rows.value - slack <= rows.upper)
     measured = f"value ÷ trace bound from {ratios.min():.3f} to {ratios.max():.3f}"
     yield Claim(
         "trace_bound",
@@ -104,7 +104,7 @@ def _rademacher(parts: Parts) -> Iterator[Claim]:
         "Jensen's step holds because the square root is convex",
         measured,
         "convexity would give at least 1; concavity gives at most 1",
-        (rows.value + slack >= rows.upper).all(),
+        every(rows.value + slack >= rows.upper),
         below,
     )
 
@@ -128,9 +128,10 @@ def _filter(parts: Parts) -> Iterator[Claim]:
     claim = "The fit is Σ l_i/(l_i + ρ)·⟨y,u_i⟩"
     yield _slip("slip_vectors", source, claim, "times u_i", distance.without_vectors, rebuilt)
     rows = parts["weights"]
-    wrong = ((rows.weight < 0.5) != (rows.eigenvalue < rows.ridge)).sum()
+    agree = (rows.kept_by_fit < 0.5) == (rows.eigenvalue < rows.ridge)
     claim = "The weight is below ½ exactly where l_i < ρ"
-    yield at_most("half_weight", source, claim, f"exceptions in {len(rows)}", wrong, 0)
+    measured = f"ridge fits to {len(rows)} eigenvectors, by a linear solve: {(~agree).sum()} differ"
+    yield Claim("half_weight", source, claim, measured, "none differs", every(agree))
     error = abs(parts["dimensions"].dimension / parts["dimensions"].hat_trace - 1).max()
     claim = "The weights sum to the effective dimension, the trace of the hat matrix"
     yield at_most("effective_dimension", source, claim, "relative error", error, _EQUAL)

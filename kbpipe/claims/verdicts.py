@@ -37,14 +37,32 @@ def claims_table(study: str, claims: Iterable[Claim]) -> pd.DataFrame:
     return pd.DataFrame([(study, *c[:5], c.verdict) for c in claims], columns=CLAIM_COLUMNS)
 
 
-def coverage_claim(id: str, source: str, claim: str, rows: pd.DataFrame) -> Claim:
+def every(cases: ArrayLike) -> bool:
+    """Whether all the cases hold. No cases at all show nothing."""
+    return bool(np.size(cases) and np.all(cases))
+
+
+def covers(rows: pd.DataFrame) -> bool:
     """`rows` has misses, replicates and delta for each case."""
+    return len(rows) > 0 and not misses_too_often(rows.misses, rows.replicates, rows.delta)
+
+
+def derived_slip(derivation: str, correction: Claim) -> Claim:
+    """A printed statement that a definition rules out, so only its correction can be measured."""
+    return correction._replace(
+        measured=f"as printed, false by derivation: {derivation}. Corrected: {correction.measured}",
+        criterion=f"corrected: {correction.criterion}",
+        holds=False,
+        holds_corrected=correction.holds,
+    )
+
+
+def coverage_claim(id: str, source: str, claim: str, rows: pd.DataFrame) -> Claim:
     rates = (rows.misses / rows.replicates).groupby(rows.delta).max()
     largest = ", ".join(f"{rate:.2%} at δ = {delta:g}" for delta, rate in rates.items())
     cases = f"{len(rows):,} cases of {rows.replicates.min():,} samples or more"
     measured = f"largest miss rate {largest}, in {cases}"
-    valid = len(rows) > 0 and not misses_too_often(rows.misses, rows.replicates, rows.delta)
-    return Claim(id, source, claim, measured, COVERAGE, valid)
+    return Claim(id, source, claim, measured, COVERAGE, covers(rows))
 
 
 def at_most(id: str, source: str, claim: str, quantity: str, value: float, limit: float) -> Claim:
