@@ -12,13 +12,10 @@ from pathlib import Path
 results = Path(sys.argv[1]).resolve()
 with (results / "tables" / "claims.csv").open(encoding="utf-8") as file:
     claims = list(csv.DictReader(file))
-# Only the sources' slips may fall short, and each of them must.
-surprises = [
-    claim
-    for claim in claims
-    if (claim["verdict"] == "reproduced") == claim["id"].startswith(("slip_", "figure6_sums"))
-]
-assert claims and not surprises, surprises
+with (Path(__file__).parents[1] / "tests" / "reference" / "verdicts.csv").open() as file:
+    expected = {tuple(row.values()) for row in csv.DictReader(file)}
+found = {(claim["study"], claim["id"], claim["verdict"]) for claim in claims}
+assert found == expected and len(claims) == len(expected), found ^ expected
 
 # The script reports what the browser could decode, and whether the page fetched anything.
 PROBE = """<script>addEventListener('load', () => { document.title = 'shown=' +

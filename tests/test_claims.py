@@ -1,0 +1,35 @@
+"""Every claim of the built-in studies, computed by the workflow."""
+
+import pandas as pd
+import pytest
+from project import REFERENCE, Project
+
+from kbpipe.claims import beyond
+from kbpipe.results import Results
+
+EXPECTED = pd.read_csv(REFERENCE / "verdicts.csv")
+
+
+@pytest.fixture(scope="module")
+def judged(tmp_path_factory):
+    project = Project.fresh(tmp_path_factory.mktemp("judged") / "project")
+    project.configure(studies=list(EXPECTED.study.unique())).run("claims", cores=3)
+    return project.results
+
+
+def test_each_claim_is_made_and_has_its_verdict(judged):
+    claims = pd.read_csv(judged / "tables" / "claims.csv")
+    pd.testing.assert_frame_equal(claims[EXPECTED.columns], EXPECTED)
+    assert not claims.measured.str.contains(r"\bnan\b|\b0 of 0\b").any()
+
+
+def test_a_check_without_cases_is_not_reproduced(judged):
+    class WithoutShrunken(Results):
+        def parts(self, entry, file="tables"):
+            parts = super().parts(entry, file)
+            if entry == "sharpness":
+                parts["curves"] = parts["curves"].query("bound != 'shrunken'")
+            return parts
+
+    claims = beyond.claims(WithoutShrunken(judged.glob("cache/analyses/*/tables.parquet")))
+    assert {claim.id: claim.verdict for claim in claims}["check_can_fail"] == "not reproduced"
