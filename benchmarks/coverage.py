@@ -10,7 +10,7 @@ from sklearn.datasets import load_digits
 
 from benchmarks.datasets import diamonds
 from benchmarks.measure import Row, figures
-from kbpipe.analyses.data_coverage import PENGUINS, measure, summarise
+from kbpipe.studies.data.analyses.data_coverage import PENGUINS, measure, summarise
 
 
 def rows() -> Iterator[Row]:

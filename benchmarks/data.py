@@ -6,12 +6,12 @@ import numpy as np
 
 from benchmarks import datasets
 from benchmarks.measure import Measured, Row, figures, isolated
-from kbpipe.api import make_kernel
-from kbpipe.arrays import Array
-from kbpipe.estimate import estimate_spectrum
-from kbpipe.kernels.data_stationary import Rbf
-from kbpipe.solvers.cholesky import cholesky_decomposition
-from kbpipe.solvers.decomposition import Problem
+from kbpipe.api.estimate import estimate_spectrum
+from kbpipe.api.known import make_kernel
+from kbpipe.base.arrays import Array
+from kbpipe.empirical.kernels.stationary import Rbf
+from kbpipe.empirical.solvers.cholesky import cholesky_decomposition
+from kbpipe.empirical.solvers.decomposition import Problem
 
 TOP = 50
 #: Eigenvalues, and their stated errors where there are any.

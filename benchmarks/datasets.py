@@ -5,7 +5,7 @@ from importlib.metadata import distribution
 import numpy as np
 import pandas as pd
 
-from kbpipe.arrays import Array
+from kbpipe.base.arrays import Array
 
 
 def standardised(rows: Array) -> Array:

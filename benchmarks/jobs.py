@@ -12,10 +12,10 @@ import pandas as pd
 from benchmarks import datasets
 from benchmarks.measure import Row, figures
 from benchmarks.runs import run
-from kbpipe.home import HOME
+from kbpipe.base.home import HOME
+from kbpipe.io.results import read_result
 from kbpipe.pipeline import costs
 from kbpipe.pipeline.plan import Plan
-from kbpipe.results import read_result
 
 LEGENDRE = {"name": "legendre", "decay": "exponential", "rate": 1, "first": 1, "terms": 20}
 SINE = {"name": "sine", "decay": "polynomial", "rate": 2, "terms": 1000}

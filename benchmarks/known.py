@@ -6,11 +6,11 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from benchmarks.measure import Row, figures, isolated, timed
-from kbpipe.api import error_bounds, make_kernel
-from kbpipe.arrays import Array
-from kbpipe.kernels.base import Kernel
-from kbpipe.solvers.auto import solve
-from kbpipe.solvers.sample import Sample
+from kbpipe.api.known import error_bounds, make_kernel
+from kbpipe.base.arrays import Array
+from kbpipe.known.kernels.base import Kernel
+from kbpipe.known.solvers.auto import solve
+from kbpipe.known.solvers.sample import Sample
 
 SINE = make_kernel("sine", decay="exponential", rate=1, terms=1000)
 SLOW_SINE = make_kernel("sine", decay="polynomial", rate=2, terms=1000)

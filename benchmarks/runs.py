@@ -8,7 +8,7 @@ from typing import Any
 
 import yaml
 
-from kbpipe.home import snakefile
+from kbpipe.base.home import snakefile
 
 
 def run(folder: str, config: dict[str, Any], *arguments: str, workflow: str = snakefile()) -> float:

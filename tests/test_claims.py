@@ -4,8 +4,8 @@ import pandas as pd
 import pytest
 from project import REFERENCE, Project
 
-from kbpipe.claims import beyond
-from kbpipe.results import Results
+from kbpipe.io.results import Results
+from kbpipe.studies.beyond import claims as beyond
 
 EXPECTED = pd.read_csv(REFERENCE / "verdicts.csv")
 

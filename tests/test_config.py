@@ -6,13 +6,13 @@ import yaml
 from project import ROOT, SINE, experiment
 
 from kbpipe import error_bounds, make_kernel
-from kbpipe.bounds.registry import BOUNDS
+from kbpipe.base.errors import InputError
 from kbpipe.config.data import DATA_KERNELS, Dataset
 from kbpipe.config.experiment import Experiment
 from kbpipe.config.fields import BOUND_NAMES, validated
 from kbpipe.config.kernels import KERNELS
 from kbpipe.config.model import Config
-from kbpipe.errors import InputError
+from kbpipe.known.bounds.registry import BOUNDS
 from kbpipe.pipeline.plan import Plan
 
 

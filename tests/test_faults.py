@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from project import Project, dataset, experiment, wait_until
 
-from kbpipe.comparison import differences
+from kbpipe.io.comparison import differences
 
 CONFIG = {"experiments": [experiment(measured_r=[])], "datasets": [dataset()]}
 STAGES = ["samples", "eigenvalues", "gather", "bounds", "optimal", "decompose", "figure", "report"]

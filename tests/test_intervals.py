@@ -8,8 +8,8 @@ from sklearn.metrics.pairwise import rbf_kernel
 from truth import assert_relative
 
 from kbpipe import estimate_spectrum, make_kernel
-from kbpipe.analyses import data_coverage
-from kbpipe.inference.guaranteed import guaranteed_interval
+from kbpipe.empirical.intervals.chernoff import guaranteed_interval
+from kbpipe.studies.data.analyses import data_coverage
 
 GAUSSIAN = make_kernel("gaussian", gamma=0.5)
 

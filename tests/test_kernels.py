@@ -9,8 +9,8 @@ from truth import assert_covered, assert_relative, exact_eigenvalues
 
 from kbpipe import make_kernel, matrix_eigenvalues
 from kbpipe.config.kernels import KERNELS
-from kbpipe.kernels.contract import check_kernel
-from kbpipe.kernels.points import choose_points
+from kbpipe.known.kernels.contract import check_kernel
+from kbpipe.known.kernels.points import choose_points
 
 DECAY = {"decay": "exponential", "rate": 0.3, "terms": 12}
 CASES = {

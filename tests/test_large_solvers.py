@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 from truth import assert_covered, assert_relative
 
 from kbpipe import KbpipeWarning, estimate_spectrum, make_kernel, matrix_eigenvalues
-from kbpipe.solvers import certificate, cholesky
+from kbpipe.empirical.solvers import certificate, cholesky
 
 CLOUD = np.random.default_rng(2).standard_normal((1500, 3))
 NOISY = np.random.default_rng(3).standard_normal((1500, 64))

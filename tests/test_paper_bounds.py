@@ -9,11 +9,11 @@ from project import REFERENCE
 from truth import assert_relative
 
 from kbpipe import error_bounds, make_kernel, tail_bounds
-from kbpipe.analyses.coverage import theorem1
-from kbpipe.bounds.limits import term_table
-from kbpipe.bounds.registry import BOUNDS
+from kbpipe.known.bounds.limits import term_table
+from kbpipe.known.bounds.registry import BOUNDS
+from kbpipe.studies.coverage import theorem1
 
-pytestmark = pytest.mark.filterwarnings("ignore::kbpipe.errors.KbpipeWarning")
+pytestmark = pytest.mark.filterwarnings("ignore::kbpipe.KbpipeWarning")
 WITH_R = ["bounded_eigenfunctions", "bernstein", "chebyshev"]
 
 

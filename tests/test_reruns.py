@@ -8,8 +8,8 @@ import pyarrow.parquet as pq
 import pytest
 from project import ROOT, SINE, Project, experiment, rules
 
+from kbpipe.io.schemas import fields
 from kbpipe.pipeline.digest import module_file, source_files
-from kbpipe.schemas import fields
 
 INDICATOR = {"name": "indicator", "values": [2, 1, 1]}
 A, B = experiment("a", batch_size=2), experiment("b", kernel=INDICATOR)
@@ -83,8 +83,8 @@ def test_more_replicates_add_batches_and_keep_values(project):
     ("source", "expected"),
     [
         ("render/style.py", {"experiment_figure", "report"}),
-        ("solvers/graded.py", {"eigenvalues", "gather"} | AFTER_BOUNDS - {"optimal"}),
-        ("bounds/paper.py", {"bounds"} | AFTER_BOUNDS),
+        ("known/solvers/graded.py", {"eigenvalues", "gather"} | AFTER_BOUNDS - {"optimal"}),
+        ("known/bounds/paper.py", {"bounds"} | AFTER_BOUNDS),
     ],
 )
 def test_edited_code_reruns_its_stage_and_what_follows(project, source, expected):

@@ -12,9 +12,9 @@ from kbpipe import (
     samples_needed,
     tail_bounds,
 )
-from kbpipe.analyses.coverage import misses_too_often
-from kbpipe.solvers.auto import solve
-from kbpipe.solvers.sample import Sample
+from kbpipe.known.solvers.auto import solve
+from kbpipe.known.solvers.sample import Sample
+from kbpipe.studies.coverage import misses_too_often
 
 NEW = ["relative", "chernoff", "variance", "uniform", "best"]
 REPLICATES = 2000

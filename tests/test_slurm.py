@@ -12,7 +12,7 @@ import pytest
 from project import Project, experiment, wait_until
 from slurm import PROGRAMS, running_cluster
 
-from kbpipe.comparison import differences
+from kbpipe.io.comparison import differences
 
 PLUGINS = ("snakemake_executor_plugin_slurm", "snakemake_executor_plugin_cluster_generic")
 ABSENT = [name for name in PROGRAMS if not shutil.which(name)]

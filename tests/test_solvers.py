@@ -8,8 +8,8 @@ from project import REFERENCE
 from truth import assert_covered, assert_relative, exact_eigenvalues
 
 from kbpipe import make_kernel, matrix_eigenvalues
-from kbpipe.bounds.measured import measured_terms
-from kbpipe.solvers.sample import Sample
+from kbpipe.known.bounds.measured import measured_terms
+from kbpipe.known.solvers.sample import Sample
 
 
 @pytest.mark.parametrize(

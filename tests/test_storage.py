@@ -9,11 +9,11 @@ from project import ROOT
 from truth import assert_relative
 
 import kbpipe
-from kbpipe.arrays import columns
-from kbpipe.files import atomic
-from kbpipe.results import read_parts, write_parts
-from kbpipe.schemas import fields
-from kbpipe.storage import read_columns, write_columns
+from kbpipe.base.arrays import columns
+from kbpipe.io.files import atomic
+from kbpipe.io.results import read_parts, write_parts
+from kbpipe.io.schemas import fields
+from kbpipe.io.storage import read_columns, write_columns
 
 STORED = ROOT / "tests" / "format1"
 TAILS = columns(n=5, bound="é", delta=0.1, q=np.arange(500), error_bound=np.linspace(0, 1, 500))

@@ -14,8 +14,8 @@ from truth import assert_covered, assert_relative
 
 import kbpipe
 from kbpipe.cli.main import main
+from kbpipe.io.storage import read_table, write_table
 from kbpipe.pipeline.plan import Plan
-from kbpipe.storage import read_table, write_table
 
 DATASETS = [dataset("d"), dataset("e", path="other.csv", kernel="laplacian", target="y")]
 HEADERS = ['=1+1 "q"', "$(touch${IFS}ran)", "{wild}_a%b", "<script>x</script>", "$\\frac$ & é 漢"]

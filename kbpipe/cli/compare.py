@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from kbpipe.comparison import differences, result_files
-from kbpipe.errors import InputError
+from kbpipe.base.errors import InputError
+from kbpipe.io.comparison import differences, result_files
 
 
 def main(first: str, second: str) -> int:

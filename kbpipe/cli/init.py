@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from kbpipe.errors import InputError
-from kbpipe.files import write_text
-from kbpipe.home import HOME
+from kbpipe.base.errors import InputError
+from kbpipe.base.home import HOME
+from kbpipe.io.files import write_text
 
 
 def main() -> int:

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import Any
 
-from kbpipe.errors import InputError
-from kbpipe.version import VERSION
+from kbpipe.base.errors import InputError
+from kbpipe.base.version import VERSION
 
 _SWITCH: dict[str, Any] = {"action": "store_true"}
 _SEVERAL: dict[str, Any] = {"nargs": "+", "action": "extend"}

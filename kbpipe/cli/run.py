@@ -6,8 +6,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import NoReturn
 
-from kbpipe.errors import InputError
-from kbpipe.home import HOME, snakefile
+from kbpipe.base.errors import InputError
+from kbpipe.base.home import HOME, snakefile
 
 #: Each shipped profile has an extra of its name, which installs this plugin.
 _PLUGINS = {"slurm": "slurm", "generic": "cluster_generic"}

@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from kbpipe.data.reader import as_table
-from kbpipe.errors import InputError
-from kbpipe.estimate import request_from, spectrum_of
-from kbpipe.files import located
-from kbpipe.inference.presentation import presented, write_spectrum
+from kbpipe.api.estimate import request_from, spectrum_of
+from kbpipe.base.errors import InputError
+from kbpipe.empirical.presentation import presented, write_spectrum
+from kbpipe.io.files import located
+from kbpipe.io.reader import as_table
+from kbpipe.io.results import score_columns
+from kbpipe.io.storage import write_columns
 from kbpipe.render.tables import readable, write_table_files
-from kbpipe.results import score_columns
-from kbpipe.storage import write_columns
 
 _PLOTS = (".png", ".pdf", ".svg")
 _TABLES = (".csv", ".parquet", ".md", ".tex")
@@ -87,7 +87,7 @@ def _check_outputs(outputs: list[tuple[Path, tuple[str, ...]]], inputs: list[str
 
 
 def _save_plot(parts: dict[str, pd.DataFrame], title: str, path: Path) -> None:
-    from kbpipe.render.figures.dataset import spectrum_figure  # Matplotlib is slow to import
+    from kbpipe.render.dataset import spectrum_figure  # Matplotlib is slow to import
     from kbpipe.render.style import save, themed
 
     with themed():

@@ -4,7 +4,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from kbpipe import limits
+from kbpipe.base import limits
+from kbpipe.base.errors import InputError
 from kbpipe.config.fields import (
     Count,
     Name,
@@ -20,7 +21,6 @@ from kbpipe.config.fields import (
     unknown,
     validated,
 )
-from kbpipe.errors import InputError
 
 Scale = Annotated[Positive, Field(ge=1e-100)]
 

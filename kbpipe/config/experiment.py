@@ -5,7 +5,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from kbpipe import limits
+from kbpipe.base import limits
 from kbpipe.config.fields import (
     BOUND_NAMES,
     BoundName,

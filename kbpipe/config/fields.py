@@ -9,8 +9,8 @@ from typing import Annotated, Any, TypeVar
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
-from kbpipe.errors import InputError
-from kbpipe.files import located
+from kbpipe.base.errors import InputError
+from kbpipe.io.files import located
 
 BOUND_NAMES = (
     "bounded_eigenfunctions",

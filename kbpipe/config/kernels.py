@@ -6,7 +6,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from kbpipe import limits
+from kbpipe.base import limits
+from kbpipe.base.errors import InputError
 from kbpipe.config.data import Population
 from kbpipe.config.fields import (
     Count,
@@ -20,7 +21,6 @@ from kbpipe.config.fields import (
     unknown,
     validated,
 )
-from kbpipe.errors import InputError
 
 KernelSpec = dict[str, Any]
 

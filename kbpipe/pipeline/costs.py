@@ -3,11 +3,11 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from kbpipe import limits
+from kbpipe.base import limits
 from kbpipe.config.data import Dataset
 from kbpipe.config.experiment import Experiment
 from kbpipe.config.kernels import entry_of
-from kbpipe.files import located
+from kbpipe.io.files import located
 from kbpipe.pipeline.task import Part
 
 #: Floating-point operations a second on one core of a slow node.

@@ -5,7 +5,7 @@ from typing import Any
 
 from kbpipe.config.data import LATE_KEYS, Dataset
 from kbpipe.config.model import Config
-from kbpipe.files import located
+from kbpipe.io.files import located
 from kbpipe.pipeline import costs
 from kbpipe.pipeline.digest import module_file
 from kbpipe.pipeline.task import FIGURE_FORMATS, TABLE_FORMATS, Task
@@ -53,7 +53,7 @@ class DatasetJobs:
         return Task("intervals", settings, [self._decomposition], (), 200)
 
     def dataset_figure(self) -> Task:
-        module = "kbpipe.render.figures.dataset"
+        module = "kbpipe.render.dataset"
         settings = {"module": module, "arguments": [self.dataset.name]}
         return Task("figure", settings, [self._answers], [module_file(module)], 300)
 

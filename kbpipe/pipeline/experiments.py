@@ -6,7 +6,7 @@ from typing import Any
 from kbpipe.config.experiment import SCHEMES, Experiment
 from kbpipe.config.kernels import KERNELS, sampling_kernel
 from kbpipe.config.model import Config
-from kbpipe.files import located
+from kbpipe.io.files import located
 from kbpipe.pipeline import costs
 from kbpipe.pipeline.datasets import data_files
 from kbpipe.pipeline.digest import PACKAGE, digest_of_value, module_file
@@ -29,7 +29,7 @@ class ExperimentJobs:
         #: Names the samples' folder. Experiments with the same measure share it.
         self.source = f"{kernel if builtin else 'file'}-{digest_of_value(self._sampling)}"
         self._kernel_files = [
-            module_file(f"kbpipe.kernels.{kernel}") if builtin else located(kernel)
+            module_file(f"kbpipe.known.kernels.{kernel}") if builtin else located(kernel)
         ]
         if kernel == "population":
             self._kernel_files += data_files(experiment.kernel["path"], experiment.kernel["kernel"])

@@ -9,7 +9,7 @@ import warnings
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from kbpipe.errors import InputError, KbpipeWarning
+from kbpipe.base.errors import InputError, KbpipeWarning
 
 
 class Job(NamedTuple):

@@ -22,7 +22,7 @@ class Plan:
         self.config = validated(Config, config)
         self.config.results = self.results = Path(self.config.results).expanduser().as_posix()
         self.scripts = Path(home, "workflow", "scripts")
-        self._all = {s: load_study(Path(home, "config", "studies", f"{s}.yaml")) for s in STUDIES}
+        self._all = {s: load_study(PACKAGE / "studies" / s / "study.yaml") for s in STUDIES}
         self.studies = {
             name: study for name, study in self._all.items() if name in self.config.studies
         }
@@ -35,6 +35,11 @@ class Plan:
         self.analyses = {name: step for study in studies for name, step in study.analyses.items()}
         self.figures = {name: step for study in studies for name, step in study.figures.items()}
         self.tables = {name: step for study in studies for name, step in study.tables.items()}
+        self._owners = {
+            step: name
+            for name, study in self._all.items()
+            for step in (*study.analyses, *study.figures)
+        }
         self._tasks: dict[tuple[str, ...], Task] = {}
 
     def task(self, stage: str, name: str = "", part: str = "") -> Task:
@@ -100,17 +105,17 @@ class Plan:
         return files
 
     def _analysis(self, name: str) -> Task:
-        step, module = self.analyses[name], f"kbpipe.analyses.{name}"
+        step, module = self.analyses[name], f"kbpipe.studies.{self._owners[name]}.analyses.{name}"
         settings = {"module": module} | {key: getattr(self.config, key) for key in step.uses}
         return Task("analysis", settings, self._needs(step.needs), [module_file(module)], 400, 30)
 
     def _study_claims(self, name: str) -> Task:
-        module = f"kbpipe.claims.{name}"
+        module = f"kbpipe.studies.{name}.claims"
         inputs = self._needs(self._all[name].claims.needs)
         return Task("claims", {"module": module, "study": name}, inputs, [module_file(module)], 300)
 
     def _figure(self, name: str) -> Task:
-        module = f"kbpipe.render.figures.{name}"
+        module = f"kbpipe.studies.{self._owners[name]}.figures.{name}"
         inputs = self._needs(self.figures[name].needs)
         return Task("figure", {"module": module}, inputs, [module_file(module)], 300)
 
@@ -127,7 +132,7 @@ class Plan:
         return f"{self.results}/cache/summaries/{name}/summary.parquet"
 
     def _experiment_figure(self, name: str) -> Task:
-        module = "kbpipe.render.figures.experiment"
+        module = "kbpipe.render.experiment"
         settings = {"module": module, "arguments": [name]}
         return Task("figure", settings, [self._summary_file(name)], [module_file(module)], 300)
 

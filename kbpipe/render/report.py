@@ -8,9 +8,9 @@ from typing import Any
 import jinja2
 from markupsafe import Markup, escape
 
+from kbpipe.base.version import VERSION
+from kbpipe.io.results import Results
 from kbpipe.render.tables import readable
-from kbpipe.results import Results
-from kbpipe.version import VERSION
 
 _SUBSCRIPT = re.compile(r"(?<![A-Za-z])([lλψΛkmu])_(?:\{(.*?)\}|([a-z]\b|\d+))")
 _SUPERSCRIPT = re.compile(r"\^(−?[\d.]*\d|[ab]\b)")

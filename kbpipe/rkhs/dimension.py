@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 from pydantic import BeforeValidator, Field
 
-from kbpipe import limits
-from kbpipe.arrays import Array
-from kbpipe.bounds.best import best_limits
-from kbpipe.bounds.tails import tail_sum
+from kbpipe.base import limits
+from kbpipe.base.arrays import Array
+from kbpipe.base.errors import NotApplicable
 from kbpipe.config.fields import Count, Positive, Probability, Strict, as_list, at_most, validated
-from kbpipe.errors import NotApplicable
-from kbpipe.kernels.base import Kernel
+from kbpipe.known.bounds.best import best_limits
+from kbpipe.known.bounds.tails import tail_sum
+from kbpipe.known.kernels.base import Kernel
 
 
 class _Request(Strict):

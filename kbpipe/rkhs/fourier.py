@@ -3,10 +3,10 @@
 import numpy as np
 from scipy.linalg import subspace_angles
 
-from kbpipe.arrays import Array
-from kbpipe.errors import InputError
-from kbpipe.kernels.base import Kernel
-from kbpipe.kernels.measures import Uniform
+from kbpipe.base.arrays import Array
+from kbpipe.base.errors import InputError
+from kbpipe.known.kernels.base import Kernel
+from kbpipe.known.kernels.measures import Uniform
 
 _NODES = 2**16
 

@@ -5,12 +5,12 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import pandas as pd
 
-from kbpipe.arrays import Array
-from kbpipe.errors import InputError
-from kbpipe.kernels.base import Kernel
+from kbpipe.base.arrays import Array
+from kbpipe.base.errors import InputError
+from kbpipe.known.kernels.base import Kernel
+from kbpipe.known.solvers.dense import weighted_matrix
 from kbpipe.rkhs.operator import quadrature_rule
 from kbpipe.rkhs.ridge import spectral_coefficients
-from kbpipe.solvers.dense import weighted_matrix
 
 _MOST_TERMS = 200
 

@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from kbpipe.arrays import EPS, Array
-from kbpipe.errors import InputError
-from kbpipe.kernels.base import Kernel
-from kbpipe.solvers.dense import weighted_matrix
+from kbpipe.base.arrays import EPS, Array
+from kbpipe.base.errors import InputError
+from kbpipe.known.kernels.base import Kernel
+from kbpipe.known.solvers.dense import weighted_matrix
 
 
 def quadrature_rule(kernel: Kernel, nodes: int = 1000) -> tuple[Array, Array]:

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kbpipe.arrays import Array
-from kbpipe.errors import InputError
+from kbpipe.base.arrays import Array
+from kbpipe.base.errors import InputError
 from kbpipe.rkhs.ridge import checked_gram
 
 

@@ -7,9 +7,9 @@ from scipy.linalg import orth
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from kbpipe.arrays import Array
-from kbpipe.errors import InputError
-from kbpipe.kernels.base import Kernel
+from kbpipe.base.arrays import Array
+from kbpipe.base.errors import InputError
+from kbpipe.known.kernels.base import Kernel
 from kbpipe.rkhs.ridge import checked_features, checked_ridge
 
 #: Each gives the losses and their derivatives in the prediction.

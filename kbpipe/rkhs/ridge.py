@@ -8,8 +8,8 @@ import math
 
 import numpy as np
 
-from kbpipe.arrays import Array
-from kbpipe.errors import InputError
+from kbpipe.base.arrays import Array
+from kbpipe.base.errors import InputError
 
 
 def checked_ridge(ridge: float) -> float:

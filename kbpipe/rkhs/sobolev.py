@@ -6,8 +6,8 @@ from itertools import pairwise
 import numpy as np
 from numpy.polynomial import Chebyshev
 
-from kbpipe.arrays import Array
-from kbpipe.errors import InputError
+from kbpipe.base.arrays import Array
+from kbpipe.base.errors import InputError
 
 Function = Callable[[Array], Array]
 

@@ -2,7 +2,7 @@
 
 import shlex
 
-from kbpipe.errors import InputError
+from kbpipe.base.errors import InputError
 from kbpipe.pipeline import costs
 from kbpipe.pipeline.plan import Plan
 

@@ -2,12 +2,12 @@
 
 import warnings
 
-from kbpipe.bounds.base import trace_conflict
-from kbpipe.bounds.evaluation import Evaluation
-from kbpipe.errors import KbpipeWarning
-from kbpipe.limits import TABULATED_R
+from kbpipe.base.errors import KbpipeWarning
+from kbpipe.base.limits import TABULATED_R
+from kbpipe.io.storage import write_columns
+from kbpipe.known.bounds.base import trace_conflict
+from kbpipe.known.bounds.evaluation import Evaluation
 from kbpipe.pipeline.job import Job, run
-from kbpipe.storage import write_columns
 
 
 def main(job: Job) -> None:

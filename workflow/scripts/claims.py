@@ -2,9 +2,9 @@
 
 from importlib import import_module
 
-from kbpipe.claims.verdicts import claims_table
+from kbpipe.io.results import Results, write_parts
 from kbpipe.pipeline.job import Job, run
-from kbpipe.results import Results, write_parts
+from kbpipe.studies.verdicts import claims_table
 
 
 def main(job: Job) -> None:

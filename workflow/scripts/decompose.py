@@ -2,12 +2,12 @@
 
 import warnings
 
+from kbpipe.base.errors import KbpipeWarning
 from kbpipe.config.data import DataOptions
-from kbpipe.errors import KbpipeWarning
-from kbpipe.inference.fit import fit_rows
+from kbpipe.empirical.fit import fit_rows
+from kbpipe.io.results import score_columns, write_parts
+from kbpipe.io.storage import write_columns
 from kbpipe.pipeline.job import Job, run
-from kbpipe.results import score_columns, write_parts
-from kbpipe.storage import write_columns
 
 
 def main(job: Job) -> None:

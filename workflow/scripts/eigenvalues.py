@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from kbpipe.arrays import columns, stack
-from kbpipe.kernels.load import load_kernel
-from kbpipe.pipeline.batches import read_samples
+from kbpipe.base.arrays import columns, stack
+from kbpipe.io.storage import write_columns
+from kbpipe.known.batches import read_samples
+from kbpipe.known.kernels.load import load_kernel
+from kbpipe.known.solvers.auto import solve
 from kbpipe.pipeline.job import Job, run
-from kbpipe.solvers.auto import solve
-from kbpipe.storage import write_columns
 
 
 def main(job: Job) -> None:

@@ -2,9 +2,9 @@
 
 from importlib import import_module
 
+from kbpipe.io.results import Results
 from kbpipe.pipeline.job import Job, run
 from kbpipe.render.style import save, themed
-from kbpipe.results import Results
 
 
 def main(job: Job) -> None:

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pyarrow as pa
 
+from kbpipe.io.storage import read_table, write_columns, write_table
 from kbpipe.pipeline.job import Job, run
-from kbpipe.storage import read_table, write_columns, write_table
 
 
 def main(job: Job) -> None:

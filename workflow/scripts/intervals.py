@@ -1,13 +1,13 @@
 """A dataset's intervals and answers, from its cached moments."""
 
+from kbpipe.api.spectrum import Spectrum
 from kbpipe.config.data import LATE_KEYS, DataOptions
-from kbpipe.inference.fit import Fit
-from kbpipe.inference.moments import Moments
-from kbpipe.inference.presentation import presented, write_spectrum
-from kbpipe.inference.spectrum import Spectrum
+from kbpipe.empirical.fit import Fit
+from kbpipe.empirical.intervals.moments import Moments
+from kbpipe.empirical.presentation import presented, write_spectrum
+from kbpipe.io.results import split_parts, write_parts
+from kbpipe.io.storage import read_table
 from kbpipe.pipeline.job import Job, run
-from kbpipe.results import split_parts, write_parts
-from kbpipe.storage import read_table
 
 
 def main(job: Job) -> None:

@@ -1,7 +1,7 @@
 """Reduce some rows of one large replicate."""
 
-from kbpipe.kernels.load import load_kernel
-from kbpipe.pipeline.batches import read_samples, write_shard
+from kbpipe.known.batches import read_samples, write_shard
+from kbpipe.known.kernels.load import load_kernel
 from kbpipe.pipeline.job import Job, run
 
 

@@ -1,8 +1,8 @@
 """Set the bounds of a user's experiment beside its observed errors."""
 
-from kbpipe.analyses.summary import summarise
+from kbpipe.io.results import Results, write_parts
 from kbpipe.pipeline.job import Job, run
-from kbpipe.results import Results, write_parts
+from kbpipe.studies.summary import summarise
 
 
 def main(job: Job) -> None:

@@ -1,1 +1,0 @@
-"""The computations of the built-in studies. Each module has compute(results, settings)."""

@@ -1,0 +1,1 @@
+"""The functions and objects that Python users meet."""

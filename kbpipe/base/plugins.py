@@ -1,0 +1,34 @@
+"""Users' Python files."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from types import ModuleType
+
+from kbpipe.base.errors import InputError
+from kbpipe.io.files import located
+
+
+@contextmanager
+def blamed_on(source: str) -> Iterator[None]:
+    """Report whatever a user's code raises as a fault of that code."""
+    try:
+        yield
+    except InputError as error:
+        if str(error).startswith(source):
+            raise
+        raise type(error)(f"{source}: {error}") from error
+    except Exception as error:
+        raise InputError(f"{source}: {type(error).__name__}: {error}") from error
+
+
+def load_file(path: str) -> ModuleType:
+    name = f"kbpipe_plugin_{Path(path).stem}"
+    module = ModuleType(name)
+    module.__file__ = str(located(path))
+    sys.modules[name] = module  # dataclasses look their module up
+    with blamed_on(path):
+        # Compiled from the text, since cached bytecode can miss an edit within the same second.
+        exec(compile(located(path).read_bytes(), path, "exec"), vars(module))
+    return module

@@ -1,1 +1,0 @@
-"""From a known spectrum to limits on the matrix's eigenvalues."""

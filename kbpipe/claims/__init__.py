@@ -1,1 +1,0 @@
-"""From result tables to verdicts. Each study's module has claims(results)."""

@@ -1,1 +1,0 @@
-"""From a user's file or table to a matrix of numbers."""

@@ -1,0 +1,1 @@
+"""An unknown spectrum, from a user's rows."""

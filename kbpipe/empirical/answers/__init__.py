@@ -1,0 +1,1 @@
+"""What follows from a spectrum and its intervals."""

@@ -1,0 +1,49 @@
+"""A target column seen through the spectrum: its weights, and the ridge path."""
+
+import numpy as np
+import pandas as pd
+
+from kbpipe.base.arrays import Array
+from kbpipe.rkhs.rademacher import trace_bound
+from kbpipe.rkhs.ridge import filter_weights
+
+#: Ridges below this many times the eigenvalues' numerical error would fit rounding noise.
+_SAFE_RIDGE = 1e3
+
+
+def target_tables(
+    values: Array, errors: Array, vectors: Array, target: Array, intercept: bool
+) -> dict[str, pd.DataFrame]:
+    """From all the eigenvalues and eigenvectors of G/n. A centred G goes with a free intercept."""
+    n = len(values)
+    target = target - target.mean() * intercept
+    weights = vectors.T @ target
+    shares = weights**2 / (target @ target or 1.0)
+    least = max(_SAFE_RIDGE * errors[0], 1e-100)
+    highest = np.ceil(np.log10(max(values[0], least))) + 1
+    ridges = 10 ** np.arange(max(highest - 10, np.ceil(np.log10(least))), highest + 0.1, 0.25)
+    squares = vectors**2
+
+    def fit_at(ridge: float) -> dict[str, float]:
+        removed = ridge / (values + ridge)
+        residuals = vectors @ (removed * weights)
+        # 1 − H_aa, summed from the part that is removed so that it doesn't cancel.
+        freedom = squares @ removed - intercept / n
+        norm = np.sqrt(max(np.sum(values * (weights / (values + ridge)) ** 2) / n, 0))
+        return {
+            "ridge": ridge,
+            "effective_dimension": filter_weights(values, ridge).sum(),
+            "training_error": np.mean(residuals**2),
+            "leave_one_out": np.mean((residuals / freedom) ** 2),
+            "norm": norm,
+            "rademacher_bound": float(trace_bound(values.sum(), n, norm)),
+        }
+
+    by_vector = {
+        "i": np.arange(1, n + 1),
+        "eigenvalue": values,
+        "weight": abs(weights) / np.sqrt(n),
+        "share": shares,
+        "cumulative_share": np.cumsum(shares),
+    }
+    return {"weights": pd.DataFrame(by_vector), "ridge": pd.DataFrame(map(fit_at, ridges))}

@@ -1,0 +1,48 @@
+"""Quantities of the matrix's whole spectrum, of which a solver may have found only a part."""
+
+import numpy as np
+
+from kbpipe.base.arrays import Array
+from kbpipe.empirical.intervals.moments import Moments
+from kbpipe.rkhs.ridge import filter_weights
+
+
+def _floors(moments: Moments) -> Array:
+    return np.maximum(moments.values - moments.rounding, 0)
+
+
+def _most_concentrated(moments: Moments) -> tuple[Array, float]:
+    """The spectrum that puts the trace as early as the errors allow, and what is left over."""
+    floors = _floors(moments)
+    room = np.maximum(moments.values + moments.errors - floors, 0)
+    free = max(moments.trace - moments.rounding - floors.sum(), 0.0)
+    return floors + np.clip(free - (np.cumsum(room) - room), 0, room), max(free - room.sum(), 0.0)
+
+
+def dimension_limits(moments: Moments, ridge: float) -> tuple[float, float, float]:
+    """An estimate of Σ l_i/(l_i + ridge), and limits on it. The weight is concave."""
+
+    def total(values: Array) -> float:
+        return float(filter_weights(np.maximum(values, 0), ridge).sum())
+
+    floors, ceilings = _floors(moments), moments.values + moments.errors
+    packed, beyond = _most_concentrated(moments)
+    lower = total(packed) + beyond / (ridge + ceilings[-1])
+    free = max(moments.trace + moments.rounding - floors.sum(), 0.0)
+    upper = total(floors) + free / (ridge + free / moments.n)
+    if len(floors) == moments.n:
+        upper = min(upper, total(ceilings))
+    real = moments.values[moments.values > moments.rounding]
+    rest = max(moments.trace - moments.rounding - real.sum(), 0.0)
+    estimate = total(real) + rest / (ridge + min(ceilings[-1], rest) / 2)
+    return min(max(estimate, lower), upper), lower, upper
+
+
+def rank_limits(moments: Moments, leftover: float) -> tuple[int, int | None]:
+    """The least rank that may leave this share of the trace, and the least that surely does."""
+    wanted = (1 - leftover) * moments.trace - moments.rounding
+    may, does = (
+        int(np.sum(np.cumsum(values) < wanted)) + 1
+        for values in (_most_concentrated(moments)[0], np.maximum(moments.values, 0))
+    )
+    return min(may, does), does if does <= len(moments.values) else None

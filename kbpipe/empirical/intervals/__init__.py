@@ -1,0 +1,1 @@
+"""From the eigenvalues of one kernel matrix to limits on the true ones."""

@@ -1,0 +1,1 @@
+"""Kernels for rows of data, as immutable values."""

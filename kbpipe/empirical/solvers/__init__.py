@@ -1,0 +1,1 @@
+"""From rows to the eigenvalues of their kernel matrix, with numerical errors."""

@@ -1,0 +1,62 @@
+"""A bound on ‖E‖ from a sample of the residual, far below its trace. See docs/solvers.md."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from kbpipe.base.arrays import Array
+from kbpipe.base.tail_inequalities import largest_plausible
+from kbpipe.empirical.solvers.decomposition import Problem
+from kbpipe.empirical.solvers.pivots import draw
+
+#: The probability that one test is wrong.
+FAILURE = 1e-10
+
+
+def share_limit(top_eigenvalue: float, size: int) -> float:
+    """The upper limit on ‖E‖/tr E, given the top eigenvalue of a sampled block of this size."""
+    return float(largest_plausible(np.array([top_eigenvalue]), np.array([1]), size, FAILURE)[0])
+
+
+def sampled_top_eigenvalue(
+    problem: Problem,
+    residual: Array,
+    features_at: Callable[[Array], Array],
+    size: int,
+    generator: np.random.Generator,
+) -> float:
+    """An upper bound on the top eigenvalue of a sampled block of E, scaled to unit trace.
+
+    Rows drawn in proportion to E's diagonal, duplicates kept, are an independent sample for the
+    kernel E(x,y)/√(E(x,x)E(y,y)), which has K = 1 and the top eigenvalue ‖E‖/tr E.
+    """
+    drawn = np.sort(draw(np.maximum(residual, 0), size, generator))
+    features = features_at(drawn)
+    block = problem.kernel.fast(problem.rows[drawn], problem.rows[drawn])
+    block -= features.T @ features
+    scales = 1 / np.sqrt(residual[drawn] * size)
+    block *= scales
+    block *= -scales[:, None]
+    return _largest_eigenvalue_bound(block, generator)
+
+
+def _largest_eigenvalue_bound(negated: Array, generator: np.random.Generator) -> float:
+    """A Krylov space gives a guess, and a Cholesky factor of guess·I − A proves it from above."""
+    size = len(negated)
+    basis = np.empty((min(16, size), size))
+    vector = generator.standard_normal(size)
+    for k in range(len(basis)):
+        basis[k] = vector / (np.linalg.norm(vector) or 1.0)
+        vector = negated @ basis[k]
+    space = np.linalg.qr(basis.T)[0]
+    guess = max(-1.03 * np.linalg.eigvalsh(space.T @ negated @ space)[0], 1 / size)
+    own = np.diag(negated).copy()
+    while guess < 1:
+        np.fill_diagonal(negated, own + guess)
+        try:
+            np.linalg.cholesky(negated)
+        except np.linalg.LinAlgError:
+            guess *= 1.3
+        else:
+            return float(guess * (1 + 1e-6))
+    return 1.0

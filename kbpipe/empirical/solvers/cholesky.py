@@ -1,0 +1,217 @@
+"""The certified low-rank solver: λ_i(FFᵀ) ≤ l_i ≤ λ_i(FFᵀ) + ‖E‖. See docs/solvers.md."""
+
+import numpy as np
+
+from kbpipe.base.arrays import EPS, Array
+from kbpipe.base.errors import InputError
+from kbpipe.base.matrices import SAVED_ROUNDING
+from kbpipe.base.workers import Workers, progress, row_blocks, workers
+from kbpipe.empirical.solvers.certificate import FAILURE, sampled_top_eigenvalue, share_limit
+from kbpipe.empirical.solvers.decomposition import Decomposition, Problem, Projection
+from kbpipe.empirical.solvers.pivots import BLOCK_ROWS, Pivots, Pool, draw
+
+#: Up to this many rows, all features stay in memory. More rows are streamed.
+POOL_ROWS = 20_480
+_PROPOSALS = 96
+#: A pool flatters the pivots that were chosen from it, and a second pass costs more than a margin.
+_POOL_MARGIN = 1.5
+
+
+class TooSlow(Exception):
+    """The spectrum falls too slowly for the rank budget."""
+
+
+def cholesky_decomposition(
+    problem: Problem, max_rank: int, may_give_up: bool = False, sampled: bool = True
+) -> Decomposition:
+    """Raise the rank until the top eigenvalues are enclosed within `tol`.
+
+    Without `sampled`, the trace alone bounds ‖E‖; that is the benchmark's baseline.
+    """
+    with workers() as team, progress("pivots", None, " pivots") as bar:
+        search = _Search(problem, min(max_rank, problem.n), may_give_up, sampled, team)
+        while True:
+            before = search.pivots.rank
+            while search.should_grow() and search.grow():
+                bar.update(search.pivots.rank - bar.n)
+            if search.settle(stalled=search.pivots.rank == before):
+                return search.result()
+            search.refill_pool()
+            search.grow()
+
+
+class _Search:
+    def __init__(
+        self, problem: Problem, max_rank: int, may_give_up: bool, sampled: bool, team: Workers
+    ) -> None:
+        self.problem, self.max_rank, self.team = problem, max_rank, team
+        self.may_give_up, self.sampled = may_give_up, sampled
+        self.generator = np.random.default_rng(problem.seed)
+        self.pivots = Pivots(problem.kernel, problem.rows.shape[1])
+        self.streams = problem.n > POOL_ROWS
+        self.tests = self.passes = 0
+        #: What is known of the last eigenvalue wanted, and the rank at which it was computed.
+        self.last_value, self.last_rank = 0.0, 0
+        #: The expected top eigenvalue of the certificate's block.
+        self.concentration = 0.02
+        self.hopeful = False
+        self.history: list[tuple[int, float]] = []
+        chosen = np.arange(problem.n)
+        if self.streams:
+            chosen = np.sort(self.generator.choice(problem.n, POOL_ROWS, replace=False))
+        self._fill_pool(chosen, np.full(len(chosen), 1 / len(chosen)))
+
+    def _fill_pool(self, chosen: Array, weights: Array) -> None:
+        rows, diagonal = self.problem.rows[chosen], self.problem.diagonal[chosen]
+        self.pool = Pool(self.pivots, rows, diagonal, weights, self.max_rank, self.team)
+
+    @property
+    def rounding(self) -> float:
+        roundings = 8 * self.pivots.rank + self.problem.kernel.fast_roundings + 64
+        return float(EPS * roundings * self.problem.diagonal.mean())
+
+    @property
+    def sample_size(self) -> int:
+        """So that the test costs a small part of a pass."""
+        return int(np.clip(0.6 * (self.problem.n * self.pivots.rank**2) ** (1 / 3), 400, 2500))
+
+    def _centred(self, gram: Array, mean: Array) -> Array:
+        return gram - np.outer(mean, mean) if self.problem.center else gram
+
+    def should_grow(self) -> bool:
+        """Whether the pool predicts that a certificate would fail."""
+        rank, top, tol = self.pivots.rank, self.problem.top, self.problem.tol
+        trace = float(np.maximum(self.pool.residual, 0) @ self.pool.weights)
+        if rank >= self.max_rank or trace <= self.rounding / 4:
+            return False
+        if rank < top + 10:
+            return True
+        share = share_limit(self.concentration, self.sample_size) if self.sampled else 1.0
+        expected = trace * share * (_POOL_MARGIN if self.streams else 1.0)
+        if rank >= 2 * self.last_rank:
+            self.last_rank = rank
+            self.last_value = np.linalg.eigvalsh(self._centred(*self.pool.moments()))[-top]
+        # The residual may still hide a part of the last eigenvalue.
+        self._give_up_if_hopeless(rank, trace, expected / (tol * (self.last_value + expected)))
+        self.hopeful = bool(expected <= tol * self.last_value)
+        # A uniform pool misses outliers. An early pass, while passes are cheap, finds them.
+        scouting = self.streams and not self.passes and rank >= top + 100
+        return not (self.hopeful or scouting)
+
+    def _give_up_if_hopeless(self, rank: int, trace: float, shortfall: float) -> None:
+        """Extend the power law that the trace has followed since half this rank."""
+        self.history.append((rank, trace))
+        earlier = [entry for entry in self.history if entry[0] <= rank / 2]
+        if self.may_give_up and earlier and rank >= 400 and shortfall > 1:
+            power = np.log(earlier[-1][1] / trace) / np.log(rank / earlier[-1][0])
+            if power * np.log(4 * self.max_rank / rank) < np.log(shortfall):
+                raise TooSlow
+
+    def grow(self) -> bool:
+        room = self.max_rank - self.pivots.rank
+        return self.pool.add_pivots(min(_PROPOSALS, room), self.generator) > 0
+
+    def _pass(self) -> tuple[Array, Array, Array]:
+        """The means of ffᵀ and of f, and the residual diagonal, over all the rows."""
+        if not self.streams:
+            return *self.pool.moments(), self.pool.residual
+        problem, rank = self.problem, self.pivots.rank
+        gram, sums, residual = np.zeros((rank, rank)), np.zeros(rank), problem.diagonal.copy()
+
+        def reduce(block: slice) -> tuple[Array, Array]:
+            features = self.pivots.features(problem.rows[block])
+            residual[block] -= np.einsum("ij,ij->j", features, features)
+            return features @ features.T, features.sum(axis=1)
+
+        blocks = row_blocks(problem.n, BLOCK_ROWS)
+        for product, total in self.team.map(reduce, blocks, f"pass at rank {rank}"):
+            gram += product
+            sums += total
+        return gram / problem.n, sums / problem.n, residual
+
+    def _features_at(self, positions: Array) -> Array:
+        if self.streams:
+            return self.pivots.features(self.problem.rows[positions])
+        return self.pool.features_at(positions)
+
+    def settle(self, stalled: bool) -> bool:
+        """Test the present rank. True if the search is over, certified or not."""
+        problem = self.problem
+        gram, self.mean, self.residual = self._pass()
+        self.passes += 1
+        deepest = -self.residual.min() / (problem.diagonal.max() or 1.0)
+        if not problem.kernel.trusted and deepest > 100 * SAVED_ROUNDING:
+            raise InputError("the kernel is not positive semidefinite: a residual is negative")
+        trace = float(np.maximum(self.residual, 0).mean())
+        self.allowance = self.rounding + 4 * float(np.maximum(-self.residual, 0).mean())
+        self.only_rounding = trace <= self.allowance
+        spent = self.pivots.rank >= self.max_rank or (stalled and self.passes > 2)
+        worth_testing = self.sampled and (self.hopeful or spent) and not self.only_rounding
+
+        solved, share = self.team.both(
+            lambda: np.linalg.eigh(self._centred(gram, self.mean)),
+            lambda: self._test() if worth_testing else 1.0,
+        )
+        self.values, self.vectors = solved.eigenvalues[::-1], solved.eigenvectors[:, ::-1]
+        self.error = trace * share + self.allowance
+        self.last_rank = self.pivots.rank
+        self.last_value = self.values[problem.top - 1] if self.last_rank >= problem.top else 0.0
+        done = self.only_rounding or self.error <= problem.tol * self.last_value
+        if spent and not done and self.may_give_up:
+            raise TooSlow
+        return done or spent
+
+    def _test(self) -> float:
+        """The share of tr E that bounds ‖E‖. Every test draws afresh, and its risk is counted."""
+        self.tests += 1
+        size = self.sample_size
+        self.concentration = sampled_top_eigenvalue(
+            self.problem, self.residual, self._features_at, size, self.generator
+        )
+        return share_limit(self.concentration, size)
+
+    def refill_pool(self) -> None:
+        """Draw the pool from all the rows, in proportion to their residuals."""
+        if self.streams:
+            mass = np.maximum(self.residual, 0)
+            chosen, counts = np.unique(draw(mass, POOL_ROWS, self.generator), return_counts=True)
+            del self.pool
+            self._fill_pool(chosen, counts * mass.mean() / (POOL_ROWS * mass[chosen]))
+
+    def result(self) -> Decomposition:
+        problem, count = self.problem, self.problem.components
+        missing = max(count - len(self.values), 0)
+        values = np.append(self.values, np.zeros(missing))
+        directions = np.pad(self.vectors[:, :count], ((0, 0), (0, missing)))
+        directions *= values[:count] > self.allowance
+        mean = self.mean * problem.center
+        # One more column gives each row's product with the mean feature.
+        directions = np.column_stack([directions, mean])
+        coefficients, offset = self.pivots.coefficients(directions), mean @ directions
+        anchors, top = self.pivots.rows, problem.top
+        entries = problem.kernel.fast if len(anchors) else lambda x, y: np.empty((len(x), 0))
+        pool = None if self.streams else self.pool
+
+        def training_scores(block: slice) -> tuple[Array, Array]:
+            if pool is None:
+                products = entries(problem.rows[block], anchors) @ coefficients
+            else:
+                products = pool.features(block).T @ directions
+            diagonal = problem.diagonal[block] - 2 * products[:, -1] + offset[-1]
+            return products[:, :-1] - offset[:-1], diagonal
+
+        return Decomposition(
+            values,
+            np.full(len(values), self.error),
+            self.allowance,
+            "cholesky",
+            "proved",
+            training_scores,
+            Projection(entries, anchors, coefficients[:, :top], offset[:top]),
+            failure=self.tests * FAILURE,
+            details={
+                "rank": self.pivots.rank,
+                "passes": self.passes,
+                "limited_by": "rounding" if self.only_rounding else "max_rank",
+            },
+        )

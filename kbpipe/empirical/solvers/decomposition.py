@@ -1,0 +1,99 @@
+"""What every solver for a user's rows is given, and what it returns."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from kbpipe.base.arrays import Array
+from kbpipe.base.limits import NEIGHBOURS
+from kbpipe.base.workers import row_blocks
+from kbpipe.empirical.kernels.base import DataKernel
+
+
+@dataclass(frozen=True)
+class Problem:
+    kernel: DataKernel
+    rows: Array
+    diagonal: Array
+    center: bool
+    top: int
+    tol: float = 0.01
+    seed: int = 0
+
+    @property
+    def n(self) -> int:
+        return len(self.rows)
+
+    @property
+    def components(self) -> int:
+        return min(self.top + NEIGHBOURS, self.n)
+
+
+@dataclass(frozen=True)
+class Projection:
+    """Scores of any rows, as k(x, anchors)·coefficients − offset."""
+
+    entries: Callable[[Array, Array], Array]
+    anchors: Array
+    coefficients: Array
+    offset: Array
+
+    def __call__(self, rows: Array) -> Array:
+        step = max(2**21 // max(len(self.anchors), 1), 1)
+        blocks = (rows[block] for block in row_blocks(max(len(rows), 1), step))
+        scores = [self.entries(block, self.anchors) @ self.coefficients for block in blocks]
+        return np.concatenate(scores) - self.offset
+
+
+@dataclass
+class Decomposition:
+    #: All that were computed, decreasing; at least `Problem.components`.
+    values: Array
+    errors: Array
+    #: The part of the error that is rounding; only by this much can a value be too high.
+    rounding: float
+    solver: str
+    error_kind: str
+    #: For some of the rows: their scores, whose mean squares are the values, and their k(x,x),
+    #: both centred if the problem is.
+    training_scores: Callable[[slice], tuple[Array, Array]]
+    projection: Projection
+    #: The probability that a randomised certificate is wrong.
+    failure: float = 0.0
+    details: dict[str, Any] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+    #: The orthonormal eigenvectors, where the solver holds them.
+    vectors: Array | None = None
+
+
+def from_vectors(
+    problem: Problem,
+    values: Array,
+    errors: Array,
+    rounding: float,
+    vectors: Array,
+    row_means: Array,
+    solver: str,
+    error_kind: str,
+) -> Decomposition:
+    """`row_means` are those of the uncentred kernel matrix. A value that is noise has no scores."""
+    kept = values > rounding
+    lengths = np.sqrt(problem.n * np.where(kept, values, 0))
+    top = problem.top
+    coefficients = vectors[:, :top] * (kept / np.where(kept, lengths, 1))[:top]
+    diagonal, offset = problem.diagonal, np.zeros(top)
+    if problem.center:
+        coefficients -= coefficients.mean(axis=0)
+        diagonal, offset = diagonal - 2 * row_means + row_means.mean(), row_means @ coefficients
+    return Decomposition(
+        values,
+        errors,
+        rounding,
+        solver,
+        error_kind,
+        lambda rows: (vectors[rows] * lengths, diagonal[rows]),
+        Projection(problem.kernel, problem.rows, coefficients, offset),
+        vectors=vectors,
+    )

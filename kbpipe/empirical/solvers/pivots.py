@@ -1,0 +1,145 @@
+"""Randomly pivoted Cholesky: K = FFᵀ + E, with the pivots chosen in blocks from a pool of rows."""
+
+import numpy as np
+
+from kbpipe.base.arrays import EPS, Array
+from kbpipe.base.workers import Workers, row_blocks
+from kbpipe.empirical.kernels.base import DataKernel
+
+BLOCK_ROWS = 1024
+
+
+class Pivots:
+    """The pivot rows, and the block substitution that gives F's row for any point."""
+
+    def __init__(self, kernel: DataKernel, columns: int) -> None:
+        self.kernel = kernel
+        self.rows = np.empty((0, columns))
+        #: For each block of pivots: [earlier features; its kernel values] → its features.
+        self.steps: list[Array] = []
+
+    @property
+    def rank(self) -> int:
+        return len(self.rows)
+
+    def features(self, rows: Array) -> Array:
+        """Fᵀ, with shape (rank, len(rows))."""
+        values = self.kernel.fast(self.rows, rows) if self.rank else np.empty((0, len(rows)))
+        for step in self.steps:
+            end = step.shape[1]
+            values[end - len(step) : end] = step @ values[:end]
+        return values
+
+    def coefficients(self, directions: Array) -> Array:
+        """C with k(x, pivots)·C = F(x)·directions."""
+        result = directions.copy()
+        for step in reversed(self.steps):
+            start, end = step.shape[1] - len(step), step.shape[1]
+            spread = step.T @ result[start:end]
+            result[:start] += spread[:start]
+            result[start:end] = spread[start:]
+        return result
+
+
+class Pool:
+    """Rows whose features are held in memory. `weights` make them stand for all the rows."""
+
+    def __init__(
+        self, pivots: Pivots, rows: Array, diagonal: Array, weights: Array, most: int, team: Workers
+    ) -> None:
+        self.pivots, self.rows, self.diagonal, self.weights = pivots, rows, diagonal, weights
+        self._team, self.blocks = team, row_blocks(len(rows), BLOCK_ROWS)
+        # Memory is committed only as the rank grows into it.
+        self._features = [np.empty((most, block.stop - block.start)) for block in self.blocks]
+        self.residual = diagonal.copy()
+        self._gram = np.empty((0, 0))
+        if pivots.rank:
+            list(team.map(self._fill, self.blocks))
+
+    def _fill(self, block: slice) -> None:
+        own = self.features(block)
+        own[:] = self.pivots.features(self.rows[block])
+        self.residual[block] -= np.einsum("ij,ij->j", own, own)
+
+    def features(self, block: slice) -> Array:
+        return self._features[block.start // BLOCK_ROWS][: self.pivots.rank]
+
+    def features_at(self, positions: Array) -> Array:
+        gathered = np.empty((self.pivots.rank, len(positions)))
+        owners = positions // BLOCK_ROWS
+        for owner in np.unique(owners):
+            own = owners == owner
+            gathered[:, own] = self.features(self.blocks[owner])[:, positions[own] % BLOCK_ROWS]
+        return gathered
+
+    def moments(self) -> tuple[Array, Array]:
+        """The weighted means of ffᵀ and of f. Only new pivots cost work."""
+        known = len(self._gram)
+
+        def new_rows(block: slice) -> tuple[Array, Array]:
+            own = self.features(block)
+            roots = np.sqrt(self.weights[block])
+            new = own[known:] * roots
+            return np.hstack([(new * roots) @ own[:known].T, new @ new.T]), own @ roots**2
+
+        products, sums = (
+            np.zeros((self.pivots.rank - known, self.pivots.rank)),
+            np.zeros(self.pivots.rank),
+        )
+        for product, total in self._team.map(new_rows, self.blocks):
+            products += product
+            sums += total
+        self._gram = np.vstack([np.hstack([self._gram, products[:, :known].T]), products])
+        return self._gram, sums
+
+    def add_pivots(self, proposals: int, generator: np.random.Generator) -> int:
+        """Propose rows in proportion to their residuals, and thin them by rejection.
+
+        That gives the pivots the law that they would have if drawn one at a time (Epperly, Tropp
+        and Webber). Returns how many were accepted; 0 once only rounding is left.
+        """
+        pivots = self.pivots
+        floor = 64 * EPS * (pivots.rank + pivots.kernel.roundings) * self.diagonal
+        mass = np.where(self.residual > floor, self.residual * self.weights, 0)
+        if not mass.any():
+            return 0
+        drawn = draw(mass, proposals, generator)
+        earlier = self.features_at(drawn)
+        block = pivots.kernel(self.rows[drawn], self.rows[drawn]) - earlier.T @ earlier
+        needed = np.maximum(generator.random(proposals), 1e-4) * self.residual[drawn]
+        accepted, lower = _thinned_cholesky(block, np.maximum(needed, floor[drawn]))
+        if not accepted:
+            return 0
+        inverse = np.linalg.inv(lower)
+        step = np.hstack([-inverse @ earlier[:, accepted].T, inverse])
+        new_rows, start = self.rows[drawn[accepted]], pivots.rank
+        pivots.rows = np.vstack([pivots.rows, new_rows])
+        pivots.steps.append(step)
+
+        def extend(rows: slice) -> None:
+            own = self.features(rows)
+            own[start:] = pivots.kernel.fast(new_rows, self.rows[rows])
+            own[start:] = new = step @ own
+            self.residual[rows] -= np.einsum("ij,ij->j", new, new)
+
+        list(self._team.map(extend, self.blocks))
+        return len(accepted)
+
+
+def draw(mass: Array, count: int, generator: np.random.Generator) -> Array:
+    """Independent positions, with replacement, in proportion to `mass`."""
+    cumulative = np.cumsum(mass)
+    return np.searchsorted(cumulative, generator.random(count) * cumulative[-1], side="right")
+
+
+def _thinned_cholesky(block: Array, needed: Array) -> tuple[list[int], Array]:
+    """Eliminate, in order, each row whose residual is still above what it needs."""
+    columns, left = np.zeros_like(block), np.diag(block).copy()
+    accepted: list[int] = []
+    for j in range(len(block)):
+        if left[j] > needed[j]:
+            done = len(accepted)
+            columns[done] = (block[j] - columns[:done, j] @ columns[:done]) / np.sqrt(left[j])
+            left -= columns[done] ** 2
+            accepted.append(j)
+    return accepted, np.tril(columns[: len(accepted), accepted].T)

@@ -1,1 +1,0 @@
-"""From the eigenvalues of one kernel matrix to limits on the unknown spectrum."""

@@ -1,0 +1,1 @@
+"""Users' files in, result files out, and their comparison."""

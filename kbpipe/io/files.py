@@ -1,0 +1,48 @@
+"""Writing files so that a result's name never holds half a result."""
+
+import csv
+import glob
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+
+@contextmanager
+def atomic(path: str | Path) -> Iterator[Path]:
+    """A temporary path that takes the place of `path` once the block has finished."""
+    path = Path(path)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    for orphan in path.parent.glob(f".{glob.escape(path.name)}.*.partial"):  # of a killed job
+        orphan.unlink(missing_ok=True)
+    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    try:
+        yield partial
+        partial.replace(path)
+    except OSError as error:
+        raise OSError(f"could not write {path}: {error.strerror or error}") from error
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_text(path: str | Path, text: str) -> None:
+    with atomic(path) as partial:
+        partial.write_text(text, encoding="utf-8")
+
+
+def write_csv(path: str | Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+
+    def cell(value: object) -> object:
+        formula = isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r"))
+        return f"'{value}" if formula else value
+
+    with atomic(path) as partial, partial.open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file, lineterminator="\n").writerows(map(cell, row) for row in (header, *rows))
+
+
+def located(path: str | Path) -> Path:
+    """`kbpipe:NAME` is a data file that ships with the package, wherever that is installed."""
+    text = str(path)
+    shipped = Path(__file__).parents[1] / "data" / text.removeprefix("kbpipe:")
+    return shipped if text.startswith("kbpipe:") else Path(text).expanduser()

@@ -1,0 +1,106 @@
+"""Stored results as data frames, for the stages that come after the bounds."""
+
+import csv
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+
+from kbpipe.base.arrays import Array
+from kbpipe.io.schemas import SCHEMAS
+from kbpipe.io.storage import Metadata, read_table, write_table
+
+
+def read_result(path: str | Path) -> pd.DataFrame:
+    """A Parquet result of any released version. Its metadata is in `attrs`."""
+    stem = Path(path).stem
+    table, metadata = read_table(path, stem if stem in SCHEMAS else None)
+    frame = table.to_pandas()
+    frame.attrs = metadata
+    return frame
+
+
+def write_parts(path: str | Path, parts: Mapping[str, pd.DataFrame], metadata: Metadata) -> None:
+    """Several small tables in one file, so that a rule has one output however many there are."""
+    tables = [
+        pa.Table.from_pandas(frame.add_prefix(f"{name}/"), preserve_index=False)
+        for name, frame in parts.items()
+    ]
+    lengths = {name: len(frame) for name, frame in parts.items()}
+    joined = pa.concat_tables(tables, promote_options="default") if tables else pa.table({})
+    write_table(path, "parts", joined, metadata | {"parts": lengths})
+
+
+def read_parts(path: str | Path) -> dict[str, pd.DataFrame]:
+    return split_parts(*read_table(path, "parts"))
+
+
+def split_parts(table: pa.Table, metadata: Metadata) -> dict[str, pd.DataFrame]:
+    parts, start = {}, 0
+    for name, length in metadata["parts"].items():
+        own = [column for column in table.column_names if column.startswith(f"{name}/")]
+        plain = [column.removeprefix(f"{name}/") for column in own]
+        piece = table.select(own).slice(start, length).rename_columns(plain)
+        parts[name] = piece.to_pandas(ignore_metadata=True)
+        start += length
+    return parts
+
+
+def score_columns(row_numbers: Array, scores: Array) -> dict[str, Array]:
+    return {"row": row_numbers, **{f"score{k}": s for k, s in enumerate(scores.T, start=1)}}
+
+
+class Results:
+    """A job's input files, found by the name of their folder and their own."""
+
+    def __init__(self, paths: Iterable[str | Path]) -> None:
+        self._paths = {(path.parent.name, path.name): path for path in map(Path, paths)}
+        self._read: dict[tuple[str, str], tuple[pd.DataFrame, Metadata]] = {}
+
+    def path(self, entry: str, file: str) -> Path:
+        return self._paths[entry, file]
+
+    def has(self, entry: str, kind: str) -> bool:
+        return (entry, f"{kind}.parquet") in self._paths
+
+    def entries(self, kind: str) -> list[str]:
+        return [entry for entry, file in self._paths if file == f"{kind}.parquet"]
+
+    def _load(self, entry: str, kind: str) -> tuple[pd.DataFrame, Metadata]:
+        if (entry, kind) not in self._read:
+            frame = read_result(self.path(entry, f"{kind}.parquet"))
+            # pandas would copy the attrs in every operation.
+            metadata, frame.attrs = frame.attrs, {}
+            self._read[entry, kind] = frame, metadata
+        return self._read[entry, kind]
+
+    def table(self, entry: str, kind: str, **equal: Any) -> pd.DataFrame:
+        """The rows of one result file in which the named columns have the given values."""
+        frame = self._load(entry, kind)[0]
+        for column, value in equal.items():
+            frame = frame[frame[column] == value]
+        return frame
+
+    def metadata(self, entry: str, kind: str) -> Metadata:
+        return self._load(entry, kind)[1]
+
+    def errors(self, entry: str, **equal: Any) -> pd.DataFrame:
+        """The eigenvalue table with the column `error`, |l_i − λ_i|."""
+        frame = self.table(entry, "eigenvalues", **equal)
+        return frame.assign(error=(frame.eigenvalue - frame.true_eigenvalue).abs())
+
+    def at_fixed_r(self, entry: str, bound: str, r: Iterable[int]) -> pd.DataFrame:
+        """λ_i·C + E for an experiment of one size: a row for each i, a column for each r."""
+        truth = self.table(entry, "eigenvalues", replicate=0).set_index("i").true_eigenvalue
+        terms = self.table(entry, "bounds", bound=bound).set_index("r")
+        return pd.DataFrame({k: truth * terms.relative_term[k] + terms.absolute_term[k] for k in r})
+
+    def parts(self, entry: str, file: str = "tables") -> dict[str, pd.DataFrame]:
+        """The tables of an analysis, or of a user's entry."""
+        return read_parts(self.path(entry, f"{file}.parquet"))
+
+    def skipped(self, entry: str) -> pd.DataFrame:
+        with self.path(entry, "skipped.csv").open(encoding="utf-8", newline="") as file:
+            return pd.DataFrame(list(csv.DictReader(file)), columns=["bound", "reason"])

@@ -1,1 +1,0 @@
-"""Kernels whose true spectrum is known, and kernels for data."""

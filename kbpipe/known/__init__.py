@@ -1,0 +1,1 @@
+"""Kernels whose true spectrum is known."""

@@ -1,0 +1,1 @@
+"""Bounds on the distance between the matrix's eigenvalues and the true ones."""

@@ -1,0 +1,1 @@
+"""Kernels with their measures, eigenvalues and eigenfunctions."""

@@ -1,0 +1,122 @@
+"""The contract of a kernel whose true spectrum is known."""
+
+from typing import Any
+
+import numpy as np
+
+from kbpipe.base.arrays import Array
+from kbpipe.base.errors import InputError, NotApplicable
+from kbpipe.base.limits import SERIES_TERMS
+from kbpipe.known.kernels.measures import Measure
+from kbpipe.known.kernels.spectra import Spectrum
+
+
+class Kernel:
+    """k(x,y) = Σ λ_j ψ_j(x) ψ_j(y), with the ψ_j orthonormal under `measure`.
+
+    A subclass sets `spectrum` and `measure`, and defines `basis`. Everything else is optional,
+    and lets more bounds apply or a better solver run. See docs/extending.md.
+    """
+
+    spectrum: Spectrum
+    measure: Measure | None = None
+    #: K ≥ sup k(x,x).
+    diagonal_bound: float | None = None
+    #: M ≥ sup |ψ_j| for every j.
+    eigenfunction_bound: float | None = None
+
+    @property
+    def structure(self) -> str:
+        """What a solver can use: "factor", "cells", "markov", or only the "entries"."""
+        return "entries" if self.spectrum.terms is None else "factor"
+
+    @property
+    def entry_roundings(self) -> int:
+        """How many units of rounding `gram` may lose, relative to the diagonal."""
+        return int(self.basis_roundings(np.array(self.spectrum.terms or 0)))
+
+    def basis_roundings(self, j: Array) -> Array:
+        """How many units of rounding ψ_j may lose, through a recurrence or a phase."""
+        return 2.0 * j
+
+    def basis(self, points: Array, count: int) -> Array:
+        """ψ_1 … ψ_count at the points, with shape (n, count)."""
+        raise NotApplicable("this kernel has no eigenfunctions to evaluate")
+
+    def gram(self, x: Array, y: Array) -> Array:
+        """k(x_a, y_b), not divided by n. An infinite series overrides this with its closed form."""
+        if self.spectrum.terms is None:
+            raise NotApplicable("an infinite series needs its closed form, as the method `gram`")
+        roots = np.sqrt(self.true_eigenvalues(self.spectrum.terms))
+        left = self.basis(x, len(roots)) * roots
+        return left @ (left if y is x else self.basis(y, len(roots)) * roots).T
+
+    def squared_sup(self, j: Array) -> Array | None:
+        """m_j ≥ sup ψ_j²."""
+        if self.eigenfunction_bound is None:
+            return None
+        return np.full(np.shape(j), self.eigenfunction_bound**2)
+
+    def squared_sum_sup(self, i: Array) -> Array | None:
+        """S_i ≥ sup Σ_{j≤i} ψ_j², where that is less than the sum of the m_j."""
+        return None
+
+    def fourth_moment(self, j: Array) -> Array | None:
+        """κ_j ≥ E ψ_j⁴."""
+        return None
+
+    def tail_diagonal(self, points: Array, r: int) -> Array | None:
+        """An upper bound on Σ_{j>r} λ_j ψ_j(x)² at each point, which lets a solver cut there."""
+        if self.eigenfunction_bound is None:
+            return None
+        return np.full(len(points), self.eigenfunction_bound**2 * self.spectrum.tail(r))
+
+    def basis_moments(self, points: Array, weights: Array, count: int) -> Array | None:
+        """ΨᵀΨ, where the basis has a faster way to it than the product."""
+        return None
+
+    def true_eigenvalues(self, count: int) -> Array:
+        """λ_1 … λ_count, with zeros past the last term."""
+        if not 0 <= count <= self.spectrum.known:
+            raise InputError(f"count: must be from 0 to {self.spectrum.known:.0f}, not {count}")
+        return self.spectrum.values(np.arange(1, count + 1))
+
+    def sample(self, n: int, seed: int = 0, replicate: int = 0) -> Array:
+        """n independent points: the same ones that the pipeline draws for this seed."""
+        for name, value, least in (("n", n, 1), ("seed", seed, 0), ("replicate", replicate, 0)):
+            if not isinstance(value, int | np.integer) or value < least:
+                raise InputError(f"{name}: must be a whole number from {least}, not {value!r}")
+        return self.required_measure().sample(int(n), int(seed), int(replicate))
+
+    def required_measure(self) -> Measure:
+        if self.measure is None:
+            raise NotApplicable("an abstract kernel has bounds only, and no points")
+        return self.measure
+
+    def checked_points(self, points: Any) -> Array:
+        """The points as an array of this kernel's shape, or an error that says why not."""
+        measure = self.required_measure()
+        array = np.asarray(points, dtype=float)
+        if measure.dim == 1 and array.ndim == 2 and array.shape[1] == 1:
+            array = array[:, 0]
+        shape = () if measure.dim == 1 else (measure.dim,)
+        if array.ndim == 0 or array.shape[1:] != shape or not len(array):
+            raise InputError(f"points: expected rows of {measure.dim} number(s), not {array.shape}")
+        outside = np.flatnonzero(~measure.contains(array))
+        if outside.size:
+            row = outside[0]
+            raise InputError(f"points: row {row + 1}, {array[row]}, lies outside {measure}")
+        return array
+
+    def default_top(self, n: int) -> int:
+        """All eigenvalues that can be nonzero, at most 1,000."""
+        return int(min(n, self.spectrum.terms or n, self.spectrum.known, 1000))
+
+
+class FastSeries(Kernel):
+    """An infinite series with a closed form, which is solved by its factor if it falls fast."""
+
+    @property
+    def structure(self) -> str:
+        rest = self.spectrum.log_tail(np.array(min(SERIES_TERMS, self.spectrum.known)))
+        return "factor" if rest < np.log(1e-20 * self.spectrum.trace) else "entries"

@@ -1,0 +1,93 @@
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from kbpipe.base.arrays import EPS, Array
+from kbpipe.base.errors import InputError, KbpipeWarning
+from kbpipe.base.limits import POPULATION_ROWS
+from kbpipe.base.matrices import centre, rounding_error, semidefinite_defect
+from kbpipe.config.data import Population as Options
+from kbpipe.config.fields import validated
+from kbpipe.empirical.kernels.build import checked_diagonal, fit_kernel
+from kbpipe.io.prepare import prepare
+from kbpipe.known.kernels.base import Kernel
+from kbpipe.known.kernels.measures import Measure
+from kbpipe.known.kernels.spectra import listed
+
+
+@dataclass(frozen=True)
+class RowNumbers(Measure):
+    """Uniform on 0, 1, …, count − 1."""
+
+    count: int
+
+    def draw(self, generator: np.random.Generator, count: int) -> Array:
+        return generator.integers(self.count, size=count).astype(float)
+
+    def contains(self, points: Array) -> Array:
+        return (points >= 0) & (points < self.count) & (points == np.round(points))
+
+
+class Population(Kernel):
+    """Any data kernel, uniform on the N rows of a file. A point is a row's position, from 0.
+
+    The true spectrum is that of the N×N matrix over N, so real data gets an exact truth.
+    """
+
+    structure = "entries"
+
+    def __init__(self, **keys: Any) -> None:
+        options = validated(Options, keys)
+        #: The rows as the kernel sees them.
+        self.rows = prepare(options.path, options).rows
+        count = len(self.rows)
+        if count > POPULATION_ROWS:
+            raise InputError(
+                f"path: a population has at most {POPULATION_ROWS:,} rows, not {count:,}"
+            )
+        kernel = fit_kernel(options.kernel, self.rows)
+        diagonal, _ = checked_diagonal(kernel, self.rows, options.diagonal_bound)
+        self._matrix = kernel(self.rows, self.rows)
+        defect = 0.0 if kernel.trusted else semidefinite_defect(self._matrix) / count
+        self._noise = (
+            rounding_error(count, diagonal.mean(), diagonal.mean(), kernel.roundings) + defect
+        )
+        if options.center:
+            centre(self._matrix)
+        self.measure = RowNumbers(count)
+        self.diagonal_bound = float(np.diag(self._matrix).max())
+        values, self._basis = self._eigenpairs()
+        self.spectrum = listed(values)
+        self._sups = (self._basis**2).max(axis=0) * (1 + 1e-9)
+        self.eigenfunction_bound = float(np.sqrt(self._sups.max()))
+
+    def _eigenpairs(self) -> tuple[Array, Array]:
+        values, vectors = np.linalg.eigh(self._matrix / len(self.rows))
+        real = values > self._noise
+        if not real.any():
+            raise InputError("the population's kernel matrix is 0")
+        if not real.all():
+            message = (
+                f"{(~real).sum()} of the population's eigenvalues lie within their rounding error, "
+                f"{self._noise:.1g}, of 0, and count as 0."
+            )
+            warnings.warn(message, KbpipeWarning, stacklevel=1)
+        return values[real][::-1], vectors[:, real][:, ::-1] * np.sqrt(len(self.rows))
+
+    @property
+    def entry_roundings(self) -> int:
+        return int(self._noise / (EPS * self.spectrum.trace)) + 1
+
+    def basis(self, points: Array, count: int) -> Array:
+        return self._basis[points.astype(int), :count]
+
+    def gram(self, x: Array, y: Array) -> Array:
+        return self._matrix[np.ix_(x.astype(int), y.astype(int))]
+
+    def squared_sup(self, j: Array) -> Array:
+        return self._sups[np.minimum(j, len(self._sups)).astype(int) - 1]
+
+    def fourth_moment(self, j: Array) -> Array:
+        return (self._basis[:, j - 1] ** 4).mean(axis=0) * (1 + 1e-9)

@@ -1,0 +1,1 @@
+"""The built-in studies, each with its own analyses, claims and figures."""

@@ -1,0 +1,1 @@
+"""Bounds, kernels and points that go past the paper."""

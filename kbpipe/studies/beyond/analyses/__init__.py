@@ -1,0 +1,1 @@
+"""Each module has compute(results, settings)."""

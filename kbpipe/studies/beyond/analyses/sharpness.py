@@ -1,0 +1,61 @@
+"""Every bound beside the observed errors: tightness and coverage."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from kbpipe.io.results import Results
+from kbpipe.studies.coverage import compare_limits, compared
+
+_INDICES = [1, 2, 5, 10, 20, 50, 100]
+_SHRINKING = 10
+
+
+def compute(results: Results, settings: dict[str, Any]) -> dict[str, pd.DataFrame]:
+    entries = results.entries("eigenvalues")
+    rows = pd.concat(
+        pd.concat([compared(results, entry), _shrunken(results, entry)]).assign(experiment=entry)
+        for entry in entries
+    )
+    real = rows[rows.bound != "shrunken"]
+    chosen = real[real.i.isin(_INDICES)]
+    pooled = chosen[chosen.experiment.str.startswith("paper.")].assign(experiment="paper, pooled")
+    tightness = pd.concat([pooled, chosen]).pivot_table(
+        "ratio", "experiment", "bound", "median", sort=False
+    )
+    keys = ["experiment", "replicates", "delta"]
+    coverage = rows.pivot_table("miss_rate", keys, "bound", "max", sort=False)
+    order = list(real.bound.drop_duplicates())
+    return {
+        "curves": rows.drop(columns="winner"),
+        "tightness": tightness[order].reset_index(),
+        "coverage": coverage[[*order, "shrunken"]].reset_index(),
+        "tails": pd.concat(
+            filter(len, (_tail_misses(results, entry) for entry in entries)), ignore_index=True
+        ),
+    }
+
+
+def _shrunken(results: Results, entry: str) -> pd.DataFrame:
+    eigenvalues = results.table(entry, "eigenvalues")
+    best = results.table(entry, "optimal", bound="best")
+    truth = best.i.map(eigenvalues.groupby("i").true_eigenvalue.first())
+    limits = {side: truth + (best[side] - truth) / _SHRINKING for side in ("lower", "upper")}
+    narrow = best.assign(bound="shrunken", error_bound=best.error_bound / _SHRINKING, **limits)
+    return compare_limits(eigenvalues, narrow)
+
+
+def _tail_misses(results: Results, entry: str) -> pd.DataFrame:
+    """Only where every nonzero eigenvalue, true and observed, is in the table."""
+    values = results.table(entry, "eigenvalues")
+    kernel = results.metadata(entry, "tails")["parameters"]["kernel"]
+    terms = kernel.get("terms") or len(kernel.get("values", ()))
+    cases = []
+    for row in results.table(entry, "tails", bound="tail_sum").itertuples():
+        if values.i.max() == terms:
+            tail = values[values.i > row.q].groupby("replicate").sum()
+            error = (tail.eigenvalue - tail.true_eigenvalue).abs() - tail.numerical_error
+            misses = int(np.sum(error > row.error_bound))
+            cases.append((entry, row.q, row.delta, misses, values.replicate.nunique()))
+    return pd.DataFrame(cases, columns=["experiment", "q", "delta", "misses", "replicates"])

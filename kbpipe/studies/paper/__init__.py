@@ -1,0 +1,1 @@
+"""Braun (2006), reproduced."""

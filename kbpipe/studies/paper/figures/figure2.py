@@ -1,0 +1,29 @@
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from kbpipe.io.results import Results
+from kbpipe.render.marks import boxes, by_replicate, reference_lines
+from kbpipe.render.style import ERROR_LABEL, INDEX_LABEL, label, legend_below, log_y, panels
+
+_ENTRY = "paper.legendre"
+
+
+def legendre_errors(axes: Axes, results: Results, title: str = "") -> None:
+    errors = results.errors(_ENTRY)
+    boxes(axes, by_replicate(errors, "error"), "observed")
+    reference_lines(axes, errors)
+    theorem3 = results.at_fixed_r(_ENTRY, "bounded_eigenfunctions", [20])
+    axes.plot(theorem3, label="Theorem 3, $r = 20$")
+    measured = results.table(_ENTRY, "measured", r=20)
+    truth = errors.groupby("i").true_eigenvalue.first()
+    theorem1 = truth * measured.relative_term.max() + measured.absolute_term.max()
+    axes.plot(theorem1, label="Theorem 1, largest observed $C$")
+    log_y(axes, errors.error, theorem3)
+    label(axes, INDEX_LABEL, ERROR_LABEL, title)
+
+
+def draw(results: Results) -> Figure:
+    figure, (axes,) = panels(height=4.4)
+    legendre_errors(axes, results)
+    legend_below(figure, [axes], 3)
+    return figure

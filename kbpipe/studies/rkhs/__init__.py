@@ -1,0 +1,1 @@
+"""The lecture notes on reproducing kernel Hilbert spaces."""
