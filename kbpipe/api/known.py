@@ -26,7 +26,7 @@ from kbpipe.known.solvers.auto import solve
 from kbpipe.known.solvers.sample import Sample
 
 
-class _Request(Strict):
+class _BoundArguments(Strict):
     bound: BoundName = "best"
     n: Annotated[Count, at_most(10**300)] = 1
     delta: Probability = 0.05
@@ -76,7 +76,9 @@ def matrix_eigenvalues(
         weights = np.asarray(weights, dtype=float)
         if weights.shape != (n,) or not np.all((weights >= 0) & np.isfinite(weights)):
             raise InputError(f"weights: expected {n} finite, non-negative numbers")
-    count = kernel.default_top(n) if top is None else validated(_Request, {"top": top}).top or 0
+    count = (
+        kernel.default_top(n) if top is None else validated(_BoundArguments, {"top": top}).top or 0
+    )
     found = solve(Sample(kernel, n, points, weights), min(count, n), solver)
     i = np.arange(1, len(found.values) + 1)
     table = pd.DataFrame({"i": i, "eigenvalue": found.values, "numerical_error": found.errors})
@@ -104,7 +106,7 @@ def error_bounds(
     [1, 3]
     """
     given = {"n": n, "delta": delta, "indices": indices, "r": r, "simultaneous": simultaneous}
-    request = validated(_Request, {"bound": str(bound), **given})
+    request = validated(_BoundArguments, {"bound": str(bound), **given})
     if request.bound == "tail_sum":
         raise InputError("bound: tail_sum bounds sums of eigenvalues; call tail_bounds")
     i = np.array(request.indices or range(1, kernel.default_top(request.n) + 1))
@@ -144,7 +146,7 @@ def samples_needed(
     >>> samples_needed(make_kernel("brownian"), [1], relative_error=0.1).n.item() < 1000
     True
     """
-    request = validated(_Request, {"indices": indices, "relative_error": relative_error})
+    request = validated(_BoundArguments, {"indices": indices, "relative_error": relative_error})
     if bound == "hoeffding":
         raise InputError("bound: hoeffding is a yardstick, and doesn't bound |l_i − λ_i|")
     i = np.array(request.indices)
@@ -171,7 +173,7 @@ def tail_bounds(
     `tail_sum` holds with probability 1 − delta. A bound with an r gives the paper's sum of
     per-index bounds, which carries no guarantee.
     """
-    request = validated(_Request, {"bound": bound, "n": n, "delta": delta})
+    request = validated(_BoundArguments, {"bound": bound, "n": n, "delta": delta})
     starts = np.atleast_1d(q)
     last = min(request.n - 1, limits.INDEX)
     if starts.dtype.kind != "i" or starts.min() < 0 or starts.max() > last:

@@ -35,18 +35,18 @@ class _Gamma(Strict):
     gamma: Scale
 
 
-class Laplacian(Strict):
+class LaplacianParameters(Strict):
     gamma: Annotated[float | str | None, BeforeValidator(_width)] = None
 
 
-class Scaled(Strict):
+class ScaledParameters(Strict):
     length_scale: Annotated[list[Scale], BeforeValidator(as_list), Field(min_length=1)] | None = (
         None
     )
     variance: Scale = 1.0
 
 
-class Rbf(Laplacian, Scaled):
+class RbfParameters(LaplacianParameters, ScaledParameters):
     @model_validator(mode="after")
     def _one_width(self) -> Self:
         if self.gamma is not None and self.length_scale is not None:
@@ -62,11 +62,11 @@ class _Nu(Strict):
     nu: Annotated[Positive, at_most(50)]
 
 
-class Matern(Scaled):
+class MaternParameters(ScaledParameters):
     nu: Annotated[float, BeforeValidator(_smoothness)] = 1.5
 
 
-class Poly(Strict):
+class PolyParameters(Strict):
     gamma: Scale | None = None
     degree: Annotated[Count, at_most(100)] = 3
     coef0: Number = 1.0
@@ -79,11 +79,11 @@ class Poly(Strict):
 
 
 DATA_KERNELS: dict[str, type[Strict]] = {
-    "rbf": Rbf,
-    "laplacian": Laplacian,
-    "matern": Matern,
+    "rbf": RbfParameters,
+    "laplacian": LaplacianParameters,
+    "matern": MaternParameters,
     "linear": Strict,
-    "poly": Poly,
+    "poly": PolyParameters,
     "cosine": Strict,
     "precomputed": Strict,
 }
@@ -168,5 +168,5 @@ class Dataset(DataOptions):
     score_rows: Whole = 10_000
 
 
-class Population(RowOptions):
+class PopulationOptions(RowOptions):
     path: DataPath

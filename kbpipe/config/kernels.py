@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from kbpipe.base import limits
 from kbpipe.base.errors import InputError
-from kbpipe.config.data import Population
+from kbpipe.config.data import PopulationOptions
 from kbpipe.config.fields import (
     Count,
     Number,
@@ -25,7 +25,7 @@ from kbpipe.config.fields import (
 KernelSpec = dict[str, Any]
 
 
-class Decay(Strict):
+class DecayParameters(Strict):
     decay: Literal["polynomial", "exponential", "values"] | None = None
     rate: Annotated[Number, at_most(1000)] | None = None
     values: Annotated[list[Number], BeforeValidator(as_list), Field(min_length=1)] | None = None
@@ -62,7 +62,7 @@ class Decay(Strict):
         return self
 
 
-class Series(Decay):
+class SeriesParameters(DecayParameters):
     @model_validator(mode="after")
     def _finite(self) -> Self:
         terms = self.terms or len(self.values or ())
@@ -73,7 +73,7 @@ class Series(Decay):
         return self
 
 
-class Abstract(Decay):
+class AbstractParameters(DecayParameters):
     diagonal_bound: Positive | None = None
     # A function of unit norm reaches 1 somewhere.
     eigenfunction_bound: Annotated[Positive, Field(ge=1)] | None = None
@@ -86,11 +86,11 @@ class NoParameters(Strict):
 Moderate = Annotated[Positive, Field(ge=1e-3, le=1e3)]
 
 
-class LengthScale(Strict):
+class LengthScaleParameters(Strict):
     length_scale: Moderate = 1.0
 
 
-class Gaussian(Strict):
+class GaussianParameters(Strict):
     gamma: Positive = 1.0
     sigma: Positive = 1.0
     dim: Annotated[Count, at_most(100)] = 1
@@ -102,7 +102,7 @@ class Gaussian(Strict):
         return self
 
 
-class Sphere(Strict):
+class SphereParameters(Strict):
     beta: Annotated[Positive, Field(ge=1e-6), at_most(200)] = 1.0
     dim: Annotated[Count, Field(ge=2), at_most(100)] = 3
 
@@ -125,17 +125,17 @@ class Entry:
 
 
 KERNELS = {
-    "legendre": Entry(Series, ("graded",), limits.SAMPLED_POINTS),
-    "sine": Entry(Series, ("graded",), limits.SAMPLED_POINTS),
-    "indicator": Entry(Series, ("cells",), limits.SAMPLED_POINTS),
-    "abstract": Entry(Abstract, (), 0, ()),
+    "legendre": Entry(SeriesParameters, ("graded",), limits.SAMPLED_POINTS),
+    "sine": Entry(SeriesParameters, ("graded",), limits.SAMPLED_POINTS),
+    "indicator": Entry(SeriesParameters, ("cells",), limits.SAMPLED_POINTS),
+    "abstract": Entry(AbstractParameters, (), 0, ()),
     "brownian": Entry(NoParameters, ("tridiagonal",), limits.UNSHARDED_POINTS),
     "bridge": Entry(NoParameters, ("tridiagonal",), limits.UNSHARDED_POINTS),
-    "gaussian": Entry(Gaussian, ("graded",), limits.UNSHARDED_POINTS),
-    "ornstein_uhlenbeck": Entry(LengthScale, (), limits.DENSE_ROWS),
-    "periodic": Entry(LengthScale, ("graded",), limits.UNSHARDED_POINTS),
-    "sphere": Entry(Sphere, ("graded",), limits.UNSHARDED_POINTS, ("sobol",)),
-    "population": Entry(Population, (), limits.DENSE_ROWS, ()),
+    "gaussian": Entry(GaussianParameters, ("graded",), limits.UNSHARDED_POINTS),
+    "ornstein_uhlenbeck": Entry(LengthScaleParameters, (), limits.DENSE_ROWS),
+    "periodic": Entry(LengthScaleParameters, ("graded",), limits.UNSHARDED_POINTS),
+    "sphere": Entry(SphereParameters, ("graded",), limits.UNSHARDED_POINTS, ("sobol",)),
+    "population": Entry(PopulationOptions, (), limits.DENSE_ROWS, ()),
 }
 _USERS_FILE = Entry(Strict, ("graded",), limits.UNSHARDED_POINTS)
 
@@ -157,5 +157,5 @@ def known_kernel(kernel: Any) -> KernelSpec:
 
 def sampling_kernel(kernel: KernelSpec) -> KernelSpec:
     """A kernel with the same measure and no decay, so that a new decay keeps its samples."""
-    has_decay = issubclass(entry_of(kernel).parameters, Decay)
+    has_decay = issubclass(entry_of(kernel).parameters, DecayParameters)
     return {"name": kernel["name"], "values": [1.0]} if has_decay else kernel

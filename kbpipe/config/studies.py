@@ -26,17 +26,17 @@ class Step(Strict):
     needs: list[str] = Field(default=[])
 
 
-class Analysis(Step):
+class AnalysisStep(Step):
     #: The global config keys that it depends on.
     uses: list[str] = Field(default=[])
 
 
-class Figure(Step):
+class FigureStep(Step):
     title: str
     caption: str
 
 
-class Table(Strict):
+class TableStep(Strict):
     #: The analysis that has a table of this name.
     analysis: str
     title: str
@@ -48,9 +48,9 @@ class Study(Strict):
     summary: str
     experiments: list[BuiltinExperiment] = Field(default=[])
     datasets: list[BuiltinDataset] = Field(default=[])
-    analyses: dict[str, Analysis] = Field(default={})
-    figures: dict[str, Figure] = Field(default={})
-    tables: dict[str, Table] = Field(default={})
+    analyses: dict[str, AnalysisStep] = Field(default={})
+    figures: dict[str, FigureStep] = Field(default={})
+    tables: dict[str, TableStep] = Field(default={})
     claims: Step
 
 

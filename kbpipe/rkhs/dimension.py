@@ -17,7 +17,7 @@ from kbpipe.known.bounds.tails import tail_sum
 from kbpipe.known.kernels.base import Kernel
 
 
-class _Request(Strict):
+class _DimensionArguments(Strict):
     n: Annotated[Count, at_most(limits.BOUND_SIZE)]
     ridge: Annotated[list[Positive], BeforeValidator(as_list), Field(min_length=1)]
     delta: Probability
@@ -30,7 +30,7 @@ def effective_dimension_limits(
 
     With probability 1 − delta they hold for all the ridges at once.
     """
-    request = validated(_Request, {"n": n, "ridge": ridge, "delta": delta})
+    request = validated(_DimensionArguments, {"n": n, "ridge": ridge, "delta": delta})
     ridges, last = np.array(request.ridge), kernel.default_top(request.n)
     # More indices thin out δ. The choice looks at no sample, so it costs none.
     counts = [q for q in (4, 16, 64, 256) if 2 * q <= last] + [last]

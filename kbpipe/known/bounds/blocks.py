@@ -6,7 +6,7 @@ import numpy as np
 
 from kbpipe.base.arrays import Array
 from kbpipe.known.kernels.base import Kernel
-from kbpipe.known.kernels.spectra import Spectrum
+from kbpipe.known.kernels.spectra import TrueSpectrum
 
 _SINGLE_TERMS = 256
 _GROWTH = 1.05
@@ -14,7 +14,7 @@ _FARTHEST = 2.0**48
 _INDICES_AT_ONCE = 32
 
 
-def blocks_from(spectrum: Spectrum, i: Array) -> tuple[Array, Array, Array]:
+def blocks_from(spectrum: TrueSpectrum, i: Array) -> tuple[Array, Array, Array]:
     """Divide the terms from each i on into blocks: their first indices, sizes, and where they end.
 
     A finite series has one term in each block. An infinite one has growing blocks, in which the

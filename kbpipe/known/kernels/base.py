@@ -8,7 +8,7 @@ from kbpipe.base.arrays import Array
 from kbpipe.base.errors import InputError, NotApplicable
 from kbpipe.base.limits import SERIES_TERMS
 from kbpipe.known.kernels.measures import Measure
-from kbpipe.known.kernels.spectra import Spectrum
+from kbpipe.known.kernels.spectra import TrueSpectrum
 
 
 class Kernel:
@@ -18,7 +18,7 @@ class Kernel:
     and lets more bounds apply or a better solver run. See docs/extending.md.
     """
 
-    spectrum: Spectrum
+    spectrum: TrueSpectrum
     measure: Measure | None = None
     #: K ≥ sup k(x,x).
     diagonal_bound: float | None = None

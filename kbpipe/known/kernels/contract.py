@@ -7,7 +7,7 @@ from kbpipe.base.errors import InputError, NotApplicable
 from kbpipe.base.limits import TERMS
 from kbpipe.known.kernels.base import Kernel
 from kbpipe.known.kernels.measures import Measure
-from kbpipe.known.kernels.spectra import Spectrum
+from kbpipe.known.kernels.spectra import TrueSpectrum
 
 _SLACK = 1 + 1e-9
 _INFINITE_SERIES_TERMS = 64
@@ -17,7 +17,7 @@ _MONTE_CARLO_POINTS = 40_000
 
 def check_kernel(kernel: Kernel) -> None:
     """Raise an InputError that says which promise the kernel breaks. Passing is no proof."""
-    if not isinstance(getattr(kernel, "spectrum", None), Spectrum):
+    if not isinstance(getattr(kernel, "spectrum", None), TrueSpectrum):
         raise InputError("set `spectrum`, with kbpipe.decay_spectrum")
     if not isinstance(kernel.measure, Measure):
         raise InputError("set `measure`, such as kbpipe.Uniform(0, 1)")

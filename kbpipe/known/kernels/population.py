@@ -8,7 +8,7 @@ from kbpipe.base.arrays import EPS, Array
 from kbpipe.base.errors import InputError, KbpipeWarning
 from kbpipe.base.limits import POPULATION_ROWS
 from kbpipe.base.matrices import centre, rounding_error, semidefinite_defect
-from kbpipe.config.data import Population as Options
+from kbpipe.config.data import PopulationOptions
 from kbpipe.config.fields import validated
 from kbpipe.empirical.kernels.build import checked_diagonal, fit_kernel
 from kbpipe.io.prepare import prepare
@@ -39,7 +39,7 @@ class Population(Kernel):
     structure = "entries"
 
     def __init__(self, **keys: Any) -> None:
-        options = validated(Options, keys)
+        options = validated(PopulationOptions, keys)
         #: The rows as the kernel sees them.
         self.rows = prepare(options.path, options).rows
         count = len(self.rows)

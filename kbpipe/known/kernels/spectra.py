@@ -13,7 +13,7 @@ _BERNOULLI = (1 / 6, -1 / 30, 1 / 42, -1 / 30, 5 / 66, -691 / 2730, 7 / 6, -3617
 _DIRECT_TERMS = 24
 
 
-class Spectrum(ABC):
+class TrueSpectrum(ABC):
     """Indices start at 1, and may be floats, since r can pass 2^63 in the rate studies."""
 
     #: How many eigenvalues are nonzero; None for infinitely many.
@@ -42,7 +42,7 @@ class Spectrum(ABC):
         return float(self.tail(0))
 
 
-class PowerLaw(Spectrum):
+class PowerLaw(TrueSpectrum):
     """λ_i = scale · (i + shift)^−rate."""
 
     def __init__(self, rate: float, scale: float = 1.0, shift: float = 0.0) -> None:
@@ -72,7 +72,7 @@ class PowerLaw(Spectrum):
         return self.log_values(r + 1.0) + np.log(total)
 
 
-class Geometric(Spectrum):
+class Geometric(TrueSpectrum):
     """λ_i = exp(log_scale − rate · i)."""
 
     def __init__(self, rate: float, log_scale: float = 0.0) -> None:
@@ -86,7 +86,7 @@ class Geometric(Spectrum):
         return self.log_values(r + 1.0) - math.log(-math.expm1(-self.rate))
 
 
-class Levels(Spectrum):
+class Levels(TrueSpectrum):
     """A table of decreasing eigenvalues, each repeated `counts` times.
 
     `log_rest` bounds the sum of all that follow the table; without it the spectrum ends there.
@@ -137,13 +137,13 @@ def decay_spectrum(
     values: Sequence[float] | None = None,
     first: float | None = None,
     terms: int | None = None,
-) -> Spectrum:
+) -> TrueSpectrum:
     """The spectrum that the config keys of the same names describe."""
     if values is not None:
         kept = np.asarray(values[:terms], dtype=float)
         return listed(kept if first is None else kept / kept[0] * first)
     assert rate is not None
-    law: Spectrum
+    law: TrueSpectrum
     if decay == "polynomial":
         law = PowerLaw(rate, scale=first or 1.0)
     else:
