@@ -12,7 +12,7 @@ import pandas as pd
 from benchmarks import datasets
 from benchmarks.measure import Row, figures
 from benchmarks.runs import run
-from kbpipe.base.home import HOME
+from kbpipe.base.paths import HOME
 from kbpipe.io.results import read_result
 from kbpipe.pipeline import costs
 from kbpipe.pipeline.plan import Plan

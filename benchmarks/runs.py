@@ -8,7 +8,7 @@ from typing import Any
 
 import yaml
 
-from kbpipe.base.home import snakefile
+from kbpipe.base.paths import snakefile
 
 
 def run(folder: str, config: dict[str, Any], *arguments: str, workflow: str = snakefile()) -> float:

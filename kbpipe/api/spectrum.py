@@ -13,12 +13,12 @@ from kbpipe.base.errors import InputError, KbpipeWarning
 from kbpipe.base.optimise import smallest_size
 from kbpipe.config.data import FileOptions
 from kbpipe.empirical.answers.decay import Decay, fit_decay
+from kbpipe.empirical.answers.filter import checked_ridge
 from kbpipe.empirical.answers.totals import dimension_limits, rank_limits
 from kbpipe.empirical.fit import Fit
 from kbpipe.empirical.intervals.approximate import Approximation, normal_quantile
 from kbpipe.empirical.intervals.chernoff import guaranteed_interval
 from kbpipe.empirical.statement import statement
-from kbpipe.rkhs.ridge import checked_ridge
 
 
 class Estimate(float):

@@ -4,9 +4,18 @@ import numpy as np
 
 from kbpipe.base.arrays import EPS, Array
 from kbpipe.base.errors import InputError
+from kbpipe.base.limits import DENSE_ROWS
 
 #: A matrix saved in single precision or with six digits is this far from exact.
 SAVED_ROUNDING = 1e-6
+
+
+def refuse_past_dense_limit(n: int) -> None:
+    if n > DENSE_ROWS:
+        raise InputError(
+            f"the dense solver takes at most {DENSE_ROWS:,} rows, not {n:,}: "
+            f"the matrix alone would need {8 * n * n / 1e9:,.1f} GB"
+        )
 
 
 def semidefinite_defect(matrix: Array) -> float:

@@ -7,7 +7,7 @@ from pathlib import Path
 from types import ModuleType
 
 from kbpipe.base.errors import InputError
-from kbpipe.io.files import located
+from kbpipe.base.paths import located
 
 
 @contextmanager

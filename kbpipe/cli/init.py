@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from kbpipe.base.errors import InputError
-from kbpipe.base.home import HOME
+from kbpipe.base.paths import HOME
 from kbpipe.io.files import write_text
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from kbpipe.base.errors import InputError
-from kbpipe.base.home import HOME, snakefile
+from kbpipe.base.paths import HOME, snakefile
 
 #: Each shipped profile has an extra of its name, which installs this plugin.
 _PLUGINS = {"slurm": "slurm", "generic": "cluster_generic"}

@@ -11,8 +11,8 @@ import pandas as pd
 
 from kbpipe.api.estimate import request_from, spectrum_of
 from kbpipe.base.errors import InputError
+from kbpipe.base.paths import located
 from kbpipe.empirical.presentation import presented, write_spectrum
-from kbpipe.io.files import located
 from kbpipe.io.reader import as_table
 from kbpipe.io.results import score_columns
 from kbpipe.io.storage import write_columns

@@ -10,7 +10,7 @@ from typing import Annotated, Any, TypeVar
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from kbpipe.base.errors import InputError
-from kbpipe.io.files import located
+from kbpipe.base.paths import located
 
 BOUND_NAMES = (
     "bounded_eigenfunctions",

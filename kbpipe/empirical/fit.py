@@ -10,6 +10,7 @@ from kbpipe.base.arrays import Array
 from kbpipe.base.errors import InputError
 from kbpipe.base.limits import DENSE_ROWS
 from kbpipe.config.data import DataOptions
+from kbpipe.empirical.answers.filter import spectral_coefficients
 from kbpipe.empirical.answers.ridge import target_tables
 from kbpipe.empirical.intervals.moments import Moments, score_moments
 from kbpipe.empirical.kernels.build import Linear, Precomputed, checked_diagonal, fit_kernel
@@ -17,7 +18,6 @@ from kbpipe.empirical.solvers.auto import decompose
 from kbpipe.empirical.solvers.decomposition import Problem, Projection
 from kbpipe.empirical.solvers.dense import exact_decomposition
 from kbpipe.io.prepare import Prepared, prepare
-from kbpipe.rkhs.ridge import spectral_coefficients
 
 
 @dataclass

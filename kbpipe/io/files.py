@@ -39,10 +39,3 @@ def write_csv(path: str | Path, header: Sequence[str], rows: Iterable[Sequence[o
 
     with atomic(path) as partial, partial.open("w", encoding="utf-8", newline="") as file:
         csv.writer(file, lineterminator="\n").writerows(map(cell, row) for row in (header, *rows))
-
-
-def located(path: str | Path) -> Path:
-    """`kbpipe:NAME` is a data file that ships with the package, wherever that is installed."""
-    text = str(path)
-    shipped = Path(__file__).parents[1] / "data" / text.removeprefix("kbpipe:")
-    return shipped if text.startswith("kbpipe:") else Path(text).expanduser()

@@ -15,8 +15,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from kbpipe.base.errors import InputError
+from kbpipe.base.paths import located
 from kbpipe.config.data import FileOptions
-from kbpipe.io.files import located
 from kbpipe.io.layout import find_layout
 
 _HEAD_LINES = 200

@@ -4,10 +4,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from kbpipe.base import limits
+from kbpipe.base.paths import located
 from kbpipe.config.data import Dataset
 from kbpipe.config.experiment import Experiment
 from kbpipe.config.kernels import entry_of
-from kbpipe.io.files import located
 from kbpipe.pipeline.task import Part
 
 #: Floating-point operations a second on one core of a slow node.

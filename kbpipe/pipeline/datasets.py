@@ -3,9 +3,9 @@
 from pathlib import Path
 from typing import Any
 
+from kbpipe.base.paths import located
 from kbpipe.config.data import LATE_KEYS, Dataset
 from kbpipe.config.model import Config
-from kbpipe.io.files import located
 from kbpipe.pipeline import costs
 from kbpipe.pipeline.digest import module_file
 from kbpipe.pipeline.task import FIGURE_FORMATS, TABLE_FORMATS, Task

@@ -3,10 +3,10 @@
 from functools import cached_property
 from typing import Any
 
+from kbpipe.base.paths import located
 from kbpipe.config.experiment import SCHEMES, Experiment
 from kbpipe.config.kernels import KERNELS, sampling_kernel
 from kbpipe.config.model import Config
-from kbpipe.io.files import located
 from kbpipe.pipeline import costs
 from kbpipe.pipeline.datasets import data_files
 from kbpipe.pipeline.digest import PACKAGE, digest_of_value, module_file

@@ -7,10 +7,10 @@ import pandas as pd
 
 from kbpipe.base.arrays import Array
 from kbpipe.base.errors import InputError
+from kbpipe.empirical.answers.filter import spectral_coefficients
 from kbpipe.known.kernels.base import Kernel
 from kbpipe.known.solvers.dense import weighted_matrix
 from kbpipe.rkhs.operator import quadrature_rule
-from kbpipe.rkhs.ridge import spectral_coefficients
 
 _MOST_TERMS = 200
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from kbpipe.base.arrays import Array
 from kbpipe.base.errors import InputError
+from kbpipe.empirical.answers.filter import trace_bound
 from kbpipe.rkhs.ridge import checked_gram
 
 
@@ -15,11 +16,6 @@ class Rademacher(NamedTuple):
     #: The exact value lies between these: the trace bound over √2, and the trace bound.
     lower: float
     upper: float
-
-
-def trace_bound(trace: float, n: int, radius: Array | float = 1.0) -> Array:
-    """(B/n)·√tr G, from the trace of G/n."""
-    return radius * np.sqrt(max(trace, 0.0) / n)
 
 
 def rademacher_complexity(

@@ -9,8 +9,9 @@ from scipy.special import expit
 
 from kbpipe.base.arrays import Array
 from kbpipe.base.errors import InputError
+from kbpipe.empirical.answers.filter import checked_ridge
 from kbpipe.known.kernels.base import Kernel
-from kbpipe.rkhs.ridge import checked_features, checked_ridge
+from kbpipe.rkhs.ridge import checked_features
 
 #: Each gives the losses and their derivatives in the prediction.
 _LOSSES = {

@@ -4,18 +4,11 @@ The loss is the mean squared error plus ridge·‖f‖². scikit-learn sums the 
 is n·ridge.
 """
 
-import math
-
 import numpy as np
 
 from kbpipe.base.arrays import Array
 from kbpipe.base.errors import InputError
-
-
-def checked_ridge(ridge: float) -> float:
-    if not isinstance(ridge, int | float | np.number) or not 0 < ridge < math.inf:
-        raise InputError(f"ridge: must be a positive number, not {ridge!r}")
-    return float(ridge)
+from kbpipe.empirical.answers.filter import checked_ridge, filter_weights
 
 
 def checked_gram(gram: Array, target: Array | None = None) -> Array:
@@ -41,16 +34,6 @@ def checked_features(features: Array, target: Array) -> tuple[Array, Array]:
     return features, target
 
 
-def filter_weights(eigenvalues: Array, ridge: float) -> Array:
-    """l_i/(l_i + ridge): how much of each eigenvector the fit keeps. They sum to its dimension.
-
-    >>> filter_weights([0.3, 0.1], 0.1).round(2).tolist()
-    [0.75, 0.5]
-    """
-    values = np.asarray(eigenvalues, dtype=float)
-    return values / (values + checked_ridge(ridge))
-
-
 def ridge_coefficients(gram: Array, target: Array, ridge: float) -> Array:
     """α = (G + n·ridge·I)^−1 y for the unnormalised Gram matrix; the fit is Σ α_a k(x_a, ·)."""
     gram = checked_gram(gram, target)
@@ -62,11 +45,6 @@ def ridge_in_features(features: Array, target: Array, ridge: float) -> Array:
     features, target = checked_features(features, target)
     penalty = len(features) * checked_ridge(ridge) * np.eye(features.shape[1])
     return np.linalg.solve(features.T @ features + penalty, features.T @ target)
-
-
-def spectral_coefficients(values: Array, vectors: Array, target: Array, ridge: float) -> Array:
-    """The same α, from the eigenvalues and eigenvectors of G/n."""
-    return vectors @ (vectors.T @ target / (values + ridge)) / len(values)
 
 
 def filtered_fit(gram: Array, target: Array, ridge: float) -> Array:

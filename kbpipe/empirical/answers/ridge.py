@@ -4,8 +4,7 @@ import numpy as np
 import pandas as pd
 
 from kbpipe.base.arrays import Array
-from kbpipe.rkhs.rademacher import trace_bound
-from kbpipe.rkhs.ridge import filter_weights
+from kbpipe.empirical.answers.filter import filter_weights, trace_bound
 
 #: Ridges below this many times the eigenvalues' numerical error would fit rounding noise.
 _SAFE_RIDGE = 1e3

@@ -3,8 +3,8 @@
 import numpy as np
 
 from kbpipe.base.arrays import Array
+from kbpipe.empirical.answers.filter import filter_weights
 from kbpipe.empirical.intervals.moments import Moments
-from kbpipe.rkhs.ridge import filter_weights
 
 
 def _floors(moments: Moments) -> Array:

@@ -3,9 +3,13 @@
 import numpy as np
 
 from kbpipe.base.limits import EXACT_ROWS
-from kbpipe.base.matrices import centre, rounding_error, semidefinite_defect
+from kbpipe.base.matrices import (
+    centre,
+    refuse_past_dense_limit,
+    rounding_error,
+    semidefinite_defect,
+)
 from kbpipe.empirical.solvers.decomposition import Decomposition, Problem, from_vectors
-from kbpipe.known.solvers.dense import refuse_past_dense_limit
 
 
 def exact_decomposition(problem: Problem, every_vector: bool = False) -> Decomposition:

@@ -3,19 +3,9 @@
 import numpy as np
 
 from kbpipe.base.arrays import Array
-from kbpipe.base.errors import InputError
-from kbpipe.base.limits import DENSE_ROWS
-from kbpipe.base.matrices import rounding_error
+from kbpipe.base.matrices import refuse_past_dense_limit, rounding_error
 from kbpipe.known.kernels.base import Kernel
 from kbpipe.known.solvers.result import Eigenvalues
-
-
-def refuse_past_dense_limit(n: int) -> None:
-    if n > DENSE_ROWS:
-        raise InputError(
-            f"the dense solver takes at most {DENSE_ROWS:,} rows, not {n:,}: "
-            f"the matrix alone would need {8 * n * n / 1e9:,.1f} GB"
-        )
 
 
 def weighted_matrix(kernel: Kernel, points: Array, weights: Array | None) -> Array:

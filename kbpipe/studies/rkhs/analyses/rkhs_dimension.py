@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from kbpipe.empirical.answers.filter import filter_weights
 from kbpipe.io.results import Results
 from kbpipe.known.kernels.load import load_kernel
 from kbpipe.rkhs.dimension import effective_dimension_limits
-from kbpipe.rkhs.ridge import filter_weights
 
 _RIDGES = np.logspace(-4, 0, 13)
 

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from kbpipe.base.arrays import Array
+from kbpipe.empirical.answers.filter import filter_weights
 from kbpipe.io.results import Results
 from kbpipe.known.kernels.brownian import Brownian
 from kbpipe.known.kernels.gaussian import Gaussian
@@ -17,7 +18,7 @@ from kbpipe.rkhs.fourier import fourier_angles, fourier_coefficients
 from kbpipe.rkhs.learning import learning_curve, squared_norm_sums
 from kbpipe.rkhs.operator import apply_operator, extend_eigenfunctions, quadrature_rule
 from kbpipe.rkhs.rademacher import rademacher_complexity
-from kbpipe.rkhs.ridge import filter_weights, filtered_fit
+from kbpipe.rkhs.ridge import filtered_fit
 
 _SIZES = [25, 50, 100, 200, 400]
 

@@ -1,0 +1,30 @@
+"""Where the package, its workflow and its data files are."""
+
+from pathlib import Path
+
+PACKAGE = Path(__file__).resolve().parents[1]
+#: Holds the Snakefile. A wheel carries it inside the package; a checkout has it beside it.
+HOME = PACKAGE / "shipped" if (PACKAGE / "shipped").is_dir() else PACKAGE.parent
+
+
+def snakefile() -> str:
+    """The path of kbpipe's Snakefile, for the `module` statement of another workflow.
+
+    Returns
+    -------
+    str
+        An absolute path.
+
+    Examples
+    --------
+    >>> Path(snakefile()).name
+    'Snakefile'
+    """
+    return str(HOME / "Snakefile")
+
+
+def located(path: str | Path) -> Path:
+    """`kbpipe:NAME` is a data file that ships with the package, wherever that is installed."""
+    text = str(path)
+    shipped = PACKAGE / "data" / text.removeprefix("kbpipe:")
+    return shipped if text.startswith("kbpipe:") else Path(text).expanduser()
