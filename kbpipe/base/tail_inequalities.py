@@ -3,7 +3,7 @@
 import numpy as np
 
 from kbpipe.base.arrays import Array, quiet_log
-from kbpipe.base.optimise import last_valid, minimise_each
+from kbpipe.base.optimise import last_valid
 
 
 def bernoulli_divergence(a: Array, p: Array) -> Array:
@@ -34,16 +34,28 @@ def largest_plausible(observed: Array, i: Array, n: float, level: float) -> Arra
 
 
 def smallest_plausible(observed: Array, n: float, level: float) -> Array:
-    """The smallest λ whose upper tail, at the observed l_i, isn't below `level`."""
-    observed = np.clip(observed, 1e-200, 1)
+    """The smallest λ whose upper tail, at the observed l_i, isn't below `level`.
 
-    def excluded(value: Array) -> Array:
-        def log_tail(log_rate: Array) -> Array:
-            above = log_expm1_exp(np.log(n * value) + log_expm1_exp(log_rate))
-            return above - log_expm1_exp(np.log(n * observed) + log_rate) - np.log(value)
+    The tail is expm1(x)/(λ·expm1(nRl)) with x = nλ·expm1(R). Each R gives a valid limit, so it is
+    solved for λ on a grid of log R, which then closes in on the best.
+    """
+    log_count = np.log(n * np.clip(observed, 1e-200, 1))[:, None]
+    middle, reach, steps = np.full_like(log_count, -10.0), 16.0, np.linspace(-1, 1, 33)
+    for _ in range(5):
+        log_rate = middle + reach * steps
+        log_scale = np.log(n) + log_expm1_exp(np.minimum(log_rate, 6.5))
+        allowed = np.log(level) + log_expm1_exp(log_count + np.minimum(log_rate, 6.5)) - log_scale
+        log_limits = quiet_log(_inverse_log_exprel(allowed - 1e-12)) - log_scale
+        best = log_limits.argmax(axis=1, keepdims=True)
+        middle, reach = np.take_along_axis(log_rate, best, axis=1), reach / 16
+    return np.exp(log_limits.max(axis=1)) * (1 - 1e-12)
 
-        # For many rows the best R is log(l/λ). Any R gives a valid limit.
-        guess = np.log(np.maximum(np.log(observed / value), 1e-15))
-        return minimise_each(log_tail, guess - 3, guess + 3, len(value), 18) <= np.log(level)
 
-    return last_valid(excluded, 0 * observed, observed, 36) * (1 - 1e-12)
+def _inverse_log_exprel(y: Array) -> Array:
+    """The x with log(expm1(x)/x) = y, by Newton's method; 0 where y is not above rounding."""
+    target = np.maximum(y, 1e-5)
+    x = np.minimum(2 * target, target + 2 * np.log1p(target))
+    for _ in range(5):
+        rest = -np.expm1(-x)
+        x = x - (x + np.log(rest / x) - target) / (1 / rest - 1 / x)
+    return np.where(y < 1e-5, 0, x * (1 - 1e-10))
