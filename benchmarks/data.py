@@ -9,7 +9,7 @@ from benchmarks.measure import Measured, Row, figures, isolated
 from kbpipe.api.estimate import estimate_spectrum
 from kbpipe.api.known import make_kernel
 from kbpipe.base.arrays import Array
-from kbpipe.empirical.kernels.stationary import Rbf
+from kbpipe.empirical.kernels.rbf import Rbf
 from kbpipe.empirical.solvers.cholesky import cholesky_decomposition
 from kbpipe.empirical.solvers.decomposition import Problem
 
@@ -26,8 +26,8 @@ def ours(rows: Array, center: bool = False) -> Found:
 
 
 def solver_alone(rows: Array, sampled: bool) -> Found:
-    problem = Problem(Rbf(rows), rows, np.ones(len(rows)), center=False, top=TOP)
-    found = cholesky_decomposition(problem, 2000, sampled=sampled)
+    problem = Problem(Rbf().fitted(rows), rows, np.ones(len(rows)), center=False, top=TOP)
+    found = cholesky_decomposition(problem, sampled=sampled)
     return found.values[:TOP], found.errors[:TOP]
 
 

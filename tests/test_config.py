@@ -7,7 +7,8 @@ from project import ROOT, SINE, experiment
 
 from kbpipe import error_bounds, make_kernel
 from kbpipe.base.errors import InputError
-from kbpipe.config.data import DATA_KERNELS, Dataset
+from kbpipe.config.data import Dataset
+from kbpipe.config.data_kernels import DATA_KERNELS
 from kbpipe.config.experiment import Experiment
 from kbpipe.config.fields import BOUND_NAMES, validated
 from kbpipe.config.kernels import KERNELS
@@ -90,7 +91,7 @@ def test_examples_are_valid(path, monkeypatch):
 
 def test_every_key_and_name_is_documented():
     text = (ROOT / "config" / "README.md").read_text()
-    models = [Config, Experiment, Dataset, *DATA_KERNELS.values()]
+    models = [Config, Experiment, Dataset, *(entry.parameters for entry in DATA_KERNELS.values())]
     models += [entry.parameters for entry in KERNELS.values()]
     keys = {key for model in models for key in model.model_fields}
     names = {*KERNELS, *DATA_KERNELS, *BOUND_NAMES, *keys}

@@ -8,15 +8,15 @@ from sklearn.metrics.pairwise import rbf_kernel
 from truth import assert_relative
 
 from kbpipe import estimate_spectrum, make_kernel
-from kbpipe.empirical.intervals.chernoff import guaranteed_interval
+from kbpipe.empirical.intervals.chernoff import chernoff_interval
 from kbpipe.studies.data.analyses import data_coverage
 
 GAUSSIAN = make_kernel("gaussian", gamma=0.5)
 
 
 @pytest.mark.parametrize("case", list(pd.read_csv(REFERENCE / "data_intervals.csv").itertuples()))
-def test_the_guaranteed_interval_matches_the_reference(case):
-    lower, upper = guaranteed_interval(
+def test_the_chernoff_interval_matches_the_reference(case):
+    lower, upper = chernoff_interval(
         np.array([case.eigenvalue]), 0.0, np.array([case.i]), case.n, case.delta, 1.0
     )
     assert_relative([lower[0], upper[0]], [case.lower, case.upper], 0.01)
@@ -37,7 +37,7 @@ def test_the_certificates_risk_is_taken_out_of_delta():
     found = estimate_spectrum(points, solver="cholesky", top=3, tol=1e-4, delta=5e-9)
     risk, table = found.info["certificate_failure"], found.table
     assert 1e-10 <= risk <= 2e-9
-    ends = guaranteed_interval(
+    ends = chernoff_interval(
         *table[["eigenvalue", "numerical_error", "i"]].to_numpy().T, 1500, 5e-9 - risk, 1.0
     )
     assert_relative([table.lower, table.upper], ends, 1e-9)

@@ -1,51 +1,149 @@
-"""The Python function for a user's own rows."""
+"""The Python functions for a user's own rows."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
+from kbpipe.api.keywords import request_from, sorts_keywords
 from kbpipe.api.spectrum import Spectrum
-from kbpipe.base.errors import KbpipeWarning
-from kbpipe.config.data import DataOptions
-from kbpipe.config.fields import Whole, validated
+from kbpipe.base.errors import InputError, KbpipeWarning
+from kbpipe.config.data_kernels import data_kernel_spec
 from kbpipe.empirical.fit import fit_rows
+from kbpipe.empirical.inference import Inference
+from kbpipe.empirical.kernels.base import DataKernel
+from kbpipe.empirical.kernels.build import build_kernel
 
-DEFAULT_DELTA = 0.05
-
-
-class Request(DataOptions):
-    seed: Whole = 0
-
-
-def request_from(kernel: Any, options: dict[str, Any]) -> Request:
-    """A keyword that is no key of a dataset is a parameter of the kernel."""
-    own = {key: value for key, value in options.items() if key in Request.model_fields}
-    parameters = {key: value for key, value in options.items() if key not in own}
-    spec = kernel if isinstance(kernel, dict) else {"name": kernel}
-    return validated(Request, own | {"kernel": spec | parameters})
+KernelChoice = str | Path | Callable[..., Any] | dict[str, Any]
 
 
-def spectrum_of(data: Any, request: Request) -> Spectrum:
-    fit = fit_rows(data, request, request.seed)
-    return Spectrum(fit, request.delta or DEFAULT_DELTA, request.simultaneous, request)
+def data_kernel(name: KernelChoice, /, **parameters: Any) -> DataKernel:
+    """A kernel for rows of data, as a value that takes `+` and `*`.
+
+    Parameters
+    ----------
+    name
+        A name such as "rbf", a Python file, a function of two arrays of rows, or a kernel from
+        scikit-learn's Gaussian processes.
+    **parameters
+        The kernel's own, and `columns` for a kernel that reads only some. An array's columns are
+        named from 1.
+
+    Returns
+    -------
+    DataKernel
+        To pass to `estimate_spectrum`.
+
+    Examples
+    --------
+    >>> kernel = data_kernel("rbf", gamma=2, columns="time") + 0.5 * data_kernel("cosine")
+    >>> kernel
+    (rbf(gamma=2.0, variance=1.0) on [time] + 0.5 * cosine())
+    >>> kernel.diagonal_bound
+    1.5
+    """
+    notes: list[str] = []
+    spec = name if isinstance(name, dict) else {"name": name}
+    try:
+        checked = data_kernel_spec(spec | parameters, is_part=True)
+    except ValueError as error:
+        raise InputError(str(error)) from None
+    kernel = build_kernel(checked, notes)
+    for note in notes:
+        warnings.warn(note, KbpipeWarning, stacklevel=2)
+    return kernel
 
 
+@sorts_keywords
 def estimate_spectrum(
-    data: Any, kernel: str | Path | Callable[..., Any] | dict[str, Any] = "rbf", **options: Any
+    data: Any,
+    kernel: KernelChoice = "rbf",
+    *,
+    kernel_params: dict[str, Any] | None = None,
+    top: int = 20,
+    center: bool = False,
+    standardize: bool = False,
+    columns: str | Sequence[str] | None = None,
+    target: str | None = None,
+    drop_missing: bool = False,
+    diagonal_bound: float | None = None,
+    delta: float | None = None,
+    simultaneous: bool = False,
+    interval: str = "auto",
+    ridge: float | Sequence[float] = 1e-3,
+    leftover: float = 0.05,
+    precision: float = 0.1,
+    solver: str = "auto",
+    tol: float = 0.01,
+    max_rank: int = 2000,
+    max_passes: int = 12,
+    seed: int = 0,
+    header: bool | None = None,
+    delimiter: str | None = None,
+    decimal: str | None = None,
+    skip_rows: int | None = None,
+    encoding: str = "utf-8-sig",
+    **parameters: Any,
 ) -> Spectrum:
-    """The top eigenvalues of the kernel matrix over n, with intervals for the true ones.
+    """The top eigenvalues of the kernel matrix over n, with intervals for the population's.
 
-    `data` is an array of shape (n, columns), a DataFrame or a file's path. `kernel` is a name, a
-    Python file, or a function of two arrays of rows. The keywords are the kernel's parameters,
-    such as gamma, and the keys of a dataset, such as top, center and delta; see config/README.md.
-    The intervals assume independent rows.
+    The intervals assume that the rows are independent draws from one distribution.
 
+    Parameters
+    ----------
+    data
+        An array of shape (n, columns), a DataFrame or a file's path.
+    kernel
+        A name, a mapping as in the config, a value from `data_kernel`, a kernel from
+        scikit-learn's Gaussian processes, a Python file, or a function of two arrays of rows.
+    kernel_params
+        Parameters that go to the kernel, whatever their names.
+    top
+        How many eigenvalues.
+    center
+        Centre in feature space, as kernel PCA does.
+    standardize
+        Scale each column to mean 0 and variance 1.
+    columns
+        The columns to use; by default the numeric ones. An array's are named from 1.
+    target
+        A column to predict by ridge regression.
+    drop_missing
+        Leave out rows with missing values.
+    diagonal_bound
+        K ≥ k(x,x) over the whole population, for a kernel that has none of its own.
+    delta
+        The probability that an interval misses; 0.05 by default.
+    simultaneous
+        Make the intervals hold for all the indices at once.
+    interval
+        The method of the guaranteed interval; "auto" takes the best of all.
+    ridge, leftover, precision
+        Where the answers give the effective dimension, a rank and the rows needed.
+    solver, tol, max_rank, max_passes
+        The solver, the largest numerical_error/eigenvalue wanted, and the solvers' budgets.
+    seed
+        For the randomised steps.
+    header, delimiter, decimal, skip_rows, encoding
+        How a text file is read, where the file leaves that open.
+    **parameters
+        The kernel's own, such as gamma.
+
+    Returns
+    -------
+    Spectrum
+        Its `table` has the eigenvalues and both intervals.
+
+    Examples
+    --------
     >>> spectrum = estimate_spectrum([-1, 0, 1], kernel="linear", top=1)
     >>> round(spectrum.table.eigenvalue.item(), 4)
     0.6667
     """
-    spectrum = spectrum_of(data, request_from(kernel, options))
-    for message in spectrum.info["warnings"]:
-        warnings.warn(message, KbpipeWarning, stacklevel=2)
-    return spectrum
+    keys = dict(locals())
+    del keys["data"], keys["parameters"]  # `sorts_keywords` has moved those into kernel_params
+    request = request_from(**keys)
+    findings, model = fit_rows(data, request)
+    for message in findings.warnings:
+        warnings.warn(message, KbpipeWarning, stacklevel=3)
+    return Spectrum(Inference(findings, request), model)

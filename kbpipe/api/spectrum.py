@@ -1,137 +1,127 @@
-"""The spectrum of a user's data: the table of intervals, and the answers that follow from it."""
+"""The object that `estimate_spectrum` returns."""
 
-import math
 import warnings
-from collections.abc import Iterator
-from typing import Any, Self
-
-import numpy as np
-import pandas as pd
+from typing import Any
 
 from kbpipe.base.arrays import Array
 from kbpipe.base.errors import InputError, KbpipeWarning
-from kbpipe.base.optimise import smallest_size
-from kbpipe.config.data import FileOptions
-from kbpipe.empirical.answers.decay import Decay, fit_decay
+from kbpipe.empirical.answers import components, totals
+from kbpipe.empirical.answers.decay import Decay, decay
+from kbpipe.empirical.answers.estimate import Estimate
 from kbpipe.empirical.answers.filter import checked_ridge
-from kbpipe.empirical.answers.totals import dimension_limits, rank_limits
-from kbpipe.empirical.fit import Fit
-from kbpipe.empirical.intervals.approximate import Approximation, normal_quantile
-from kbpipe.empirical.intervals.chernoff import guaranteed_interval
-from kbpipe.empirical.statement import statement
-
-
-class Estimate(float):
-    """A number with the limits `lower` and `upper`. It unpacks as (value, lower, upper)."""
-
-    lower: float
-    upper: float
-
-    def __new__(cls, value: float, lower: float = math.nan, upper: float = math.nan) -> Self:
-        estimate = super().__new__(cls, value)
-        estimate.lower, estimate.upper = float(lower), float(upper)
-        return estimate
-
-    @property
-    def value(self) -> float:
-        return float(self)
-
-    def __iter__(self) -> Iterator[float]:
-        return iter((self.value, self.lower, self.upper))
-
-    def __repr__(self) -> str:
-        return f"{self.value:.4g} [{self.lower:.4g}, {self.upper:.4g}]"
+from kbpipe.empirical.inference import Inference
+from kbpipe.empirical.model import Model
 
 
 class Spectrum:
-    """What `estimate_spectrum` returns.
+    """The eigenvalues of one kernel matrix, their intervals, and what follows from them.
 
-    `table` has the columns of spectrum.parquet, and `info` says what was computed and assumed.
-    With a target, `target_weights` and `ridge_path` are tables too.
+    `estimate_spectrum` makes it. l_i is an eigenvalue of the matrix over n, and λ_i the
+    population's.
+
+    Attributes
+    ----------
+    table
+        One row for each i, with the columns of spectrum.parquet.
+    info
+        A dictionary of what was computed and assumed.
+    kernel
+        The kernel as fitted, with its width and any column scales. Other rows can share it.
+    row_numbers
+        The position, from 1, of each fitted row among the rows of the data.
+    target_weights, ridge_path
+        With a target: its weight on each eigenvector, and the fit at each ridge. Otherwise None.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from kbpipe import estimate_spectrum
+    >>> spectrum = estimate_spectrum(np.linspace(-2, 2, 200), gamma=0.5, top=4)
+    >>> spectrum.table.eigenvalue.round(3).tolist()
+    [0.511, 0.305, 0.129, 0.042]
     """
 
-    def __init__(self, fit: Fit, delta: float, simultaneous: bool, reading: FileOptions) -> None:
-        self._fit, self._moments, self._reading = fit, fit.moments, reading
-        self._approximation = Approximation(fit.moments)
-        self.info = statement(fit.facts, delta, simultaneous)
-        self.target_weights = fit.tables.get("weights")
-        self.ridge_path = fit.tables.get("ridge")
-        top = fit.moments.top
-        self._delta, self._shares = delta, top if simultaneous else 1
-
-        i = np.arange(1, top + 1)
-        values, errors = fit.moments.values[:top], fit.moments.errors[:top]
-        lower = upper = np.full(top, np.nan)
-        if self.info["guarantee"] != "none":
-            lower, upper = self._guaranteed(values, errors, i, fit.moments.n)
-        below, above = self._approximation.interval(delta / self._shares)
-        self.table = pd.DataFrame(
-            {
-                "i": i,
-                "eigenvalue": values,
-                "numerical_error": errors,
-                "lower": lower,
-                "upper": upper,
-                "approx_lower": below[:top],
-                "approx_upper": above[:top],
-                # Of the eigenvalue after the last row's, nothing is known.
-                "resolved": (below > np.append(above[1:], np.inf))[:top],
-                "flag": self._approximation.flags()[:top],
-                "guarantee": self.info["guarantee"],
-            }
-        )
-
-    def _guaranteed(self, values: Array, errors: Any, i: Array, n: float) -> tuple[Array, Array]:
-        facts = self._fit.facts
-        delta = (self._delta - facts["certificate_failure"]) / self._shares
-        kind = facts["diagonal_bound"], facts["center"], facts["non_negative"]
-        return guaranteed_interval(values, errors, i, n, delta, *kind)
-
-    def _index(self, name: str, value: int) -> int:
-        if not isinstance(value, int | np.integer) or not 1 <= value <= self._moments.top:
-            raise InputError(f"{name}: must be from 1 to top = {self._moments.top}, not {value!r}")
-        return int(value)
-
-    def _trace(self) -> float:
-        if self._approximation.noise[0]:
-            raise InputError("the matrix is 0 within its numerical error, so it has no variance")
-        return self._moments.trace
+    def __init__(self, inference: Inference, model: Model) -> None:
+        self._inference, self._model = inference, model
+        self.table, self.info = inference.table.copy(), inference.info
+        self.kernel, self.row_numbers = model.kernel, model.row_numbers
+        target = inference.findings.target
+        self.target_weights = target.weights if target else None
+        self.ridge_path = target.ridge if target else None
 
     def __repr__(self) -> str:
         return f"Spectrum of {self.info['n']:,} rows, {self.info['formula']}\n{self.table}"
 
     @property
     def resolved_components(self) -> int:
-        """How many eigenvalues are resolved before the first that is not, or rests on few rows."""
-        trusted = self.table.resolved & ~self.table.flag.str.contains("few_rows")
-        return int(trusted.cummin().sum())
+        """How many eigenvalues are resolved before the first that is not, or rests on few rows.
+
+        Examples
+        --------
+        >>> spectrum.resolved_components
+        4
+        """
+        return components.resolved_components(self._inference)
 
     def variance_share(self, q: int) -> Estimate:
-        """The share of the trace in the top q, with an approximate interval by the delta method."""
-        moments, q, trace = self._moments, self._index("q", q), self._trace()
-        share = moments.values[:q].sum() / trace
-        variance = (
-            moments.products[:q, :q].sum()
-            - 2 * share * moments.with_diagonal[:q].sum()
-            + share**2 * moments.diagonal_square
-        )
-        spread = normal_quantile(self._delta) * np.sqrt(max(variance, 0) / moments.n)
-        reach = (spread + moments.errors[:q].sum()) / trace
-        middle = share - self._approximation.biases[:q].sum() / trace
-        return Estimate(min(share, 1), *np.clip([middle - reach, middle + reach], 0, 1))
+        """The share of the total variance that the leading components hold.
+
+        Parameters
+        ----------
+        q
+            How many components, from 1 to `top`.
+
+        Returns
+        -------
+        Estimate
+            This matrix's share, with approximate limits on the population's. It is a number with
+            `lower` and `upper`, and unpacks as (value, lower, upper).
+
+        Examples
+        --------
+        >>> round(spectrum.variance_share(2), 3)
+        0.816
+        """
+        return components.variance_share(self._inference, q)
 
     def rank_limits(self, leftover: float) -> tuple[int, int]:
-        """Limits on `rank_leaving`. They differ where the solver's error leaves it open."""
-        if not 0 < leftover < 1:
-            raise InputError(f"leftover: must lie strictly between 0 and 1, not {leftover!r}")
-        self._trace()
-        least, enough = rank_limits(self._moments, leftover)
-        if enough is None:
-            raise InputError(f"the rank is at least {least}, past what was computed; raise top")
-        return least, enough
+        """Limits on `rank_leaving`, which differ where the solver's error leaves it open.
+
+        Parameters
+        ----------
+        leftover
+            The share of the matrix's trace that may be left out.
+
+        Returns
+        -------
+        tuple
+            The least rank that may be enough, and the least that surely is.
+
+        Examples
+        --------
+        >>> spectrum.rank_limits(0.05)
+        (4, 4)
+        """
+        return totals.rank_limits(self._inference, leftover)
 
     def rank_leaving(self, leftover: float) -> int:
-        """The least rank that is known to leave at most this share of the matrix's trace."""
+        """How many components a low-rank approximation of this matrix needs.
+
+        Parameters
+        ----------
+        leftover
+            The share of the matrix's trace that may be left out.
+
+        Returns
+        -------
+        int
+            The least rank that is known to be enough.
+
+        Examples
+        --------
+        >>> spectrum.rank_leaving(0.001)
+        6
+        """
         least, enough = self.rank_limits(leftover)
         if least < enough:
             message = f"A rank of {enough} is enough, but {least} may be; lower tol or raise top."
@@ -139,74 +129,111 @@ class Spectrum:
         return enough
 
     def effective_dimension(self, ridge: float) -> Estimate:
-        """Σ l_i/(l_i + ridge) over the whole matrix. Its limits cover the numerical error only."""
-        estimate = Estimate(*dimension_limits(self._moments, checked_ridge(ridge)))
-        if estimate.upper > 1.1 * estimate.lower + 1e-3:
-            remedy = "lower tol, raise top, or rescale the columns"
-            message = f"The effective dimension is known only as {estimate!r}; {remedy}."
-            warnings.warn(message, KbpipeWarning, stacklevel=2)
-        return estimate
+        """How many directions a ridge fit keeps: Σ l_i/(l_i + ridge) over the whole matrix.
+
+        Parameters
+        ----------
+        ridge
+            On the scale of the l_i. scikit-learn's `alpha` is n·ridge.
+
+        Returns
+        -------
+        Estimate
+            Its limits cover the numerical error only.
+
+        Examples
+        --------
+        >>> round(spectrum.effective_dimension(0.01), 2)
+        4.42
+        """
+        return totals.effective_dimension(self._inference, ridge)
 
     def rows_needed(self, i: int, precision: float = 0.1, guaranteed: bool = False) -> float:
-        """About how many rows would narrow λ_i's interval to within this share of it."""
-        k = self._index("i", i) - 1
-        if not 0 < precision < 1:
-            raise InputError(f"precision: must lie strictly between 0 and 1, not {precision!r}")
-        if self._approximation.noise[k]:
-            return math.inf
-        if not guaranteed:
-            spread = (
-                normal_quantile(self._delta / self._shares) * self._approximation.relative_errors[k]
-            )
-            return max(math.ceil(self._moments.n * (spread / math.log1p(precision)) ** 2), i + 1)
-        if self.info["guarantee"] == "none":
-            raise InputError(self.info["reasons"][0])
-        value = self._moments.values[k : k + 1]
+        """About how many rows would narrow the interval of λ_i to a given precision.
 
-        def enough(n: int) -> bool:
-            ends = self._guaranteed(value, 0.0, np.array([i]), n)
-            return bool(np.all(abs(np.array(ends) / value - 1) <= precision))
+        Parameters
+        ----------
+        i
+            The index, from 1.
+        precision
+            How far each limit may lie from λ_i, as a share of it.
+        guaranteed
+            Plan for the guaranteed interval, not the approximate one.
 
-        return smallest_size(enough, least=i, slack=0.01)
+        Returns
+        -------
+        float
+            An extrapolation from these rows; infinite for an eigenvalue that is noise.
+
+        Examples
+        --------
+        >>> spectrum.rows_needed(2, precision=0.05)
+        550
+        """
+        return components.rows_needed(self._inference, i, precision, guaranteed)
 
     def decay(self) -> Decay:
-        """The law that the resolved eigenvalues follow; at least four are needed."""
-        table = self.table
-        # An eigenvalue is apart from the others only if the one before it is resolved too.
-        usable = table.resolved & table.resolved.shift(fill_value=True)
-        k = np.flatnonzero(usable & ~table.flag.str.contains("few_rows|noise"))
-        approximation = self._approximation
-        values = approximation.values[k]
-        spread = approximation.relative_errors[k] + approximation.errors[k] / values
-        corrected = values * np.exp(-approximation.biases[k] / values)
-        return fit_decay(k + 1, corrected, spread, normal_quantile(self._delta))
+        """Whether the eigenvalues fall polynomially or exponentially, and how fast.
 
-    def _rows(self, data: Any) -> Array:
-        assert self._fit.prepared is not None
-        prepared = self._fit.prepared
-        return prepared.rows if data is None else prepared.new_rows(data, self._reading)
+        Returns
+        -------
+        Decay
+            `law`, and its `rate` with the approximate limits `lower` and `upper`. The law is
+            "unclear" where both fit or neither does, or fewer than four eigenvalues are resolved.
 
-    @property
-    def row_numbers(self) -> Array:
-        """The position, from 1, of each fitted row among the rows of the data."""
-        assert self._fit.prepared is not None
-        return self._fit.prepared.row_numbers
+        Examples
+        --------
+        >>> spectrum.decay().law
+        'unclear'
+        """
+        return decay(self._inference)
 
     def transform(self, data: Any = None) -> Array:
-        """Kernel PCA scores with shape (rows, top): of new rows, or of those that were fitted.
+        """The kernel PCA scores.
 
-        A component that is rounding noise has the score 0.
+        Parameters
+        ----------
+        data
+            New rows with the same columns; by default the fitted ones.
+
+        Returns
+        -------
+        ndarray
+            Of shape (rows, top). A component that is rounding noise has the score 0.
+
+        Examples
+        --------
+        >>> spectrum.transform([[0.0]])[:, 0].round(3).tolist()
+        [0.892]
         """
-        assert self._fit.projection is not None
-        return self._fit.projection(self._rows(data))
+        return self._model.scores(data)
 
     def predict(self, data: Any = None, ridge: float | None = None) -> Array:
-        """Kernel ridge predictions of the target; by default at the least leave-one-out error."""
-        fit = self._fit
+        """Kernel ridge predictions of the `target`.
+
+        Parameters
+        ----------
+        data
+            New rows with the same columns; by default the fitted ones.
+        ridge
+            By default the one with the least leave-one-out error.
+
+        Returns
+        -------
+        ndarray
+            One prediction for each row.
+
+        Examples
+        --------
+        >>> x = np.linspace(0, 3, 50)
+        >>> fit = estimate_spectrum(np.column_stack([x, np.sin(x)]), target="2")
+        >>> fit.predict([[1.0]], ridge=1e-6).round(2).tolist()
+        [0.84]
+        """
         if self.ridge_path is None:
             raise InputError("predict needs a target")
         if ridge is None:
             ridge = self.ridge_path.ridge[self.ridge_path.leave_one_out.idxmin()]
-        if checked_ridge(ridge) < (least := 10 * fit.moments.rounding):
+        if checked_ridge(ridge) < (least := 10 * self._inference.moments.rounding):
             raise InputError(f"ridge: below {least:.2g} the fit is rounding; try standardize")
-        return fit.predictor(ridge)(self._rows(data))
+        return self._model.predictions(data, ridge)

@@ -32,3 +32,19 @@ def load_file(path: str) -> ModuleType:
         # Compiled from the text, since cached bytecode can miss an edit within the same second.
         exec(compile(located(path).read_bytes(), path, "exec"), vars(module))
     return module
+
+
+def sole_subclass(module: ModuleType, base: type) -> type:
+    """The one subclass of `base` that a module defines itself."""
+    found = [
+        value
+        for value in vars(module).values()
+        if isinstance(value, type)
+        and issubclass(value, base)
+        and value.__module__ == module.__name__
+    ]
+    if len(found) != 1:
+        raise InputError(
+            f"must define exactly one subclass of kbpipe.{base.__name__}, not {len(found)}"
+        )
+    return found[0]

@@ -9,12 +9,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from kbpipe.api.estimate import request_from, spectrum_of
+from kbpipe.api.keywords import request_from
 from kbpipe.base.errors import InputError
 from kbpipe.base.paths import located
-from kbpipe.empirical.presentation import presented, write_spectrum
+from kbpipe.cli.flags import KERNEL_FIELDS, takes_several
+from kbpipe.empirical.fit import fit_rows
+from kbpipe.empirical.inference import Inference
+from kbpipe.empirical.presentation import presented
 from kbpipe.io.reader import as_table
-from kbpipe.io.results import score_columns
+from kbpipe.io.spectra import score_columns, write_spectrum
 from kbpipe.io.storage import write_columns
 from kbpipe.render.tables import readable, write_table_files
 
@@ -31,9 +34,10 @@ def main(
     new_rows: str | None = None,
     **options: Any,
 ) -> int:
-    for key in {"length_scale", "ridge"} & set(options):
+    for key in filter(takes_several, set(options) - {"columns"}):
         options[key] = ",".join(options[key]).split(",")
-    request = request_from(kernel, options)
+    parameters = {key: options.pop(key) for key in KERNEL_FIELDS if key in options}
+    request = request_from(kernel, parameters, **options)
     if new_rows and not scores:
         raise InputError("--new-rows needs --scores, the file to write")
     wanted = [(path, _TABLES + _PLOTS) for path in output] + [(plot, _PLOTS), (scores, _TABLES[:2])]
@@ -46,16 +50,17 @@ def main(
         ]
     further = as_table(new_rows, request) if new_rows else None
 
-    spectrum = spectrum_of(table, request)
-    parts = presented(spectrum, request)
+    findings, model = fit_rows(table, request)
+    inference = Inference(findings, request)
+    parts = presented(inference)
     _show(parts)
-    for message in spectrum.info["warnings"]:
+    for message in findings.warnings:
         print(f"warning: {message}", file=sys.stderr)
 
     metadata = {"parameters": {"path": file, **request.model_dump()}, "seed": request.seed}
     if scores:
-        values = spectrum.transform(further)
-        rows = np.arange(1, len(values) + 1) if further else spectrum.row_numbers
+        values = model.scores(further)
+        rows = np.arange(1, len(values) + 1) if further else model.row_numbers
         if scores.lower().endswith(".csv"):
             write_table_files(pd.DataFrame(score_columns(rows, values)), [scores])
         else:
@@ -64,10 +69,10 @@ def main(
         if path.suffix.lower() in _PLOTS:
             _save_plot(parts, Path(file).name, path)
         elif path.suffix.lower() == ".parquet":
-            write_spectrum(path, spectrum, metadata)
+            write_spectrum(path, inference.table, inference.info, metadata)
         else:
             # These formats have no place for metadata, so the statement goes beside them.
-            write_table_files(spectrum.table, [path])
+            write_table_files(inference.table, [path])
             write_table_files(parts["about"], [_about_file(path)])
     return 0
 

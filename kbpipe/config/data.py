@@ -1,15 +1,15 @@
-"""The keys of a dataset, which the config, the command line and Python share."""
+"""The keys of a dataset. The config, the command line's flags and Python all read them here."""
 
+from collections.abc import Collection
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from kbpipe.base import limits
-from kbpipe.base.errors import InputError
+from kbpipe.config.data_kernels import ColumnNames, Scale, data_kernel_spec, is_matrix
 from kbpipe.config.fields import (
     Count,
     Name,
-    Number,
     Positive,
     Probability,
     Strict,
@@ -17,91 +17,11 @@ from kbpipe.config.fields import (
     as_list,
     at_most,
     existing_file,
-    name_and_parameters,
     unknown,
-    validated,
 )
+from kbpipe.config.methods import DATA_SOLVERS, INTERVALS
 
-Scale = Annotated[Positive, Field(ge=1e-100)]
-
-
-def _width(value: Any) -> Any:
-    return (
-        value if value is None or value == "median" else validated(_Gamma, {"gamma": value}).gamma
-    )
-
-
-class _Gamma(Strict):
-    gamma: Scale
-
-
-class LaplacianParameters(Strict):
-    gamma: Annotated[float | str | None, BeforeValidator(_width)] = None
-
-
-class ScaledParameters(Strict):
-    length_scale: Annotated[list[Scale], BeforeValidator(as_list), Field(min_length=1)] | None = (
-        None
-    )
-    variance: Scale = 1.0
-
-
-class RbfParameters(LaplacianParameters, ScaledParameters):
-    @model_validator(mode="after")
-    def _one_width(self) -> Self:
-        if self.gamma is not None and self.length_scale is not None:
-            raise ValueError("give gamma or length_scale, not both: gamma = 1/(2·length_scale²)")
-        return self
-
-
-def _smoothness(value: Any) -> float:
-    return float("inf") if str(value) == "inf" else validated(_Nu, {"nu": value}).nu
-
-
-class _Nu(Strict):
-    nu: Annotated[Positive, at_most(50)]
-
-
-class MaternParameters(ScaledParameters):
-    nu: Annotated[float, BeforeValidator(_smoothness)] = 1.5
-
-
-class PolyParameters(Strict):
-    gamma: Scale | None = None
-    degree: Annotated[Count, at_most(100)] = 3
-    coef0: Number = 1.0
-
-    @model_validator(mode="after")
-    def _semidefinite(self) -> Self:
-        if self.coef0 < 0:
-            raise ValueError("coef0: below 0 the poly kernel is not positive semidefinite")
-        return self
-
-
-DATA_KERNELS: dict[str, type[Strict]] = {
-    "rbf": RbfParameters,
-    "laplacian": LaplacianParameters,
-    "matern": MaternParameters,
-    "linear": Strict,
-    "poly": PolyParameters,
-    "cosine": Strict,
-    "precomputed": Strict,
-}
-
-
-def data_kernel(kernel: Any) -> dict[str, Any]:
-    """The kernel with its defaults filled in. In Python its name may be a function."""
-    if isinstance(kernel, dict) and callable(kernel.get("name")):
-        return kernel
-    name, parameters = name_and_parameters(kernel)
-    if name.endswith(".py"):
-        return {"name": existing_file(name), **parameters}
-    if name == "sigmoid":
-        raise InputError("sigmoid is not positive semidefinite, so no bound here holds for it")
-    name = "poly" if name == "polynomial" else name
-    if name not in DATA_KERNELS:
-        raise InputError(unknown("kernel", name, DATA_KERNELS))
-    return {"name": name, **validated(DATA_KERNELS[name], parameters).model_dump(exclude_none=True)}
+DEFAULT_DELTA = 0.05
 
 
 def _delimiter(value: str) -> str:
@@ -111,54 +31,112 @@ def _delimiter(value: str) -> str:
     return value
 
 
+def _auto_or_one_of(what: str, registry: Collection[str]) -> AfterValidator:
+    def check(name: str) -> str:
+        if name != "auto" and name not in registry:
+            raise ValueError(unknown(what, name, ["auto", *registry]))
+        return name
+
+    return AfterValidator(check)
+
+
 class FileOptions(Strict):
-    header: bool | None = None
-    delimiter: Annotated[str, AfterValidator(_delimiter)] | None = None
-    decimal: Literal[".", ","] | None = None
-    skip_rows: Whole | None = None
-    encoding: str = "utf-8-sig"
+    """How a text file is read."""
+
+    header: bool | None = Field(
+        default=None, description="true or false: whether the first row has names"
+    )
+    delimiter: Annotated[str, AfterValidator(_delimiter)] | None = Field(
+        default=None, description="one character, tab or space"
+    )
+    decimal: Literal[".", ","] | None = Field(default=None, description=". or ,")
+    skip_rows: Whole | None = Field(default=None, description="lines above the table")
+    encoding: str = Field(default="utf-8-sig", description="of a text file")
 
 
 class RowOptions(FileOptions):
     """What defines the kernel matrix."""
 
-    kernel: Annotated[dict[str, Any], BeforeValidator(data_kernel)]
-    columns: Annotated[list[str], BeforeValidator(as_list), Field(min_length=1)] | None = None
-    target: str | None = None
-    center: bool = False
-    standardize: bool = False
-    drop_missing: bool = False
-    diagonal_bound: Positive | None = None
+    kernel: Annotated[dict[str, Any], BeforeValidator(lambda kernel: data_kernel_spec(kernel))]
+    columns: ColumnNames | None = Field(
+        default=None, description="the columns to use; the numeric ones if not given"
+    )
+    target: str | None = Field(default=None, description="a column to predict by ridge regression")
+    center: bool = Field(default=False, description="centre in feature space, as kernel PCA does")
+    standardize: bool = Field(
+        default=False, description="scale each column to mean 0 and variance 1"
+    )
+    drop_missing: bool = Field(default=False, description="leave out rows with missing values")
+    diagonal_bound: Positive | None = Field(
+        default=None, description="K ≥ k(x,x) over the whole population, where the kernel has none"
+    )
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        if self.kernel["name"] == "precomputed" and (self.standardize or self.drop_missing):
+        if is_matrix(self.kernel) and (self.standardize or self.drop_missing):
             raise ValueError("standardize and drop_missing don't apply to a precomputed matrix")
         return self
 
 
-class DataOptions(RowOptions):
-    top: Annotated[Count, at_most(limits.DATA_TOP)] = 20
-    solver: Literal["auto", "dense", "cholesky", "krylov"] = "auto"
-    tol: Probability = 0.01
-    max_rank: Annotated[Count, at_most(limits.RANK)] = 2000
-    max_passes: Annotated[Count, Field(ge=2)] = 12
-    delta: Probability | None = None
-    simultaneous: bool = False
-    ridge: Annotated[list[Scale], BeforeValidator(as_list)] = Field(default=[1e-3])
-    leftover: Probability = 0.05
-    precision: Probability = 0.1
+class SolverOptions(Strict):
+    """What is computed from the rows, and how."""
 
+    top: Annotated[Count, at_most(limits.DATA_TOP)] = Field(
+        default=20, description="how many eigenvalues"
+    )
+    interval: Annotated[str, _auto_or_one_of("interval", INTERVALS)] = Field(
+        default="auto", description=f"the guaranteed method: auto, {', '.join(INTERVALS)}"
+    )
+    solver: Annotated[str, _auto_or_one_of("solver", DATA_SOLVERS)] = Field(
+        default="auto", description=f"auto, {', '.join(DATA_SOLVERS)}"
+    )
+    tol: Probability = Field(
+        default=0.01, description="the largest numerical_error/eigenvalue wanted"
+    )
+    max_rank: Annotated[Count, at_most(limits.RANK)] = Field(
+        default=2000, description="the budget of cholesky"
+    )
+    max_passes: Annotated[Count, Field(ge=2)] = Field(
+        default=12, description="the budget of krylov"
+    )
+
+
+class Questions(Strict):
+    """What is asked of the eigenvalues. Changing these reuses them."""
+
+    delta: Probability | None = Field(
+        default=None,
+        description=f"the probability that an interval misses; {DEFAULT_DELTA} if not given",
+    )
+    simultaneous: bool = Field(
+        default=False, description="make the intervals hold for all indices at once"
+    )
+    ridge: Annotated[list[Scale], BeforeValidator(as_list)] = Field(
+        default=[1e-3], description="where to give the effective dimension"
+    )
+    leftover: Probability = Field(
+        default=0.05, description="give the rank that leaves this share of the trace"
+    )
+    precision: Probability = Field(
+        default=0.1, description="give the rows needed for this relative precision"
+    )
+
+
+class DataOptions(Questions, SolverOptions, RowOptions):
     @model_validator(mode="after")
     def _solvable(self) -> Self:
-        whole = self.target is not None or self.kernel["name"] == "precomputed"
-        if whole and self.solver not in ("auto", "dense"):
+        whole = self.target is not None or is_matrix(self.kernel)
+        if whole and self.solver != "auto" and not DATA_SOLVERS[self.solver].whole_matrix:
             raise ValueError("solver: a target or a precomputed matrix needs the dense solver")
         return self
 
 
-#: The keys that enter only after the eigenvalues are cached.
-LATE_KEYS = {"delta", "simultaneous", "ridge", "leftover", "precision"}
+class Request(DataOptions):
+    """Outside the config, where no global seed exists."""
+
+    seed: Whole = Field(default=0, description="for the randomised steps")
+
+
 DataPath = Annotated[str, BeforeValidator(str), AfterValidator(existing_file)]
 
 

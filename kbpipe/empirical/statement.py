@@ -1,8 +1,12 @@
 """What every output says of itself: the kernel, the scaling, the centring and the assumptions."""
 
+from dataclasses import asdict, dataclass
 from typing import Any
 
-ASSUMPTIONS = [
+from kbpipe.empirical.findings import Findings
+from kbpipe.empirical.intervals.guaranteed import Guaranteed
+
+_ASSUMPTIONS = [
     "The rows are independent draws from one distribution. A time series, repeated measurements or "
     "designed points void both intervals.",
     "The kernel is positive semidefinite, and was fixed before the rows were seen.",
@@ -11,31 +15,53 @@ ASSUMPTIONS = [
 ]
 
 
-def statement(facts: dict[str, Any], delta: float, simultaneous: bool) -> dict[str, Any]:
-    guarantee, reasons = _guarantee(facts, delta)
-    scaling = "eigenvalues of the kernel matrix divided by n; columns "
-    return facts | {
-        "scaling": scaling + ("standardised" if facts["standardize"] else "as given"),
-        "centring": "centred in feature space, as in kernel PCA"
-        if facts["center"]
-        else "not centred",
-        "delta": delta,
-        "simultaneous": simultaneous,
-        "guarantee": guarantee,
-        "reasons": reasons,
-        "assumptions": ASSUMPTIONS,
-    }
+@dataclass(frozen=True)
+class Statement:
+    scaling: str
+    centring: str
+    delta: float
+    simultaneous: bool
+    #: "proved", "conditional" or "none".
+    guarantee: str
+    #: Why it is not "proved".
+    reasons: list[str]
+    assumptions: list[str]
+    #: The guaranteed methods in use.
+    interval: list[str]
 
 
-def _guarantee(facts: dict[str, Any], delta: float) -> tuple[str, list[str]]:
-    if facts["diagonal_bound"] is None:
-        return "none", ["No bound K on k(x,x) is known for this kernel; give diagonal_bound."]
-    if delta <= 2 * facts["certificate_failure"]:
+def statement(
+    findings: Findings, guaranteed: Guaranteed, delta: float, simultaneous: bool
+) -> Statement:
+    columns = "standardised" if findings.standardize else "as given"
+    return Statement(
+        f"eigenvalues of the kernel matrix divided by n; columns {columns}",
+        "centred in feature space, as in kernel PCA" if findings.center else "not centred",
+        delta,
+        simultaneous,
+        *_guarantee(findings, guaranteed, delta),
+        list(_ASSUMPTIONS),
+        guaranteed.methods,
+    )
+
+
+def _guarantee(findings: Findings, guaranteed: Guaranteed, delta: float) -> tuple[str, list[str]]:
+    if not guaranteed.methods:
+        return "none", list(guaranteed.skipped.values())
+    if delta <= 2 * findings.solver.certificate_failure:
         return "none", ["delta is as small as the chance that the solver's certificate is wrong."]
+    estimated = findings.solver.numerical_error == "estimated"
     conditions = {
-        "The width was taken from these rows.": facts["width_from_data"],
-        "The columns were standardised on these rows.": facts["standardize"],
-        "The solver's error is estimated, not proved.": facts["numerical_error"] == "estimated",
+        "The width was taken from these rows.": findings.kernel.width_from_data,
+        "The columns were standardised on these rows.": findings.standardize,
+        "The solver's error is estimated, not proved.": estimated,
     }
     reasons = [reason for reason, applies in conditions.items() if applies]
     return "conditional" if reasons else "proved", reasons
+
+
+def flat_facts(findings: Findings) -> dict[str, Any]:
+    """The records as one dictionary of plain values, for `info` and for a file's metadata."""
+    view = asdict(findings.kernel) | asdict(findings.rows) | asdict(findings.solver)
+    view |= {"center": findings.center, "standardize": findings.standardize}
+    return view | {"notes": list(findings.notes), "warnings": list(findings.warnings)}

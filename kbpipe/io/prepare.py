@@ -9,56 +9,59 @@ import numpy as np
 from kbpipe.base.arrays import Array
 from kbpipe.base.errors import InputError
 from kbpipe.config.data import FileOptions, RowOptions
-from kbpipe.config.fields import unknown
+from kbpipe.io.columns import column_position
 from kbpipe.io.numbers import WITH_UNITS, Column, decimal_mark
 from kbpipe.io.reader import Table, as_table
 
 
-@dataclass
+@dataclass(frozen=True)
+class RowFacts:
+    """Which rows and columns are in use."""
+
+    n: int
+    dropped_rows: int
+    columns: list[str]
+    #: The other columns, each with the reason.
+    left_out: dict[str, str]
+    target: str | None
+
+
+@dataclass(frozen=True)
+class ColumnChoice:
+    """The columns in use, and where they stood among how many."""
+
+    names: list[str]
+    positions: list[int]
+    width: int
+    reading: FileOptions
+
+    def rows_of(self, data: Any) -> Array:
+        """The same columns of further rows.
+
+        An array has either all the columns of the fitted table, or those in use, in their order.
+        """
+        table = as_table(data, self.reading)
+        width = table.frame.shape[1]
+        unnamed = table.names == [str(k + 1) for k in range(width)]
+        if unnamed and width in (self.width, len(self.names)):
+            positions = self.positions if width == self.width else list(range(width))
+        elif unnamed:
+            raise InputError(f"the new rows have {width} column(s), not {len(self.names)}")
+        else:
+            positions = [column_position(table.names, name, "the new rows") for name in self.names]
+        return _complete_values([Column(table, k) for k in positions], self.reading.decimal)
+
+
+@dataclass(frozen=True)
 class Prepared:
     rows: Array
     target: Array | None
     #: The position of each row in the table, from 1.
     row_numbers: Array
-    columns: list[str]
-    #: Where those columns stood, among how many.
-    positions: list[int]
-    width: int
-    left_out: dict[str, str]
-    dropped: int
-    shift: Array | float
-    scale: Array | float
+    choice: ColumnChoice
+    facts: RowFacts
     notes: list[str]
     warnings: list[str]
-
-    def new_rows(self, data: Any, options: FileOptions) -> Array:
-        """Further rows with the same columns and scaling.
-
-        An array has either all the columns of the fitted table, or those in use, in their order.
-        """
-        table = as_table(data, options)
-        width = table.frame.shape[1]
-        unnamed = list(table.frame.columns) == [str(k + 1) for k in range(width)]
-        if unnamed and width in (self.width, len(self.columns)):
-            positions = self.positions if width == self.width else list(range(width))
-        elif unnamed:
-            raise InputError(f"the new rows have {width} column(s), not {len(self.columns)}")
-        else:
-            positions = [_position(table, name, "the new rows") for name in self.columns]
-        values = _complete_values([Column(table, k) for k in positions], options.decimal)
-        return (values - self.shift) / self.scale
-
-
-def _position(table: Table, name: str, key: str) -> int:
-    """Letter case and outer spaces count only where they tell two columns apart."""
-    names = list(table.frame.columns)
-    loose = [k for k, other in enumerate(names) if other.strip().lower() == name.strip().lower()]
-    found = [k for k in loose if names[k] == name] or loose
-    if len(found) > 1:
-        raise InputError(f"{key}: {len(found)} columns are named {name!r}")
-    if not found:
-        raise InputError(f"{key}: {unknown('column', name, names[:40])}")
-    return found[0]
 
 
 def _values(columns: list[Column], decimal: str | None) -> Array:
@@ -78,8 +81,8 @@ def _complete_values(columns: list[Column], decimal: str | None) -> Array:
 
 def _choose(table: Table, options: RowOptions) -> tuple[list[Column], dict[str, str]]:
     """The columns in use with the target last, and why each of the others is left out."""
-    names = list(table.frame.columns)
-    target = [] if options.target is None else [_position(table, options.target, "target")]
+    names = table.names
+    target = [] if options.target is None else [column_position(names, options.target, "target")]
     left_out = {names[k]: "the target" for k in target}
     if options.columns is None:
         every = [Column(table, k) for k in range(len(names)) if k not in target]
@@ -91,7 +94,7 @@ def _choose(table: Table, options: RowOptions) -> tuple[list[Column], dict[str, 
                 "if they were split wrongly, set delimiter"
             )
     else:
-        positions = [_position(table, name, "columns") for name in options.columns]
+        positions = [column_position(names, name, "columns") for name in options.columns]
         if len({*positions, *target}) < len(positions) + len(target):
             raise InputError("columns: a column is named twice, or is also the target")
         left_out = {n: "not chosen" for k, n in enumerate(names) if k not in positions} | left_out
@@ -130,19 +133,13 @@ def prepare(data: Any, options: RowOptions) -> Prepared:
     if options.target is not None:
         columns, values, target = columns[:-1], np.ascontiguousarray(values[:, :-1]), values[:, -1]
     names = [column.name for column in columns]
-    shift, scale = _standardize(values, names) if options.standardize else (0.0, 1.0)
-    kept, dropped = np.flatnonzero(~incomplete) + 1, int(incomplete.sum())
+    positions = [column.position for column in columns]
     return Prepared(
         values,
         target,
-        kept,
-        names,
-        [column.position for column in columns],
-        table.frame.shape[1],
-        left_out,
-        dropped,
-        shift,
-        scale,
+        np.flatnonzero(~incomplete) + 1,
+        ColumnChoice(names, positions, table.frame.shape[1], options),
+        RowFacts(len(values), int(incomplete.sum()), names, left_out, options.target),
         table.notes,
         warnings,
     )
@@ -156,19 +153,6 @@ def plain_numbers(path: str) -> tuple[list[str], Array]:
     if not columns:
         raise InputError(f"{path}: no column is numeric")
     return [column.name for column in columns], _complete_values(columns, None)
-
-
-def _standardize(values: Array, names: list[str]) -> tuple[Array, Array]:
-    """In place, to mean 0 and variance 1 with the divisor n."""
-    constant = (np.ptp(values, axis=0) == 0) | ((scale := values.std(axis=0)) == 0)
-    if constant.any():
-        raise InputError(
-            f"standardize: column {names[constant.argmax()]!r} is constant; choose other columns"
-        )
-    shift = values.mean(axis=0)
-    values -= shift
-    values /= scale
-    return shift, scale
 
 
 def _suspicions(table: Table, columns: list[Column], values: Array) -> list[str]:

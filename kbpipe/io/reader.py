@@ -32,6 +32,10 @@ class Table:
     from_text: bool = False
     notes: list[str] = field(default_factory=list)
 
+    @property
+    def names(self) -> list[str]:
+        return list(self.frame.columns)
+
     def place(self, position: int) -> str:
         line = f" (line {self.frame.index[position]})" if self.from_text else ""
         return f"row {position + 1}{line}"

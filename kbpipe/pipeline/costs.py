@@ -6,6 +6,7 @@ from typing import NamedTuple
 from kbpipe.base import limits
 from kbpipe.base.paths import located
 from kbpipe.config.data import Dataset
+from kbpipe.config.data_kernels import is_matrix
 from kbpipe.config.experiment import Experiment
 from kbpipe.config.kernels import entry_of
 from kbpipe.pipeline.task import Part
@@ -82,7 +83,7 @@ def _shape(path: Path) -> tuple[float, float]:
 def decomposing(dataset: Dataset) -> Cost:
     n, columns = _shape(located(dataset.path))
     whole = dataset.solver == "dense" or dataset.target is not None
-    if whole or dataset.kernel["name"] == "precomputed" or n <= limits.EXACT_ROWS:
+    if whole or is_matrix(dataset.kernel) or n <= limits.EXACT_ROWS:
         side = min(n, limits.DENSE_ROWS)
         entries, flops = 5.5 * side**2, 10 * side**3
     else:

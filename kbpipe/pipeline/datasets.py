@@ -4,7 +4,8 @@ from pathlib import Path
 from typing import Any
 
 from kbpipe.base.paths import located
-from kbpipe.config.data import LATE_KEYS, Dataset
+from kbpipe.config.data import Dataset, Questions
+from kbpipe.config.data_kernels import kernel_names
 from kbpipe.config.model import Config
 from kbpipe.pipeline import costs
 from kbpipe.pipeline.digest import module_file
@@ -13,7 +14,7 @@ from kbpipe.pipeline.task import FIGURE_FORMATS, TABLE_FORMATS, Task
 
 def data_files(path: str, kernel: dict[str, Any]) -> list[Path]:
     """The files whose content decides a data kernel's matrix."""
-    return [located(path), *([located(kernel["name"])] if kernel["name"].endswith(".py") else [])]
+    return [located(path), *(located(n) for n in kernel_names(kernel) if n.endswith(".py"))]
 
 
 class DatasetJobs:
@@ -43,12 +44,14 @@ class DatasetJobs:
 
     def decompose(self) -> Task:
         dataset = self.dataset
-        settings = dataset.model_dump(exclude=LATE_KEYS) | {"seed": self.config.seed}
+        settings = dataset.model_dump(exclude=set(Questions.model_fields)) | {
+            "seed": self.config.seed
+        }
         sources = data_files(dataset.path, dataset.kernel)
         return Task("decompose", settings, (), sources, *costs.decomposing(dataset))
 
     def intervals(self) -> Task:
-        settings = self.dataset.model_dump(include={"name", "path", "kernel", *LATE_KEYS})
+        settings = self.dataset.model_dump(include={"name", "path", *Questions.model_fields})
         settings |= {"delta": self.dataset.delta or self.config.delta, "seed": self.config.seed}
         return Task("intervals", settings, [self._decomposition], (), 200)
 

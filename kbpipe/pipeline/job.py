@@ -7,15 +7,25 @@ import sys
 import time
 import warnings
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from kbpipe.base.errors import InputError, KbpipeWarning
+
+if TYPE_CHECKING:  # most jobs need no Pydantic
+    from pydantic import BaseModel
+
+Model = TypeVar("Model", bound="BaseModel")
 
 
 class Job(NamedTuple):
     inputs: list[str]
     outputs: list[str]
     settings: dict[str, Any]
+
+    def options(self, model: type[Model]) -> Model:
+        """The settings that are keys of a part of the config."""
+        own = {key: value for key, value in self.settings.items() if key in model.model_fields}
+        return model.model_validate(own)
 
     def provenance(self, **more: Any) -> dict[str, Any]:
         """The metadata for this job's outputs."""

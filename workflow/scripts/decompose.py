@@ -3,26 +3,23 @@
 import warnings
 
 from kbpipe.base.errors import KbpipeWarning
-from kbpipe.config.data import DataOptions
+from kbpipe.config.data import Request
 from kbpipe.empirical.fit import fit_rows
-from kbpipe.io.results import score_columns, write_parts
+from kbpipe.empirical.statement import flat_facts
+from kbpipe.io.records import write_record
+from kbpipe.io.spectra import score_columns
 from kbpipe.io.storage import write_columns
 from kbpipe.pipeline.job import Job, run
 
 
 def main(job: Job) -> None:
-    settings = job.settings
-    options = DataOptions(**{k: v for k, v in settings.items() if k in DataOptions.model_fields})
-    fit = fit_rows(settings["path"], options, settings["seed"])
-    for message in fit.facts["warnings"]:
+    findings, model = fit_rows(job.settings["path"], job.options(Request))
+    for message in findings.warnings:
         warnings.warn(message, KbpipeWarning, stacklevel=1)
-    metadata = job.provenance(facts=fit.facts)
-    write_parts(job.outputs[0], fit.tables, metadata | {"moments": fit.moments.to_record()})
-    assert fit.prepared and fit.projection
-    leading = slice(settings["score_rows"])
-    scores = fit.projection(fit.prepared.rows[leading])
-    table = score_columns(fit.prepared.row_numbers[leading], scores)
-    write_columns(job.outputs[1], "scores", table, metadata)
+    write_record(job.outputs[0], findings, job.provenance())
+    leading = slice(job.settings["score_rows"])
+    table = score_columns(model.row_numbers[leading], model.projection(model.problem.rows[leading]))
+    write_columns(job.outputs[1], "scores", table, job.provenance(facts=flat_facts(findings)))
 
 
 if __name__ == "__main__":

@@ -6,6 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from kbpipe.base.arrays import Array
+from kbpipe.empirical.inference import Inference
+from kbpipe.empirical.intervals.approximate import normal_quantile
 
 LEAST_EIGENVALUES = 4
 #: One law is preferred when its χ² is lower by this much.
@@ -27,6 +29,18 @@ class Decay(NamedTuple):
     fitted: int
     #: The better law's χ² per degree of freedom.
     misfit: float | None = None
+
+
+def decay(inference: Inference) -> Decay:
+    table = inference.table
+    # An eigenvalue is apart from the others only if the one before it is resolved too.
+    usable = table.resolved & table.resolved.shift(fill_value=True)
+    k = np.flatnonzero(usable & ~table.flag.str.contains("few_rows|noise"))
+    approximation = inference.approximation
+    values = approximation.values[k]
+    spread = approximation.relative_errors[k] + approximation.errors[k] / values
+    corrected = values * np.exp(-approximation.biases[k] / values)
+    return fit_decay(k + 1, corrected, spread, normal_quantile(inference.delta))
 
 
 def fit_decay(i: Array, values: Array, relative_errors: Array, z: float) -> Decay:

@@ -6,18 +6,19 @@ from functools import partial
 
 import pandas as pd
 
-from kbpipe.api.spectrum import Spectrum
 from kbpipe.base.errors import InputError, KbpipeWarning
-from kbpipe.config.data import DataOptions
+from kbpipe.empirical.answers import components, totals
 from kbpipe.empirical.answers.decay import LEAST_EIGENVALUES
+from kbpipe.empirical.answers.decay import decay as fitted_decay
+from kbpipe.empirical.inference import Inference
 
 
-def answers(spectrum: Spectrum, options: DataOptions) -> pd.DataFrame:
+def answers(inference: Inference) -> pd.DataFrame:
     """A question that has no answer for these rows gets the reason instead."""
     rows = []
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", KbpipeWarning)  # the limits are shown anyway
-        for question, answer in _questions(spectrum, options):
+        for question, answer in _questions(inference):
             try:
                 rows.append((question, answer()))
             except InputError as reason:
@@ -25,18 +26,21 @@ def answers(spectrum: Spectrum, options: DataOptions) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["question", "answer"])
 
 
-def _questions(spectrum: Spectrum, options: DataOptions) -> Iterator[tuple[str, Callable[[], str]]]:
-    top, leading = len(spectrum.table), spectrum.resolved_components
+def _questions(inference: Inference) -> Iterator[tuple[str, Callable[[], str]]]:
+    options, top = inference.questions, inference.moments.top
+    leading = components.resolved_components(inference)
 
     def share(q: int) -> str:
-        return "{:.1%} (approximately {:.1%} to {:.1%})".format(*spectrum.variance_share(q))
+        return "{:.1%} (approximately {:.1%} to {:.1%})".format(
+            *components.variance_share(inference, q)
+        )
 
     def dimension(ridge: float) -> str:
-        value, lower, upper = (f"{x:.4g}" for x in spectrum.effective_dimension(ridge))
+        value, lower, upper = (f"{x:.4g}" for x in totals.effective_dimension(inference, ridge))
         return value if lower == upper else f"{value} (numerically {lower} to {upper})"
 
     def rows_needed(i: int) -> str:
-        needed = spectrum.rows_needed(i, options.precision)
+        needed = components.rows_needed(inference, i, options.precision)
         return (
             f"about {float(f'{needed:.2g}'):,.0f}"
             if needed < float("inf")
@@ -52,7 +56,9 @@ def _questions(spectrum: Spectrum, options: DataOptions) -> Iterator[tuple[str, 
         yield f"share of variance in the top {q}", partial(share, q)
     yield (
         f"rank that leaves {100 * options.leftover:g}% of the trace",
-        lambda: " to ".join(map(str, dict.fromkeys(spectrum.rank_limits(options.leftover)))),
+        lambda: " to ".join(
+            map(str, dict.fromkeys(totals.rank_limits(inference, options.leftover)))
+        ),
     )
     for ridge in options.ridge:
         yield f"effective dimension at ridge {ridge:g}", partial(dimension, ridge)
@@ -61,9 +67,9 @@ def _questions(spectrum: Spectrum, options: DataOptions) -> Iterator[tuple[str, 
             f"rows for eigenvalue {i} within {100 * options.precision:g}%",
             partial(rows_needed, i),
         )
-    yield "decay", partial(_decay, spectrum)
-    if spectrum.ridge_path is not None:
-        best = spectrum.ridge_path.loc[spectrum.ridge_path.leave_one_out.idxmin()]
+    yield "decay", partial(_decay, inference)
+    if target := inference.findings.target:
+        best = target.ridge.loc[target.ridge.leave_one_out.idxmin()]
         yield (
             "best ridge",
             lambda: f"{best.ridge:.3g}, leave-one-out error {best.leave_one_out:.4g}",
@@ -71,8 +77,8 @@ def _questions(spectrum: Spectrum, options: DataOptions) -> Iterator[tuple[str, 
         yield "Rademacher bound at that ridge", lambda: f"{best.rademacher_bound:.4g}"
 
 
-def _decay(spectrum: Spectrum) -> str:
-    decay = spectrum.decay()
+def _decay(inference: Inference) -> str:
+    decay = fitted_decay(inference)
     if decay.fitted < LEAST_EIGENVALUES:
         return (
             f"unclear: {decay.fitted} eigenvalues stand apart, and {LEAST_EIGENVALUES} are needed"

@@ -5,6 +5,7 @@ import pandas as pd
 
 from kbpipe.base.arrays import Array
 from kbpipe.empirical.answers.filter import filter_weights, trace_bound
+from kbpipe.empirical.findings import TargetTables
 
 #: Ridges below this many times the eigenvalues' numerical error would fit rounding noise.
 _SAFE_RIDGE = 1e3
@@ -12,7 +13,7 @@ _SAFE_RIDGE = 1e3
 
 def target_tables(
     values: Array, errors: Array, vectors: Array, target: Array, intercept: bool
-) -> dict[str, pd.DataFrame]:
+) -> TargetTables:
     """From all the eigenvalues and eigenvectors of G/n. A centred G goes with a free intercept."""
     n = len(values)
     target = target - target.mean() * intercept
@@ -45,4 +46,15 @@ def target_tables(
         "share": shares,
         "cumulative_share": np.cumsum(shares),
     }
-    return {"weights": pd.DataFrame(by_vector), "ridge": pd.DataFrame(map(fit_at, ridges))}
+    return TargetTables(pd.DataFrame(by_vector), pd.DataFrame(map(fit_at, ridges)))
+
+
+def path_warnings(path: pd.DataFrame, rows: Array) -> list[str]:
+    spreads = np.ptp(rows, axis=0)
+    uneven = spreads.max() > 1e4 * spreads.min(where=spreads > 0, initial=np.inf)
+    still_falling = path.leave_one_out[0] < 0.99 * path.leave_one_out[1:].min()
+    message = (
+        f"The ridge path ends at {path.ridge[0]:.2g}, and a smaller ridge may be better. "
+        "If the columns differ in scale, try standardize."
+    )
+    return [message] if uneven or still_falling else []

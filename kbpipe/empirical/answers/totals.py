@@ -1,9 +1,14 @@
 """Quantities of the matrix's whole spectrum, of which a solver may have found only a part."""
 
+import warnings
+
 import numpy as np
 
 from kbpipe.base.arrays import Array
-from kbpipe.empirical.answers.filter import filter_weights
+from kbpipe.base.errors import InputError, KbpipeWarning
+from kbpipe.empirical.answers.estimate import Estimate
+from kbpipe.empirical.answers.filter import checked_ridge, filter_weights
+from kbpipe.empirical.inference import Inference
 from kbpipe.empirical.intervals.moments import Moments
 
 
@@ -19,7 +24,7 @@ def _most_concentrated(moments: Moments) -> tuple[Array, float]:
     return floors + np.clip(free - (np.cumsum(room) - room), 0, room), max(free - room.sum(), 0.0)
 
 
-def dimension_limits(moments: Moments, ridge: float) -> tuple[float, float, float]:
+def _dimension_limits(moments: Moments, ridge: float) -> tuple[float, float, float]:
     """An estimate of Σ l_i/(l_i + ridge), and limits on it. The weight is concave."""
 
     def total(values: Array) -> float:
@@ -38,11 +43,27 @@ def dimension_limits(moments: Moments, ridge: float) -> tuple[float, float, floa
     return min(max(estimate, lower), upper), lower, upper
 
 
-def rank_limits(moments: Moments, leftover: float) -> tuple[int, int | None]:
+def effective_dimension(inference: Inference, ridge: float) -> Estimate:
+    estimate = Estimate(*_dimension_limits(inference.moments, checked_ridge(ridge)))
+    if estimate.upper > 1.1 * estimate.lower + 1e-3:
+        remedy = "lower tol, raise top, or rescale the columns"
+        message = f"The effective dimension is known only as {estimate!r}; {remedy}."
+        warnings.warn(message, KbpipeWarning, stacklevel=3)
+    return estimate
+
+
+def rank_limits(inference: Inference, leftover: float) -> tuple[int, int]:
     """The least rank that may leave this share of the trace, and the least that surely does."""
-    wanted = (1 - leftover) * moments.trace - moments.rounding
+    if not 0 < leftover < 1:
+        raise InputError(f"leftover: must lie strictly between 0 and 1, not {leftover!r}")
+    moments = inference.moments
+    wanted = (1 - leftover) * inference.checked_trace() - moments.rounding
     may, does = (
         int(np.sum(np.cumsum(values) < wanted)) + 1
         for values in (_most_concentrated(moments)[0], np.maximum(moments.values, 0))
     )
-    return min(may, does), does if does <= len(moments.values) else None
+    if does > len(moments.values):
+        raise InputError(
+            f"the rank is at least {min(may, does)}, past what was computed; raise top"
+        )
+    return min(may, does), does

@@ -1,12 +1,15 @@
-"""The guaranteed interval: both tails of the `chernoff` bound, inverted. See docs/data.md."""
+"""A guaranteed interval from both tails of the `chernoff` bound, inverted. See docs/data.md."""
 
 import numpy as np
 
 from kbpipe.base.arrays import Array
+from kbpipe.base.errors import NotApplicable
 from kbpipe.base.tail_inequalities import largest_plausible, smallest_plausible
+from kbpipe.empirical.findings import Findings
+from kbpipe.empirical.intervals.method import Interval, IntervalMethod
 
 
-def guaranteed_interval(
+def chernoff_interval(
     values: Array,
     errors: Array | float,
     i: Array,
@@ -25,3 +28,19 @@ def guaranteed_interval(
     lower = smallest_plausible((values - errors) / scale, n, level)
     upper = largest_plausible((values + errors + lost) / scale, i, n, level)
     return scale * lower, scale * upper
+
+
+def _check(findings: Findings) -> None:
+    if findings.kernel.diagonal_bound is None:
+        raise NotApplicable("No bound K on k(x,x) is known for this kernel; give diagonal_bound.")
+
+
+def _limits(findings: Findings, delta: float, i: Array, rows: float | None) -> Interval:
+    moments, kernel = findings.moments, findings.kernel
+    assert kernel.diagonal_bound is not None
+    values, errors = moments.values[i - 1], moments.errors[i - 1] * (rows is None)
+    kind = kernel.diagonal_bound, findings.center, kernel.non_negative
+    return Interval(*chernoff_interval(values, errors, i, rows or moments.n, delta, *kind))
+
+
+METHOD = IntervalMethod(_limits, _check)

@@ -1,6 +1,6 @@
 """All that the intervals need from the rows. None of it depends on δ."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -27,16 +27,6 @@ class Moments:
     with_diagonal: Array
     trace: float
     diagonal_square: float
-
-    def to_record(self) -> dict[str, Any]:
-        return {
-            field.name: np.asarray(getattr(self, field.name)).tolist() for field in fields(self)
-        }
-
-    @classmethod
-    def from_record(cls, record: dict[str, Any]) -> "Moments":
-        restored: Any = {k: np.array(v) if isinstance(v, list) else v for k, v in record.items()}
-        return cls(**restored)
 
 
 def score_moments(problem: Problem, found: Decomposition) -> tuple[Moments, Array]:

@@ -1,42 +1,166 @@
 """The contract of a kernel for rows of data."""
 
 from abc import ABC, abstractmethod
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from numbers import Real
+from typing import Any, ClassVar
 
 import numpy as np
 
 from kbpipe.base.arrays import Array
+from kbpipe.base.errors import InputError
 
 
+@dataclass(frozen=True, repr=False)
 class DataKernel(ABC):
-    """Made for one set of rows, from which a default or a median width is taken."""
+    """A kernel for rows of data, as an immutable value. `data_kernel` makes one.
 
-    formula: str
-    #: K, where it is known without looking at the rows.
-    diagonal_bound: float | None = None
-    non_negative = False
-    width_from_data = False
-    #: Whether the kernel is known to be positive semidefinite.
-    trusted = True
+    Kernels take `+` and `*` with each other and with positive numbers, and `**` with a whole
+    number. Calling one on two arrays of rows gives their matrix.
 
-    def __init__(self, rows: Array, **parameters: Any) -> None:
-        #: The values in use, defaults included.
-        self.parameters = parameters
-        #: How many units of rounding an entry may lose, relative to the diagonal.
-        self.roundings = rows.shape[1] + 4
+    Attributes
+    ----------
+    diagonal_bound
+        K, a number that k(x,x) never passes; None where there is none.
+    parameters
+        Its parameters by name.
 
-    @abstractmethod
-    def __call__(self, x: Array, y: Array) -> Array:
-        """A new matrix k(x_a, y_b)."""
+    Examples
+    --------
+    >>> from kbpipe import data_kernel
+    >>> kernel = 2 * data_kernel("rbf", gamma=0.5) + data_kernel("cosine")
+    >>> kernel.diagonal_bound
+    3.0
+    >>> kernel([[1.0]], [[1.0], [3.0]]).round(3).tolist()
+    [[3.0, 1.271]]
+    """
 
-    def fast(self, x: Array, y: Array) -> Array:
-        """The same, within `fast_roundings`."""
-        return self(x, y)
+    name: ClassVar[str]
 
     @property
-    def fast_roundings(self) -> float:
-        return self.roundings
+    @abstractmethod
+    def formula(self) -> str:
+        """k(x,y) as text."""
+
+    @abstractmethod
+    def entries(self, x: Array, y: Array) -> Array:
+        """A new matrix k(x_a, y_b). The kernel must have been bound."""
+
+    @property
+    def diagonal_bound(self) -> float | None:
+        return None
+
+    @property
+    def non_negative(self) -> bool:
+        return False
+
+    @property
+    def trusted(self) -> bool:
+        """Whether it is known to be positive semidefinite."""
+        return True
+
+    @property
+    def width_from_data(self) -> bool:
+        """Whether `bound_to` takes a parameter from the values of the rows."""
+        return False
+
+    @property
+    def is_matrix(self) -> bool:
+        """Whether each row already holds its entries against all the rows."""
+        return False
+
+    @property
+    def centres_by_shift(self) -> bool:
+        """Whether subtracting the mean row centres the features."""
+        return False
+
+    @property
+    def own_columns(self) -> tuple[str, ...] | None:
+        """The columns that it reads; None for all."""
+        return None
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        values = {field.name: getattr(self, field.name) for field in fields(self) if field.compare}
+        return {key: value for key, value in values.items() if value is not None}
+
+    def bound_to(self, rows: Array, names: Sequence[str]) -> "DataKernel":
+        """This kernel with its defaults, its median width and its columns resolved."""
+        return self
+
+    def roundings(self, columns: int) -> float:
+        """How many units of rounding an entry may lose, relative to the diagonal."""
+        return columns + 4
+
+    def fast_entries(self, x: Array, y: Array) -> Array:
+        """The same as `entries`, within `fast_roundings`."""
+        return self.entries(x, y)
+
+    def fast_roundings(self, columns: int) -> float:
+        return self.roundings(columns)
 
     def diagonal(self, x: Array) -> Array:
         blocks = np.array_split(x, len(x) // 64 + 1)
-        return np.concatenate([np.diag(self(block, block)) for block in blocks])
+        return np.concatenate([np.diag(self.entries(block, block)) for block in blocks])
+
+    def fitted(self, rows: Any, standardize: bool = False) -> "DataKernel":
+        """Another value, with a median width and perhaps the columns' scales taken from `rows`.
+
+        Fit it to one sample and use it on others, so that they all share one kernel.
+        """
+        from kbpipe.empirical.kernels.scaled import Scaled, Scaling
+
+        values, names = _numbers(rows)
+        if not standardize:
+            return self.bound_to(values, names)
+        scaling = Scaling.standardising(values, names)
+        return Scaled(self.bound_to(scaling(values), names), scaling)
+
+    def __call__(self, x: Any, y: Any = None) -> Array:
+        if self.width_from_data:
+            raise InputError("gamma: a median needs rows; call fitted(rows) first")
+        left, names = _numbers(x)
+        return self.bound_to(left, names).entries(left, left if y is None else _numbers(y)[0])
+
+    def __add__(self, other: "DataKernel | float") -> "DataKernel":
+        from kbpipe.empirical.kernels.sum import Sum
+
+        return Sum.of(self, _as_kernel(other))
+
+    def __mul__(self, other: "DataKernel | float") -> "DataKernel":
+        from kbpipe.empirical.kernels.product import Product
+
+        return Product.of(self, _as_kernel(other))
+
+    def __radd__(self, other: float) -> "DataKernel":
+        return self if other == 0 else _as_kernel(other) + self  # sum() starts with 0
+
+    def __rmul__(self, other: float) -> "DataKernel":
+        return _as_kernel(other) * self
+
+    def __pow__(self, exponent: int) -> "DataKernel":
+        from kbpipe.empirical.kernels.power import Power
+
+        if exponent not in range(1, 101):
+            raise InputError(f"a kernel's power must be a whole number to 100, not {exponent!r}")
+        return Power(self, int(exponent))
+
+    def __repr__(self) -> str:
+        return f"{self.name}({', '.join(f'{k}={v!r}' for k, v in self.parameters.items())})"
+
+
+def _numbers(rows: Any) -> tuple[Array, list[str]]:
+    values = np.asarray(rows, dtype=float)
+    values = values.reshape(len(values), -1)
+    return values, [str(name) for name in getattr(rows, "columns", range(1, values.shape[1] + 1))]
+
+
+def _as_kernel(value: Any) -> DataKernel:
+    from kbpipe.empirical.kernels.constant import Constant
+
+    if isinstance(value, DataKernel):
+        return value
+    if not isinstance(value, Real) or not 0 < float(value) <= 1e100:
+        raise InputError(f"a kernel combines with kernels and positive numbers, not {value!r}")
+    return Constant(float(value))

@@ -1,118 +1,34 @@
-"""Kernels for rows of data, with scikit-learn's names, parameters and defaults."""
+"""From a kernel's description in the config, or in Python, to the kernel."""
 
-from collections.abc import Callable
+from importlib import import_module
 from typing import Any
-
-import numpy as np
 
 from kbpipe.base.arrays import Array
 from kbpipe.base.errors import InputError
-from kbpipe.base.plugins import blamed_on, load_file
+from kbpipe.base.plugins import sole_subclass
+from kbpipe.config.data_kernels import DATA_KERNELS, OWN_COLUMNS, kernel_module
 from kbpipe.empirical.kernels.base import DataKernel
-from kbpipe.empirical.kernels.stationary import Laplacian, Matern, Rbf
+from kbpipe.empirical.kernels.custom import Custom
+from kbpipe.empirical.kernels.from_sklearn import is_from_sklearn, translated
+from kbpipe.empirical.kernels.on_columns import OnColumns
 
 
-class Linear(DataKernel):
-    formula = "x·y"
-
-    def __call__(self, x: Array, y: Array) -> Array:
-        return x @ y.T
-
-    def diagonal(self, x: Array) -> Array:
-        return np.einsum("ij,ij->i", x, x)
-
-
-class Poly(Linear):
-    formula = "(gamma·x·y + coef0)^degree"
-
-    def __init__(self, rows: Array, degree: int, coef0: float, gamma: float | None = None) -> None:
-        super().__init__(rows, gamma=gamma or 1 / rows.shape[1], degree=degree, coef0=coef0)
-        self.roundings *= degree
-
-    def _raised(self, products: Array) -> Array:
-        gamma, degree, coef0 = self.parameters.values()
-        with np.errstate(over="ignore"):
-            return (gamma * products + coef0) ** degree
-
-    def __call__(self, x: Array, y: Array) -> Array:
-        return self._raised(x @ y.T)
-
-    def diagonal(self, x: Array) -> Array:
-        return self._raised(super().diagonal(x))
-
-
-class Cosine(DataKernel):
-    formula = "x·y/(‖x‖‖y‖), and 0 for a row of zeros"
-    diagonal_bound = 1.0
-
-    def __call__(self, x: Array, y: Array) -> Array:
-        return self._unit(x) @ self._unit(y).T
-
-    @staticmethod
-    def _unit(x: Array) -> Array:
-        x = x / np.maximum(abs(x).max(axis=1, keepdims=True), 1e-308)
-        return x / np.maximum(np.linalg.norm(x, axis=1, keepdims=True), 1e-308)
-
-
-class Precomputed(DataKernel):
-    """A row holds its kernel values against every row of the matrix."""
-
-    formula = "the given matrix"
-    trusted = False
-
-    def __init__(self, rows: Array) -> None:
-        if rows.shape[0] != rows.shape[1]:
-            raise InputError(
-                f"a precomputed matrix must be square, not {len(rows)} × {rows.shape[1]}"
-            )
-        super().__init__(rows)
-        self.roundings = 1
-
-    def __call__(self, x: Array, y: Array) -> Array:
-        return x.copy()
-
-    def diagonal(self, x: Array) -> Array:
-        return np.diag(x)
-
-
-class Custom(DataKernel):
-    """A function of two arrays of rows, or a file that defines one as `kernel`."""
-
-    trusted = False
-
-    def __init__(self, rows: Array, source: str | Callable[..., Any], **parameters: Any) -> None:
-        super().__init__(rows, **parameters)
-        self.formula = (
-            source if isinstance(source, str) else getattr(source, "__name__", repr(source))
-        )
-        function = getattr(load_file(source), "kernel", None) if isinstance(source, str) else source
-        if not callable(function):
-            raise InputError(f"{source}: must define kernel(x, y)")
-        self._function = function
-
-    def __call__(self, x: Array, y: Array) -> Array:
-        with blamed_on(f"kernel {self.formula}"):
-            matrix = np.array(self._function(x.copy(), y.copy(), **self.parameters), dtype=float)
-            if matrix.shape != (len(x), len(y)) or not np.isfinite(matrix).all():
-                raise InputError(
-                    f"for arrays of {len(x)} and {len(y)} rows it must return a finite "
-                    f"{len(x)} × {len(y)} matrix; it gave shape {matrix.shape}"
-                )
-        return matrix
-
-
-_KERNELS: dict[str, type[DataKernel]] = {
-    kind.__name__.lower(): kind
-    for kind in (Rbf, Laplacian, Matern, Linear, Poly, Cosine, Precomputed)
-}
-
-
-def fit_kernel(spec: dict[str, Any], rows: Array) -> DataKernel:
+def build_kernel(spec: dict[str, Any], notes: list[str]) -> DataKernel:
+    """`spec` has passed the config's check. What a reader should know is added to `notes`."""
     parameters = dict(spec)
     name = parameters.pop("name")
-    if isinstance(name, str) and name in _KERNELS:
-        return _KERNELS[name](rows, **parameters)
-    return Custom(rows, name, **parameters)
+    if columns := parameters.pop(OWN_COLUMNS, None):
+        return OnColumns(build_kernel({"name": name, **parameters}, notes), tuple(columns))
+    if isinstance(name, DataKernel) or is_from_sklearn(name):
+        if parameters:
+            raise InputError(f"{next(iter(parameters))}: the kernel {name} has its parameters")
+        return name if isinstance(name, DataKernel) else translated(name, notes)
+    if not isinstance(name, str) or name not in DATA_KERNELS:
+        return Custom.of(name, parameters)
+    if "parts" in parameters:
+        parameters["parts"] = [build_kernel(part, notes) for part in parameters["parts"]]
+    kind: Any = sole_subclass(import_module(kernel_module(name)), DataKernel)
+    return kind(**{k: tuple(v) if isinstance(v, list) else v for k, v in parameters.items()})
 
 
 def checked_diagonal(

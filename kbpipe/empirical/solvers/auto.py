@@ -1,51 +1,59 @@
 """The choice of solver for a user's rows."""
 
+import math
+from contextlib import suppress
+from importlib import import_module
+
 import numpy as np
 
-from kbpipe.base import limits
-from kbpipe.base.errors import InputError
+from kbpipe.base.errors import NotApplicable
 from kbpipe.base.matrices import semidefinite_defect
-from kbpipe.empirical.solvers.cholesky import TooSlow, cholesky_decomposition
-from kbpipe.empirical.solvers.decomposition import Decomposition, Problem
-from kbpipe.empirical.solvers.dense import exact_decomposition
-from kbpipe.empirical.solvers.krylov import krylov_decomposition
+from kbpipe.config.methods import DATA_SOLVERS, solver_module
+from kbpipe.empirical.solvers.decomposition import Decomposition, Problem, Solver, TooSlow
 
 _ROWS_CHECKED = 1000
 
 
-def decompose(problem: Problem, solver: str, max_rank: int, max_passes: int) -> Decomposition:
-    if solver == "dense" or (solver == "auto" and problem.n <= limits.EXACT_ROWS):
-        return exact_decomposition(problem)
-    if not problem.kernel.trusted:
-        rows = problem.rows[:: problem.n // _ROWS_CHECKED + 1]
-        semidefinite_defect(problem.kernel(rows, rows) / len(rows))
-    found = _approximate(problem, solver, max_rank, max_passes)
-    reason = found.details.pop("limited_by", None)
+def decompose(problem: Problem, choice: str = "auto") -> tuple[str, Decomposition]:
+    """The name of the solver that finished, and what it found."""
+    waiting = _candidates(problem, choice)
+    while True:
+        name, solver = waiting.pop(0)
+        if not (problem.kernel.trusted or DATA_SOLVERS[name].whole_matrix):
+            rows = problem.rows[:: problem.n // _ROWS_CHECKED + 1]
+            semidefinite_defect(problem.kernel.entries(rows, rows), len(rows))
+        with suppress(TooSlow):
+            found = solver.decompose(problem, bool(waiting))
+            found.warnings += _missed_tolerance(problem, found)
+            return name, found
+
+
+def _candidates(problem: Problem, choice: str) -> list[tuple[str, Solver]]:
+    whole = problem.every_vector or problem.kernel.is_matrix
+    names = [name for name, entry in DATA_SOLVERS.items() if entry.whole_matrix or not whole]
+    able, refusals = [], []
+    for name in names if choice == "auto" else [choice]:
+        solver: Solver = import_module(solver_module(name)).SOLVER
+        try:
+            solver.check(problem)
+        except NotApplicable as reason:
+            refusals.append(reason)
+        else:
+            able.append((name, solver))
+    if not able:
+        raise refusals[0]
+    able.sort(key=lambda pair: pair[1].turn(problem))
+    return [pair for pair in able if pair[1].turn(problem) < math.inf] or able[:1]
+
+
+def _missed_tolerance(problem: Problem, found: Decomposition) -> list[str]:
     loose = (found.errors > problem.tol * found.values)[: problem.top]
-    if reason and loose.any():
-        cause = "they are at the level of rounding" if reason == "rounding" else f"raise {reason}"
-        found.warnings.append(
-            f"tol = {problem.tol:g} was not reached for {loose.sum()} eigenvalues, from "
-            f"i = {np.argmax(loose) + 1}; {cause}. numerical_error shows what was reached."
-        )
-    return found
-
-
-def _approximate(problem: Problem, solver: str, max_rank: int, max_passes: int) -> Decomposition:
-    passes_fit = problem.n * problem.components <= limits.KRYLOV_ENTRIES
-    if solver == "krylov":
-        if not passes_fit:
-            raise InputError(
-                f"solver: krylov needs rows × (top + {limits.NEIGHBOURS}) "
-                f"≤ {limits.KRYLOV_ENTRIES:,}"
-            )
-        return krylov_decomposition(problem, max_passes)
-    try:
-        return cholesky_decomposition(
-            problem, max_rank, may_give_up=solver == "auto" and passes_fit
-        )
-    except TooSlow:
-        pass  # leaving the handler frees the factor
-    if problem.n <= 2 * limits.EXACT_ROWS:
-        return exact_decomposition(problem)
-    return krylov_decomposition(problem, max_passes)
+    if not (found.limited_by and loose.any()):
+        return []
+    cause = f"raise {found.limited_by}"
+    if found.limited_by == "rounding":
+        cause = "they are at the level of rounding"
+    return [
+        f"tol = {problem.tol:g} was not reached for {loose.sum()} eigenvalues, from "
+        f"i = {np.argmax(loose) + 1}; {cause}. numerical_error shows what was reached."
+    ]

@@ -32,7 +32,7 @@ def sampled_top_eigenvalue(
     """
     drawn = np.sort(draw(np.maximum(residual, 0), size, generator))
     features = features_at(drawn)
-    block = problem.kernel.fast(problem.rows[drawn], problem.rows[drawn])
+    block = problem.kernel.fast_entries(problem.rows[drawn], problem.rows[drawn])
     block -= features.T @ features
     scales = 1 / np.sqrt(residual[drawn] * size)
     block *= scales

@@ -7,29 +7,31 @@ from kbpipe.base.errors import InputError
 from kbpipe.base.matrices import SAVED_ROUNDING
 from kbpipe.base.workers import Workers, progress, row_blocks, workers
 from kbpipe.empirical.solvers.certificate import FAILURE, sampled_top_eigenvalue, share_limit
-from kbpipe.empirical.solvers.decomposition import Decomposition, Problem, Projection
+from kbpipe.empirical.solvers.decomposition import (
+    Decomposition,
+    Problem,
+    Projection,
+    Solver,
+    TooSlow,
+)
 from kbpipe.empirical.solvers.pivots import BLOCK_ROWS, Pivots, Pool, draw
 
 #: Up to this many rows, all features stay in memory. More rows are streamed.
 POOL_ROWS = 20_480
 _PROPOSALS = 96
-#: A pool flatters the pivots that were chosen from it, and a second pass costs more than a margin.
+#: Pivots fit the pool that they came from better than the other rows, and a failed pass is dear.
 _POOL_MARGIN = 1.5
 
 
-class TooSlow(Exception):
-    """The spectrum falls too slowly for the rank budget."""
-
-
 def cholesky_decomposition(
-    problem: Problem, max_rank: int, may_give_up: bool = False, sampled: bool = True
+    problem: Problem, may_give_up: bool = False, sampled: bool = True
 ) -> Decomposition:
     """Raise the rank until the top eigenvalues are enclosed within `tol`.
 
     Without `sampled`, the trace alone bounds ‖E‖; that is the benchmark's baseline.
     """
     with workers() as team, progress("pivots", None, " pivots") as bar:
-        search = _Search(problem, min(max_rank, problem.n), may_give_up, sampled, team)
+        search = _Search(problem, min(problem.max_rank, problem.n), may_give_up, sampled, team)
         while True:
             before = search.pivots.rank
             while search.should_grow() and search.grow():
@@ -67,7 +69,7 @@ class _Search:
 
     @property
     def rounding(self) -> float:
-        roundings = 8 * self.pivots.rank + self.problem.kernel.fast_roundings + 64
+        roundings = 8 * self.pivots.rank + self.problem.fast_roundings + 64
         return float(EPS * roundings * self.problem.diagonal.mean())
 
     @property
@@ -189,7 +191,9 @@ class _Search:
         directions = np.column_stack([directions, mean])
         coefficients, offset = self.pivots.coefficients(directions), mean @ directions
         anchors, top = self.pivots.rows, problem.top
-        entries = problem.kernel.fast if len(anchors) else lambda x, y: np.empty((len(x), 0))
+        entries = (
+            problem.kernel.fast_entries if len(anchors) else lambda x, y: np.empty((len(x), 0))
+        )
         pool = None if self.streams else self.pool
 
         def training_scores(block: slice) -> tuple[Array, Array]:
@@ -204,14 +208,13 @@ class _Search:
             values,
             np.full(len(values), self.error),
             self.allowance,
-            "cholesky",
             "proved",
             training_scores,
             Projection(entries, anchors, coefficients[:, :top], offset[:top]),
             failure=self.tests * FAILURE,
-            details={
-                "rank": self.pivots.rank,
-                "passes": self.passes,
-                "limited_by": "rounding" if self.only_rounding else "max_rank",
-            },
+            details={"rank": self.pivots.rank, "passes": self.passes},
+            limited_by="rounding" if self.only_rounding else "max_rank",
         )
+
+
+SOLVER = Solver(cholesky_decomposition, turn=lambda problem: 1)

@@ -21,10 +21,22 @@ class Problem:
     top: int
     tol: float = 0.01
     seed: int = 0
+    max_rank: int = 2000
+    max_passes: int = 12
+    #: Whether all n eigenvectors are wanted.
+    every_vector: bool = False
 
     @property
     def n(self) -> int:
         return len(self.rows)
+
+    @property
+    def roundings(self) -> float:
+        return self.kernel.roundings(self.rows.shape[1])
+
+    @property
+    def fast_roundings(self) -> float:
+        return self.kernel.fast_roundings(self.rows.shape[1])
 
     @property
     def components(self) -> int:
@@ -54,7 +66,7 @@ class Decomposition:
     errors: Array
     #: The part of the error that is rounding; only by this much can a value be too high.
     rounding: float
-    solver: str
+    #: "proved" or "estimated".
     error_kind: str
     #: For some of the rows: their scores, whose mean squares are the values, and their k(x,x),
     #: both centred if the problem is.
@@ -63,9 +75,25 @@ class Decomposition:
     #: The probability that a randomised certificate is wrong.
     failure: float = 0.0
     details: dict[str, Any] = field(default_factory=dict)
+    #: What kept the errors from falling further: "rounding", or the key of a budget.
+    limited_by: str | None = None
     warnings: list[str] = field(default_factory=list)
     #: The orthonormal eigenvectors, where the solver holds them.
     vectors: Array | None = None
+
+
+class TooSlow(Exception):
+    """The solver sees that it won't reach `tol`, and hands over to the next."""
+
+
+@dataclass(frozen=True)
+class Solver:
+    #: The flag says whether another solver waits, so that it may raise TooSlow.
+    decompose: Callable[[Problem, bool], Decomposition]
+    #: `auto` tries the lowest first, and infinity only where nothing else applies.
+    turn: Callable[[Problem], float]
+    #: Raises NotApplicable where the problem lacks what the solver needs.
+    check: Callable[[Problem], None] = lambda problem: None
 
 
 def from_vectors(
@@ -75,12 +103,12 @@ def from_vectors(
     rounding: float,
     vectors: Array,
     row_means: Array,
-    solver: str,
     error_kind: str,
 ) -> Decomposition:
     """`row_means` are those of the uncentred kernel matrix. A value that is noise has no scores."""
-    kept = values > rounding
-    lengths = np.sqrt(problem.n * np.where(kept, values, 0))
+    scored = values[: vectors.shape[1]]
+    kept = scored > rounding
+    lengths = np.sqrt(problem.n * np.where(kept, scored, 0))
     top = problem.top
     coefficients = vectors[:, :top] * (kept / np.where(kept, lengths, 1))[:top]
     diagonal, offset = problem.diagonal, np.zeros(top)
@@ -91,9 +119,8 @@ def from_vectors(
         values,
         errors,
         rounding,
-        solver,
         error_kind,
         lambda rows: (vectors[rows] * lengths, diagonal[rows]),
-        Projection(problem.kernel, problem.rows, coefficients, offset),
+        Projection(problem.kernel.entries, problem.rows, coefficients, offset),
         vectors=vectors,
     )

@@ -5,9 +5,11 @@ The Ritz values are lower limits. Their errors come from residuals, and are only
 
 import numpy as np
 
+from kbpipe.base import limits
 from kbpipe.base.arrays import EPS, Array
+from kbpipe.base.errors import NotApplicable
 from kbpipe.base.workers import Workers, row_blocks, workers
-from kbpipe.empirical.solvers.decomposition import Decomposition, Problem, from_vectors
+from kbpipe.empirical.solvers.decomposition import Decomposition, Problem, Solver, from_vectors
 
 _TILE = 512
 #: The search space is cut back to its best part when it would pass this many blocks.
@@ -22,9 +24,9 @@ def _apply(problem: Problem, vectors: Array, team: Workers, label: str) -> Array
     def strip(position: int) -> Array:
         own = blocks[position]
         partial = np.empty((problem.n - own.start, vectors.shape[1]))
-        head = problem.kernel.fast(rows[own], rows[own]) @ vectors[own]
+        head = problem.kernel.fast_entries(rows[own], rows[own]) @ vectors[own]
         for other in blocks[position + 1 :]:
-            tile = problem.kernel.fast(rows[own], rows[other])
+            tile = problem.kernel.fast_entries(rows[own], rows[other])
             head += tile @ vectors[other]
             partial[other.start - own.start : other.stop - own.start] = tile.T @ vectors[own]
         partial[: len(head)] = head
@@ -45,11 +47,11 @@ def _orthonormal(block: Array, basis: Array) -> Array:
     return block
 
 
-def krylov_decomposition(problem: Problem, max_passes: int) -> Decomposition:
-    n, top = problem.n, problem.top
+def krylov_decomposition(problem: Problem, may_give_up: bool = False) -> Decomposition:
+    n, top, max_passes = problem.n, problem.top, problem.max_passes
     width = min(problem.components + top // 4, n)
     generator = np.random.default_rng(problem.seed)
-    rounding = EPS * (n + problem.kernel.fast_roundings) * problem.diagonal.mean()
+    rounding = EPS * (n + problem.fast_roundings) * problem.diagonal.mean()
     basis, images = np.empty((n, 0)), np.empty((n, 0))
     values, changes = np.zeros(width), np.full(width, np.inf)
     with workers() as team:
@@ -76,21 +78,29 @@ def krylov_decomposition(problem: Problem, max_passes: int) -> Decomposition:
             if basis.shape[1] + width > _MOST_BLOCKS * width:
                 basis, images = (part @ rotation[:, : 2 * width] for part in (basis, images))
     errors = np.maximum(residuals, changes) + rounding
-    found = from_vectors(
-        problem, values, errors, rounding, vectors, row_means, "krylov", "estimated"
-    )
-    found.details = {
-        "passes": done,
-        "limited_by": "max_passes" if done == max_passes else "rounding",
-    }
+    found = from_vectors(problem, values, errors, rounding, vectors, row_means, "estimated")
+    found.details = {"passes": done}
+    found.limited_by = "max_passes" if done == max_passes else "rounding"
     return found
 
 
 def _start(problem: Problem, width: int, generator: np.random.Generator) -> Array:
     """The leading directions of some columns of K, with noise so that nothing is left out."""
     anchors = problem.rows[generator.choice(problem.n, min(8 * width, problem.n), replace=False)]
-    rotation = np.linalg.eigh(problem.kernel.fast(anchors, anchors))[1][:, -width:]
+    rotation = np.linalg.eigh(problem.kernel.fast_entries(anchors, anchors))[1][:, -width:]
     blocks = row_blocks(problem.n, _TILE)
-    start = np.vstack([problem.kernel.fast(problem.rows[b], anchors) @ rotation for b in blocks])
+    start = np.vstack(
+        [problem.kernel.fast_entries(problem.rows[b], anchors) @ rotation for b in blocks]
+    )
     start /= np.maximum(np.linalg.norm(start, axis=0), 1e-300)
     return start + 0.05 * generator.standard_normal(start.shape) / np.sqrt(problem.n)
+
+
+def _check(problem: Problem) -> None:
+    if problem.n * problem.components > limits.KRYLOV_ENTRIES:
+        raise NotApplicable(
+            f"solver: krylov needs rows × (top + {limits.NEIGHBOURS}) ≤ {limits.KRYLOV_ENTRIES:,}"
+        )
+
+
+SOLVER = Solver(krylov_decomposition, turn=lambda problem: 3, check=_check)

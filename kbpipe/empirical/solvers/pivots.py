@@ -24,7 +24,9 @@ class Pivots:
 
     def features(self, rows: Array) -> Array:
         """Fᵀ, with shape (rank, len(rows))."""
-        values = self.kernel.fast(self.rows, rows) if self.rank else np.empty((0, len(rows)))
+        values = (
+            self.kernel.fast_entries(self.rows, rows) if self.rank else np.empty((0, len(rows)))
+        )
         for step in self.steps:
             end = step.shape[1]
             values[end - len(step) : end] = step @ values[:end]
@@ -99,13 +101,15 @@ class Pool:
         and Webber). Returns how many were accepted; 0 once only rounding is left.
         """
         pivots = self.pivots
-        floor = 64 * EPS * (pivots.rank + pivots.kernel.roundings) * self.diagonal
+        floor = (
+            64 * EPS * (pivots.rank + pivots.kernel.roundings(self.rows.shape[1])) * self.diagonal
+        )
         mass = np.where(self.residual > floor, self.residual * self.weights, 0)
         if not mass.any():
             return 0
         drawn = draw(mass, proposals, generator)
         earlier = self.features_at(drawn)
-        block = pivots.kernel(self.rows[drawn], self.rows[drawn]) - earlier.T @ earlier
+        block = pivots.kernel.entries(self.rows[drawn], self.rows[drawn]) - earlier.T @ earlier
         needed = np.maximum(generator.random(proposals), 1e-4) * self.residual[drawn]
         accepted, lower = _thinned_cholesky(block, np.maximum(needed, floor[drawn]))
         if not accepted:
@@ -118,7 +122,7 @@ class Pool:
 
         def extend(rows: slice) -> None:
             own = self.features(rows)
-            own[start:] = pivots.kernel.fast(new_rows, self.rows[rows])
+            own[start:] = pivots.kernel.fast_entries(new_rows, self.rows[rows])
             own[start:] = new = step @ own
             self.residual[rows] -= np.einsum("ij,ij->j", new, new)
 

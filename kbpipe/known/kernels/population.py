@@ -10,8 +10,7 @@ from kbpipe.base.limits import POPULATION_ROWS
 from kbpipe.base.matrices import centre, rounding_error, semidefinite_defect
 from kbpipe.config.data import PopulationOptions
 from kbpipe.config.fields import validated
-from kbpipe.empirical.kernels.build import checked_diagonal, fit_kernel
-from kbpipe.io.prepare import prepare
+from kbpipe.empirical.setting import fit_kernel, read_rows
 from kbpipe.known.kernels.base import Kernel
 from kbpipe.known.kernels.measures import Measure
 from kbpipe.known.kernels.spectra import listed
@@ -40,19 +39,23 @@ class Population(Kernel):
 
     def __init__(self, **keys: Any) -> None:
         options = validated(PopulationOptions, keys)
-        #: The rows as the kernel sees them.
-        self.rows = prepare(options.path, options).rows
-        count = len(self.rows)
+        prepared, kernel = read_rows(options.path, options)
+        count = len(prepared.rows)
         if count > POPULATION_ROWS:
             raise InputError(
                 f"path: a population has at most {POPULATION_ROWS:,} rows, not {count:,}"
             )
-        kernel = fit_kernel(options.kernel, self.rows)
-        diagonal, _ = checked_diagonal(kernel, self.rows, options.diagonal_bound)
-        self._matrix = kernel(self.rows, self.rows)
-        defect = 0.0 if kernel.trusted else semidefinite_defect(self._matrix) / count
+        setting = fit_kernel(prepared, kernel, options)
+        #: The rows as the kernel sees them.
+        self.rows = setting.prepared.rows
+        kernel, diagonal = setting.kernel, setting.diagonal
+        self._matrix = kernel.entries(self.rows, self.rows)
+        defect = 0.0 if kernel.trusted else semidefinite_defect(self._matrix, count)
         self._noise = (
-            rounding_error(count, diagonal.mean(), diagonal.mean(), kernel.roundings) + defect
+            rounding_error(
+                count, diagonal.mean(), diagonal.mean(), kernel.roundings(self.rows.shape[1])
+            )
+            + defect
         )
         if options.center:
             centre(self._matrix)

@@ -1,0 +1,104 @@
+"""Which keywords of a call belong to kbpipe, and which to the kernel."""
+
+import inspect
+import os
+import warnings
+from collections.abc import Callable
+from functools import partial, wraps
+from typing import Any, NamedTuple, ParamSpec, TypeVar
+
+from kbpipe.base.errors import InputError, KbpipeWarning
+from kbpipe.config.data import Request
+from kbpipe.config.data_kernels import data_kernel_spec, registered
+from kbpipe.config.fields import unknown, validated
+from kbpipe.empirical.kernels.base import DataKernel
+from kbpipe.empirical.kernels.custom import kernel_function
+from kbpipe.empirical.kernels.from_sklearn import is_from_sklearn
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
+#: Keys that are younger than users' kernels. A kernel that has one as a parameter keeps it.
+_YIELDING = {"interval"}
+
+
+class _Accepted(NamedTuple):
+    """The keywords that a kernel takes."""
+
+    names: set[str]
+    any_name: bool = False
+    is_users: bool = False
+
+
+def _accepted(kernel: Any) -> _Accepted:
+    name = kernel.get("name") if isinstance(kernel, dict) else kernel
+    if entry := registered(name):
+        return _Accepted(set(entry.parameters.model_fields))
+    if isinstance(name, DataKernel) or is_from_sklearn(name):
+        return _Accepted(set())
+    if not callable(name):
+        name = data_kernel_spec(os.fspath(name) if isinstance(name, os.PathLike) else name)["name"]
+    try:
+        listed = list(inspect.signature(kernel_function(name)).parameters.values())
+    except (TypeError, ValueError) as error:
+        if isinstance(error, InputError):
+            raise
+        return _Accepted(set(), True, True)
+    named = [p for p in listed if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)]
+    own = {p.name for k, p in enumerate(named) if k >= 2 or p.kind == p.KEYWORD_ONLY}
+    return _Accepted(own, any(p.kind == p.VAR_KEYWORD for p in listed), True)
+
+
+def _sorted_out(kernel: Any, keywords: dict[str, Any], own: set[str]) -> dict[str, Any]:
+    """The same keywords, with all that the kernel gets under `kernel_params`."""
+    accepted, explicit = _accepted(kernel), keywords.pop("kernel_params", None)
+    parameters = dict(explicit or {})
+    settled = {*parameters, *(kernel if isinstance(kernel, dict) else ())}
+    for key in list(keywords):
+        shared = accepted.is_users and key in accepted.names and key not in settled
+        maybe_shared = accepted.any_name and explicit is None and key not in settled
+        if key not in own:
+            if key not in accepted.names and not accepted.any_name:
+                raise InputError(unknown("keyword", key, sorted(own | accepted.names)))
+            if key in parameters:
+                raise InputError(f"{key}: is given twice, once in kernel_params")
+        elif key in _YIELDING and (shared or maybe_shared):
+            if not shared:
+                message = f"{key} went to the kernel; pass kernel_params to give it to kbpipe."
+                warnings.warn(message, KbpipeWarning, stacklevel=3)
+        elif shared:
+            raise InputError(
+                f"{key}: both kbpipe and the kernel have a parameter of this name. Give the "
+                f"kernel's as kernel_params={{{key!r}: ...}}; the keyword {key} is then kbpipe's"
+            )
+        else:
+            continue
+        parameters[key] = keywords.pop(key)
+    return keywords | {"kernel_params": parameters}
+
+
+def sorts_keywords(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """Only the call itself shows which keywords were given, even at their default values."""
+    signature = inspect.signature(function)
+    own = {name for name, p in signature.parameters.items() if p.kind != p.VAR_KEYWORD}
+    own |= set(Request.model_fields)
+    place = list(signature.parameters).index("kernel")
+
+    @wraps(function)
+    def sorting(*arguments: Any, **keywords: Any) -> Result:
+        default = signature.parameters["kernel"].default
+        kernel = arguments[place] if len(arguments) > place else keywords.get("kernel", default)
+        call: Any = function
+        result: Result = call(*arguments, **_sorted_out(kernel, keywords, own))
+        return result
+
+    return sorting
+
+
+def request_from(kernel: Any, kernel_params: dict[str, Any] | None, **keys: Any) -> Request:
+    spec = kernel if isinstance(kernel, dict) else {"name": kernel}
+    parameters = kernel_params or {}
+    if "name" in parameters:  # in a kernel's mapping, that key is the kernel itself
+        function = kernel_function(data_kernel_spec(spec)["name"])
+        spec = spec | {"name": wraps(function)(partial(function, name=parameters.pop("name")))}
+    return validated(Request, keys | {"kernel": spec | parameters})

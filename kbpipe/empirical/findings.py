@@ -1,0 +1,52 @@
+"""What is learnt from the rows before δ enters. It holds no rows, so it can be cached."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from kbpipe.empirical.intervals.moments import Moments
+from kbpipe.io.prepare import RowFacts
+
+
+@dataclass(frozen=True)
+class KernelFacts:
+    kernel: str
+    formula: str
+    #: Its parameters as they were used.
+    width: dict[str, Any]
+    width_from_data: bool
+    non_negative: bool
+    #: K, known or stated.
+    diagonal_bound: float | None
+
+
+@dataclass(frozen=True)
+class SolverFacts:
+    solver: str
+    solver_details: dict[str, Any]
+    #: "proved" or "estimated".
+    numerical_error: str
+    #: The probability that a randomised certificate is wrong.
+    certificate_failure: float
+
+
+@dataclass(frozen=True)
+class TargetTables:
+    weights: pd.DataFrame
+    ridge: pd.DataFrame
+
+
+@dataclass(frozen=True)
+class Findings:
+    kernel: KernelFacts
+    rows: RowFacts
+    solver: SolverFacts
+    center: bool
+    standardize: bool
+    moments: Moments
+    #: What each guaranteed method in use has gathered for itself.
+    evidence: dict[str, Any]
+    target: TargetTables | None
+    notes: list[str]
+    warnings: list[str]

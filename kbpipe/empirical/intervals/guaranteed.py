@@ -1,0 +1,48 @@
+"""The guaranteed interval: the methods that apply share δ, and each side is the best of them."""
+
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+
+from kbpipe.base.arrays import Array
+from kbpipe.base.errors import NotApplicable
+from kbpipe.config.methods import INTERVALS, interval_module
+from kbpipe.empirical.findings import Findings
+from kbpipe.empirical.intervals.method import Interval, IntervalMethod
+from kbpipe.empirical.solvers.decomposition import Decomposition, Problem
+
+
+def _method(name: str) -> IntervalMethod:
+    method: IntervalMethod = import_module(interval_module(name)).METHOD
+    return method
+
+
+def gather_evidence(choice: str, problem: Problem, found: Decomposition) -> dict[str, Any]:
+    names = INTERVALS if choice == "auto" else [choice]
+    return {name: _method(name).gather(problem, found) for name in names}
+
+
+class Guaranteed:
+    """`methods` are those that apply, and `skipped` has the reason for each of the others."""
+
+    def __init__(self, findings: Findings) -> None:
+        self._findings = findings
+        self.methods: list[str] = []
+        self.skipped: dict[str, str] = {}
+        for name in findings.evidence:
+            try:
+                _method(name).check(findings)
+            except NotApplicable as reason:
+                self.skipped[name] = str(reason)
+            else:
+                self.methods.append(name)
+
+    def limits(self, delta: float, i: Array, rows: float | None = None) -> Interval:
+        total = sum(INTERVALS[name].weight for name in self.methods)
+        lower = upper = np.full(len(i), np.nan)
+        for name in self.methods:
+            share = delta * INTERVALS[name].weight / total
+            own = _method(name).limits(self._findings, share, i, rows)
+            lower, upper = np.fmax(lower, own.lower), np.fmin(upper, own.upper)
+        return Interval(lower, upper)

@@ -1,0 +1,27 @@
+"""The contract of a guaranteed interval."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from kbpipe.base.arrays import Array
+from kbpipe.empirical.findings import Findings
+from kbpipe.empirical.solvers.decomposition import Decomposition, Problem
+
+
+class Interval(NamedTuple):
+    """NaN where a side is unknown."""
+
+    lower: Array
+    upper: Array
+
+
+@dataclass(frozen=True)
+class IntervalMethod:
+    #: (findings, δ, i, rows) → limits on λ_i that hold with probability 1 − δ, each i by itself.
+    #: With `rows`, they are instead those to expect from a sample of that size.
+    limits: Callable[[Findings, float, Array, float | None], Interval]
+    #: Raises NotApplicable with the reason, where the findings lack what the method needs.
+    check: Callable[[Findings], None] = lambda findings: None
+    #: What it needs from the rows beyond the moments, as a record that is cached before δ enters.
+    gather: Callable[[Problem, Decomposition], Any] = lambda problem, found: None

@@ -1,0 +1,23 @@
+from dataclasses import dataclass
+
+import numpy as np
+
+from kbpipe.base.arrays import Array
+from kbpipe.empirical.kernels.stationary import Stationary
+
+
+@dataclass(frozen=True, repr=False)
+class Constant(Stationary):
+    name = "constant"
+    formula = "variance"
+    own_columns = ()
+    variance: float = 1.0
+
+    def entries(self, x: Array, y: Array) -> Array:
+        return np.full((len(x), len(y)), self.variance)
+
+    def roundings(self, columns: int) -> float:
+        return 0
+
+    def __repr__(self) -> str:
+        return repr(self.variance)

@@ -1,0 +1,108 @@
+"""scikit-learn's kernels for Gaussian processes as kbpipe's own, which know their K."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from kbpipe.base.errors import InputError
+from kbpipe.empirical.kernels.base import DataKernel
+from kbpipe.empirical.kernels.constant import Constant
+from kbpipe.empirical.kernels.custom import Custom
+from kbpipe.empirical.kernels.exp_sine_squared import ExpSineSquared
+from kbpipe.empirical.kernels.matern import Matern
+from kbpipe.empirical.kernels.poly import Poly
+from kbpipe.empirical.kernels.product import Product
+from kbpipe.empirical.kernels.rational_quadratic import RationalQuadratic
+from kbpipe.empirical.kernels.rbf import Rbf
+
+_MODULE = "sklearn.gaussian_process.kernels"
+
+
+def is_from_sklearn(kernel: Any) -> bool:
+    """A subclass is not: it may compute anything."""
+    return type(kernel).__module__ == _MODULE
+
+
+def translated(kernel: Any, notes: list[str]) -> DataKernel:
+    """What is left out or can't be translated is added to `notes`."""
+    found = _translated(kernel, notes)
+    if found is None:
+        raise InputError(f"kernel: {kernel} is 0 between different rows; it is noise alone")
+    return found
+
+
+def _scales(kernel: Any) -> tuple[float, ...]:
+    return tuple(abs(np.ravel(kernel.length_scale).astype(float)).tolist())
+
+
+_SIMPLE: dict[str, Callable[[Any], DataKernel | None]] = {
+    "ConstantKernel": lambda k: Constant(float(k.constant_value)) if k.constant_value else None,
+    "RBF": lambda k: Rbf(length_scale=_scales(k)),
+    "Matern": lambda k: Matern(float(k.nu), _scales(k)),
+    "RationalQuadratic": lambda k: RationalQuadratic(float(k.alpha), _scales(k)),
+    "ExpSineSquared": lambda k: ExpSineSquared(abs(float(k.periodicity)), _scales(k)),
+    "DotProduct": lambda k: Poly(1.0, 1, float(k.sigma_0) ** 2),
+}
+
+
+def _translated(kernel: Any, notes: list[str]) -> DataKernel | None:
+    """None is the kernel 0."""
+    kind = type(kernel).__name__ if is_from_sklearn(kernel) else ""
+    if kind == "WhiteKernel":
+        notes.append(f"{kernel} is noise, which has no eigenvalues, so it was left out.")
+        return None
+    if kind in ("Sum", "Product"):
+        left, right = (_translated(part, notes) for part in (kernel.k1, kernel.k2))
+        if left is None or right is None:
+            return left or right if kind == "Sum" else None
+        return left + right if kind == "Sum" else _product(left, right)
+    if kind == "Exponentiation":
+        if kernel.exponent < 0:
+            raise InputError(f"kernel: {kernel} is not positive semidefinite")
+        base = _translated(kernel.kernel, notes) if kernel.exponent else Constant()
+        if base is None or (raised := _power(base, float(kernel.exponent))):
+            return base and raised
+    if kind in _SIMPLE and (simple := _checked(kernel, _SIMPLE[kind](kernel))) is not False:
+        return simple
+    notes.append(
+        f"{kernel} has no counterpart here, so its K is unknown and its matrix is checked."
+    )
+    return Custom.of(kernel, {})
+
+
+def _checked(kernel: Any, found: DataKernel | None) -> Any:
+    """False where the translation would be inexact."""
+    values = {} if found is None else found.parameters
+    if any(np.min(value) <= 0 for key, value in values.items() if key != "coef0"):
+        raise InputError(f"kernel: {kernel} is not positive semidefinite")
+    return False if 50 < values.get("nu", 0) < np.inf else found
+
+
+def _product(left: DataKernel, right: DataKernel) -> DataKernel:
+    """A constant factor becomes the other kernel's variance, where that has one."""
+    for factor, other in ((left, right), (right, left)):
+        if isinstance(factor, Constant) and "variance" in other.parameters:
+            scaled: Any = {"variance": factor.variance * other.parameters["variance"]}
+            return replace(other, **scaled)
+    return left * right
+
+
+def _power(base: DataKernel, exponent: float) -> DataKernel | None:
+    """Any positive power of these kernels is again one of them. Others need a whole exponent."""
+    if exponent == 0:
+        return base
+    if isinstance(base, Product) and all(parts := [_power(p, exponent) for p in base.parts]):
+        return Product(tuple(filter(None, parts)))
+    divisible = isinstance(base, Constant | Rbf | RationalQuadratic | ExpSineSquared)
+    if not divisible and not (isinstance(base, Matern) and base.nu in (0.5, np.inf)):
+        return base ** int(exponent) if exponent in range(1, 101) else None
+    values = base.parameters
+    values["variance"] **= exponent
+    shrink = exponent if values.get("nu") == 0.5 else exponent**0.5
+    if "length_scale" in values:
+        values["length_scale"] = tuple(scale / shrink for scale in values["length_scale"])
+    if "alpha" in values:
+        values["alpha"] *= exponent
+    return replace(base, **values)

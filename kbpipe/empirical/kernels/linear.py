@@ -1,0 +1,19 @@
+from dataclasses import dataclass
+
+import numpy as np
+
+from kbpipe.base.arrays import Array
+from kbpipe.empirical.kernels.base import DataKernel
+
+
+@dataclass(frozen=True, repr=False)
+class Linear(DataKernel):
+    name = "linear"
+    formula = "x·y"
+    centres_by_shift = True
+
+    def entries(self, x: Array, y: Array) -> Array:
+        return x @ y.T
+
+    def diagonal(self, x: Array) -> Array:
+        return np.einsum("ij,ij->i", x, x)

@@ -1,0 +1,33 @@
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self, cast
+
+import numpy as np
+
+from kbpipe.base.arrays import Array
+from kbpipe.empirical.kernels.base import DataKernel
+
+
+@dataclass(frozen=True, repr=False)
+class Poly(DataKernel):
+    name = "poly"
+    formula = "(gamma·x·y + coef0)^degree"
+    gamma: float | None = None
+    degree: int = 3
+    coef0: float = 1.0
+
+    def bound_to(self, rows: Array, names: Sequence[str]) -> Self:
+        return replace(self, gamma=self.gamma or 1 / rows.shape[1])
+
+    def roundings(self, columns: int) -> float:
+        return self.degree * super().roundings(columns)
+
+    def _raised(self, products: Array) -> Array:
+        with np.errstate(over="ignore"):
+            return (cast(float, self.gamma) * products + self.coef0) ** self.degree
+
+    def entries(self, x: Array, y: Array) -> Array:
+        return self._raised(x @ y.T)
+
+    def diagonal(self, x: Array) -> Array:
+        return self._raised(np.einsum("ij,ij->i", x, x))

@@ -1,0 +1,60 @@
+"""Column scales as a value, and a kernel that applies them first."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from kbpipe.base.arrays import Array
+from kbpipe.base.errors import InputError
+from kbpipe.empirical.kernels.composite import Transformed
+
+
+@dataclass(frozen=True)
+class Scaling:
+    """(x − shift)/scale for each column. Without values, it leaves the rows as they are."""
+
+    shift: tuple[float, ...] = ()
+    scale: tuple[float, ...] = ()
+
+    @classmethod
+    def standardising(cls, rows: Array, names: Sequence[str]) -> Self:
+        """To mean 0 and variance 1 on these rows, with the divisor n."""
+        constant = (np.ptp(rows, axis=0) == 0) | ((scale := rows.std(axis=0)) == 0)
+        if constant.any():
+            name = names[constant.argmax()]
+            raise InputError(f"standardize: column {name!r} is constant; choose other columns")
+        return cls(tuple(rows.mean(axis=0).tolist()), tuple(scale.tolist()))
+
+    def then_shifted(self, middle: Array) -> "Scaling":
+        """This scaling, followed by subtracting `middle`."""
+        scale = np.array(self.scale or np.ones(len(middle)))
+        shift = np.array(self.shift or 0.0) + middle * scale
+        return Scaling(tuple(shift.tolist()), tuple(scale.tolist()))
+
+    def __call__(self, rows: Array) -> Array:
+        if not self.shift:
+            return rows
+        if rows.shape[1] != len(self.shift):
+            raise InputError(
+                f"kernel: it was fitted to {len(self.shift)} columns, not {rows.shape[1]}"
+            )
+        scaled = rows - self.shift
+        scaled /= self.scale
+        return scaled
+
+
+@dataclass(frozen=True, repr=False)
+class Scaled(Transformed):
+    scaling: Scaling
+    own_columns = None  # the scales belong to all the columns that were fitted
+
+    def bound_to(self, rows: Array, names: Sequence[str]) -> Self:
+        return replace(self, kernel=self.kernel.bound_to(self.scaling(rows), names))
+
+    def seen(self, rows: Array) -> Array:
+        return self.scaling(rows)
+
+    def __repr__(self) -> str:
+        return f"{self.kernel!r} on columns with fixed scales"

@@ -1,0 +1,53 @@
+"""What holds the fitted rows: scores and predictions for any rows."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from kbpipe.base.arrays import Array
+from kbpipe.empirical.answers.filter import spectral_coefficients
+from kbpipe.empirical.kernels.base import DataKernel
+from kbpipe.empirical.kernels.scaled import Scaling
+from kbpipe.empirical.solvers.decomposition import Problem, Projection
+from kbpipe.io.prepare import ColumnChoice
+
+
+@dataclass(frozen=True)
+class Regression:
+    """A target, with every eigenvalue and eigenvector."""
+
+    target: Array
+    values: Array
+    vectors: Array
+
+
+@dataclass(frozen=True)
+class Model:
+    problem: Problem
+    #: The kernel as fitted, for rows as they are read.
+    kernel: DataKernel
+    choice: ColumnChoice
+    #: From rows as they are read to those of `problem`.
+    scaling: Scaling
+    row_numbers: Array
+    projection: Projection
+    regression: Regression | None
+
+    def _rows(self, data: Any) -> Array:
+        return self.problem.rows if data is None else self.scaling(self.choice.rows_of(data))
+
+    def scores(self, data: Any = None) -> Array:
+        return self.projection(self._rows(data))
+
+    def predictions(self, data: Any, ridge: float) -> Array:
+        """The ridge fit of the target; with centring, it has a free intercept."""
+        assert self.regression is not None
+        known, centred = self.regression, self.problem.center
+        level = known.target.mean() * centred
+        alpha = spectral_coefficients(known.values, known.vectors, known.target - level, ridge)
+        alpha -= alpha.mean() * centred
+        fit = replace(self.projection, coefficients=alpha, offset=np.zeros(1))
+        if centred:
+            fit = replace(fit, offset=fit(self.problem.rows).mean() - level)
+        return fit(self._rows(data))
