@@ -7,12 +7,14 @@ from project import ROOT, SINE, experiment
 
 from kbpipe import error_bounds, make_kernel
 from kbpipe.base.errors import InputError
+from kbpipe.config.bounds import BOUND_NAMES
 from kbpipe.config.data import Dataset
 from kbpipe.config.data_kernels import DATA_KERNELS
 from kbpipe.config.experiment import Experiment
-from kbpipe.config.fields import BOUND_NAMES, validated
+from kbpipe.config.fields import validated
 from kbpipe.config.kernels import KERNELS
 from kbpipe.config.model import Config
+from kbpipe.known.bounds.base import Direct, Truncated
 from kbpipe.known.bounds.registry import BOUNDS
 from kbpipe.pipeline.plan import Plan
 
@@ -98,8 +100,13 @@ def test_every_key_and_name_is_documented():
     assert {name for name in names if f"`{name}`" not in text} == set()
 
 
-def test_registries_agree():
-    assert set(BOUND_NAMES) == {*BOUNDS, "best", "tail_sum"}
+def test_each_bound_name_leads_to_its_own_record():
+    assert (*BOUNDS, "best", "tail_sum") == BOUND_NAMES
+    for name, bound in BOUNDS.items():
+        assert isinstance(bound, Direct | Truncated)
+        function = bound.terms if isinstance(bound, Truncated) else bound.limits
+        assert function.__name__ == name
+        assert function.__module__ in BOUND_MODULES
 
 
 def test_more_replicates_keep_the_earlier_batches():

@@ -6,8 +6,8 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from kbpipe.base import limits
+from kbpipe.config.bounds import BOUND_NAMES
 from kbpipe.config.fields import (
-    BOUND_NAMES,
     BoundName,
     Count,
     Counts,

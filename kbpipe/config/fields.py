@@ -11,20 +11,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 from kbpipe.base.errors import InputError
 from kbpipe.base.paths import located
-
-BOUND_NAMES = (
-    "bounded_eigenfunctions",
-    "bernstein",
-    "chebyshev",
-    "indicator",
-    "hoeffding",
-    "relative",
-    "chernoff",
-    "variance",
-    "uniform",
-    "best",
-    "tail_sum",
-)
+from kbpipe.config.bounds import BOUND_NAMES
 
 
 class Strict(BaseModel):

@@ -5,7 +5,7 @@ import numpy as np
 from kbpipe.base.arrays import TINY, Array
 from kbpipe.base.optimise import last_valid, minimise_each
 from kbpipe.base.tail_inequalities import bernoulli_divergence, log_expm1_exp, log_log1p_exp
-from kbpipe.known.bounds.base import Limits, need_consistent_diagonal_bound
+from kbpipe.known.bounds.base import Direct, Limits, need_consistent_diagonal_bound
 from kbpipe.known.bounds.blocks import blocks_from, in_chunks
 from kbpipe.known.kernels.base import Kernel
 
@@ -61,3 +61,6 @@ def _log_upper(kernel: Kernel, n: float, level: float, i: Array, bound: float) -
     return np.minimum(
         minimise_each(loss, -22, 1, len(i), 18), minimise_each(loss, 0, top, len(i), 12)
     )
+
+
+CHERNOFF = Direct(chernoff, spends="each side")

@@ -9,6 +9,7 @@ import numpy as np
 
 from kbpipe.base.arrays import Array, Columns, columns, select, stack
 from kbpipe.base.errors import NotApplicable
+from kbpipe.config.bounds import DERIVED_BOUNDS
 from kbpipe.known.bounds.base import Direct, Truncated
 from kbpipe.known.bounds.best import best_limits
 from kbpipe.known.bounds.custom import bound_label, find_bound
@@ -63,8 +64,7 @@ class Evaluation:
             reason = "is probabilistic and needs independent points; Theorem 1 is still measured"
             self.skipped |= {(bound_label(name), reason): None for name in self.bounds}
             self.bounds = []
-        derived = ("best", "tail_sum")
-        found = {bound_label(n): find_bound(n) for n in self.bounds if n not in derived}
+        found = {bound_label(n): find_bound(n) for n in self.bounds if n not in DERIVED_BOUNDS}
         self._truncated = {n: b for n, b in found.items() if isinstance(b, Truncated)}
         self._direct = {n: b for n, b in found.items() if isinstance(b, Direct)}
 

@@ -5,8 +5,10 @@ import numpy as np
 from kbpipe.base.arrays import Array
 from kbpipe.base.errors import NotApplicable
 from kbpipe.known.bounds.base import (
+    Direct,
     Limits,
     Terms,
+    Truncated,
     log_sum,
     need_diagonal_bound,
     need_eigenfunction_bound,
@@ -67,3 +69,10 @@ def hoeffding(kernel: Kernel, n: float, delta: float, i: Array) -> Limits:
     """The non-scaling yardstick. It bounds |l_i − E l_i|, so it sets no limits around λ_i."""
     width = need_diagonal_bound(kernel) * np.sqrt((np.log(2) - np.log(delta)) / (2 * n))
     return Limits(np.full(len(i), np.nan), np.full(len(i), np.nan), np.full(len(i), width))
+
+
+BOUNDED_EIGENFUNCTIONS = Truncated(bounded_eigenfunctions, growth_offset=0, growth_slope=2)
+BERNSTEIN = Truncated(bernstein, growth_offset=2, growth_slope=3)
+CHEBYSHEV = Truncated(chebyshev, growth_offset=2, growth_slope=3)
+INDICATOR = Truncated(indicator, growth_offset=2, growth_slope=3)
+HOEFFDING = Direct(hoeffding, spends="each index", competes=False)

@@ -9,7 +9,7 @@ from kbpipe.base.arrays import TINY, Array, quiet_exp
 from kbpipe.base.errors import NotApplicable
 from kbpipe.base.optimise import minimise_each
 from kbpipe.known.bounds import chernoff
-from kbpipe.known.bounds.base import Limits
+from kbpipe.known.bounds.base import Direct, Limits
 from kbpipe.known.bounds.blocks import blocks_from, in_chunks
 from kbpipe.known.kernels.base import Kernel
 
@@ -112,3 +112,6 @@ def _log_upper(kernel: Kernel, n: float, level: float, i: Array) -> Array:
         return np.log1p(excess) + log_load - np.log(np.logaddexp(0, log_load))
 
     return np.logaddexp(log_lead + minimise_each(loss, -25, 25, len(i)), log_rest)
+
+
+RELATIVE = Direct(relative, spends="each side")

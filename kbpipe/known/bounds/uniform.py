@@ -3,7 +3,7 @@
 import numpy as np
 
 from kbpipe.base.arrays import Array
-from kbpipe.known.bounds.base import Limits, need_consistent_diagonal_bound
+from kbpipe.known.bounds.base import Direct, Limits, need_consistent_diagonal_bound
 from kbpipe.known.kernels.base import Kernel
 
 
@@ -11,3 +11,6 @@ def uniform(kernel: Kernel, n: float, delta: float, i: Array) -> Limits:
     """Σ_i (l_i − λ_i)² ≤ K²(1 + √log(1/δ))²/n."""
     width = need_consistent_diagonal_bound(kernel) * (1 + np.sqrt(-np.log(delta))) / np.sqrt(n)
     return Limits.around(kernel.spectrum.values(i), np.full(len(i), width))
+
+
+UNIFORM = Direct(uniform, spends="all indices")

@@ -10,7 +10,7 @@ from kbpipe.base.arrays import Array
 from kbpipe.base.errors import NotApplicable
 from kbpipe.base.optimise import last_valid
 from kbpipe.known.bounds import relative
-from kbpipe.known.bounds.base import Limits
+from kbpipe.known.bounds.base import Direct, Limits
 from kbpipe.known.kernels.base import Kernel
 
 #: The shares of a side's level for the own entry, the coupling, and the rest of the block.
@@ -95,3 +95,6 @@ class _Sides:
         surplus = np.maximum(own * floor - coupling, 0)
         root = np.sqrt((own * ratio - floor) ** 2 + 4 * ratio * coupling)
         return own_value * np.where(i == 1, own, 2 * surplus / (own * ratio + floor + root))
+
+
+VARIANCE = Direct(variance, spends="each side")
