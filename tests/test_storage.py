@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
@@ -12,7 +14,7 @@ import kbpipe
 from kbpipe.base.arrays import columns
 from kbpipe.io.files import atomic
 from kbpipe.io.results import read_parts, write_parts
-from kbpipe.io.schemas import fields
+from kbpipe.io.schemas import SCHEMAS
 from kbpipe.io.storage import read_columns, write_columns
 
 STORED = ROOT / "tests" / "format1"
@@ -23,8 +25,30 @@ TAILS = columns(n=5, bound="é", delta=0.1, q=np.arange(500), error_bound=np.lin
 def test_format_version_1_opens_whole(path):
     frame = kbpipe.read_result(path)
     assert frame.attrs["format_version"] == 1
-    assert list(frame.columns) == [name for name, _, _ in fields(path.stem)]
+    assert list(frame.columns) == SCHEMAS[path.stem].names
     assert len(frame) == pq.read_metadata(path).num_rows > 0
+
+
+@pytest.mark.parametrize("path", sorted(STORED.rglob("*.parquet")), ids=lambda path: path.stem)
+def test_format_version_1_is_written_as_it_was(path, tmp_path):
+    stored = pq.read_table(path)
+    table = {name: stored[name].to_numpy() for name in stored.column_names}
+    if "winner" in table:
+        table["winner"] = stored["winner"].fill_null("").to_numpy()
+    write_columns(tmp_path / path.name, path.stem, table, {})
+    assert pq.read_table(tmp_path / path.name).equals(stored)
+
+
+def test_writing_and_reading_columns_import_no_pandas(tmp_path):
+    code = """
+import sys
+from kbpipe.io.storage import read_columns, write_columns
+write_columns(sys.argv[2], "tails", *read_columns(sys.argv[1], "tails"))
+sys.exit("pandas" in sys.modules)
+"""
+    path = STORED / "experiments" / "small" / "tails.parquet"
+    command = [sys.executable, "-c", code, path, tmp_path / "tails.parquet"]
+    assert subprocess.run(command).returncode == 0
 
 
 def test_a_stored_seed_still_gives_the_same_eigenvalues():

@@ -1,26 +1,67 @@
-"""The columns of the stored tables. A trailing ? marks a column that may be null."""
+"""The columns of the stored tables, with their types and whether they may be null."""
+
+import pyarrow as pa
 
 FORMAT_VERSION = 1
 
 CLAIM_COLUMNS = ["study", "id", "source", "claim", "measured", "criterion", "verdict"]
 
-_LIMITS = "i:int r:int? error_bound:float lower:float? upper:float?"
 
-SCHEMAS = {
-    "eigenvalues": "n:int replicate:int i:int eigenvalue:float numerical_error:float "
-    "true_eigenvalue:float",
-    "measured": "n:int replicate:int r:int relative_term:float absolute_term:float",
-    "bounds": "n:int bound:text delta:float r:int relative_term:float absolute_term:float",
-    "optimal": f"n:int bound:text delta:float simultaneous:bool {_LIMITS} winner:text?",
-    "tails": "n:int bound:text delta:float q:int error_bound:float",
-    "spectrum": "i:int eigenvalue:float numerical_error:float lower:float? upper:float? "
-    "approx_lower:float? approx_upper:float? resolved:bool flag:text guarantee:text",
+def _required(name: str, dtype: pa.DataType) -> pa.Field:
+    return pa.field(name, dtype, nullable=False)
+
+
+def _optional(name: str, dtype: pa.DataType) -> pa.Field:
+    return pa.field(name, dtype, nullable=True)
+
+
+_N = _required("n", pa.int64())
+_I = _required("i", pa.int64())
+_REPLICATE = _required("replicate", pa.int64())
+_BOUND = _required("bound", pa.string())
+_DELTA = _required("delta", pa.float64())
+_ERROR_BOUND = _required("error_bound", pa.float64())
+_EIGENVALUE = [
+    _I,
+    _required("eigenvalue", pa.float64()),
+    _required("numerical_error", pa.float64()),
+]
+_INTERVAL = [_optional("lower", pa.float64()), _optional("upper", pa.float64())]
+_LIMITS = [_I, _optional("r", pa.int64()), _ERROR_BOUND, *_INTERVAL]
+_TERMS = [
+    _required("r", pa.int64()),
+    _required("relative_term", pa.float64()),
+    _required("absolute_term", pa.float64()),
+]
+
+SCHEMAS: dict[str, pa.Schema] = {
+    "eigenvalues": pa.schema(
+        [_N, _REPLICATE, *_EIGENVALUE, _required("true_eigenvalue", pa.float64())]
+    ),
+    "measured": pa.schema([_N, _REPLICATE, *_TERMS]),
+    "bounds": pa.schema([_N, _BOUND, _DELTA, *_TERMS]),
+    "optimal": pa.schema(
+        [
+            _N,
+            _BOUND,
+            _DELTA,
+            _required("simultaneous", pa.bool_()),
+            *_LIMITS,
+            _optional("winner", pa.string()),
+        ]
+    ),
+    "tails": pa.schema([_N, _BOUND, _DELTA, _required("q", pa.int64()), _ERROR_BOUND]),
+    "spectrum": pa.schema(
+        [
+            *_EIGENVALUE,
+            *_INTERVAL,
+            _optional("approx_lower", pa.float64()),
+            _optional("approx_upper", pa.float64()),
+            _required("resolved", pa.bool_()),
+            _required("flag", pa.string()),
+            _required("guarantee", pa.string()),
+        ]
+    ),
     # The rest live in the cache.
-    "direct": f"n:int bound:text {_LIMITS}",
+    "direct": pa.schema([_N, _BOUND, *_LIMITS]),
 }
-
-
-def fields(kind: str) -> list[tuple[str, str, bool]]:
-    """(name, type, nullable) for each column."""
-    pairs = (column.split(":") for column in SCHEMAS[kind].split())
-    return [(name, dtype.rstrip("?"), dtype.endswith("?")) for name, dtype in pairs]

@@ -17,27 +17,20 @@ from kbpipe.base.arrays import Array, Columns
 from kbpipe.base.errors import InputError
 from kbpipe.base.version import VERSION
 from kbpipe.io.files import atomic
-from kbpipe.io.schemas import FORMAT_VERSION, SCHEMAS, fields
+from kbpipe.io.schemas import FORMAT_VERSION, SCHEMAS
 
 Metadata = dict[str, Any]
 
-_DTYPES = {"int": np.int64, "float": np.float64, "bool": np.bool_, "text": np.str_}
+_DTYPES = {pa.int64(): np.int64, pa.float64(): np.float64, pa.bool_(): np.bool_}
 _REMEDY = "Delete it and run the workflow again."
 
 
 def write_columns(path: str | Path, kind: str, table: Columns, metadata: Metadata) -> None:
     """In a nullable column, NaN and the empty text are stored as null. Elsewhere NaN is a fault."""
-    if kind in SCHEMAS:
-        arrays = {
-            name: _to_arrow(name, table[name] if table else np.empty(0), dtype, nullable)
-            for name, dtype, nullable in fields(kind)
-        }
-    else:
-        arrays = {
-            name: _to_arrow(name, values, "int" if values.dtype.kind == "i" else "float", False)
-            for name, values in table.items()
-        }
-    write_table(path, kind, pa.Table.from_arrays(list(arrays.values()), list(arrays)), metadata)
+    schema = SCHEMAS[kind] if kind in SCHEMAS else _numeric_schema(table)
+    arrays = [_to_arrow(field, table[field.name] if table else np.empty(0)) for field in schema]
+    # Format 1 marks every column as nullable, and two tables join only if their marks agree.
+    write_table(path, kind, pa.Table.from_arrays(arrays, names=schema.names), metadata)
 
 
 def write_table(path: str | Path, kind: str, table: pa.Table, metadata: Metadata) -> None:
@@ -74,7 +67,7 @@ def read_table(path: str | Path, kind: str | None = None) -> tuple[pa.Table, Met
         )
     if kind is not None and metadata.get("kind") != kind:
         raise InputError(f"{path} holds {metadata.get('kind')}, not {kind}. {_REMEDY}")
-    if kind in SCHEMAS and any(name not in table.column_names for name, _, _ in fields(kind)):
+    if kind in SCHEMAS and not set(SCHEMAS[kind].names) <= set(table.column_names):
         raise InputError(f"{path} lacks columns of {kind}. {_REMEDY}")
     return table, metadata
 
@@ -85,27 +78,35 @@ def read_columns(path: str | Path, kind: str) -> tuple[Columns, Metadata]:
     return {name: _from_arrow(table[name]) for name in table.column_names}, metadata
 
 
+def _numeric_schema(table: Columns) -> pa.Schema:
+    """For a kind whose columns vary, such as points of any dimension."""
+    return pa.schema(
+        pa.field(name, pa.int64() if values.dtype.kind == "i" else pa.float64(), nullable=False)
+        for name, values in table.items()
+    )
+
+
 def _bits(flags: Array) -> pa.Buffer:
     return pa.py_buffer(np.packbits(flags, bitorder="little"))
 
 
-def _to_arrow(name: str, values: Array, dtype: str, nullable: bool) -> pa.Array:
-    if dtype == "text":
+def _to_arrow(field: pa.Field, values: Array) -> pa.Array:
+    if field.type == pa.string():
         values = values.astype(str)
         texts = [text.encode() for text in values.tolist()]
         offsets = np.cumsum([0, *map(len, texts)], dtype=np.int32)
-        valid = _bits(values != "") if nullable else None
+        valid = _bits(values != "") if field.nullable else None
         buffers = [valid, pa.py_buffer(offsets), pa.py_buffer(b"".join(texts))]
         return pa.Array.from_buffers(pa.string(), len(values), buffers)
     missing = np.isnan(values)
     if missing.any():
-        if not nullable:
-            raise FloatingPointError(f"NaN in the column {name}")
+        if not field.nullable:
+            raise FloatingPointError(f"NaN in the column {field.name}")
         values = np.where(missing, 0, values)
-    typed: Array = np.ascontiguousarray(values, dtype=_DTYPES[dtype])
-    data = _bits(typed) if dtype == "bool" else pa.py_buffer(typed)
-    valid = _bits(~missing) if nullable else None
-    return pa.Array.from_buffers(pa.from_numpy_dtype(typed.dtype), len(values), [valid, data])
+    typed: Array = np.ascontiguousarray(values, dtype=_DTYPES[field.type])
+    data = _bits(typed) if field.type == pa.bool_() else pa.py_buffer(typed)
+    valid = _bits(~missing) if field.nullable else None
+    return pa.Array.from_buffers(field.type, len(values), [valid, data])
 
 
 def _from_arrow(column: pa.ChunkedArray) -> Array:
