@@ -34,12 +34,6 @@ PAGE_WIDTH = 7.2
 INDEX_LABEL = "index $i$"
 SIZE_LABEL = "sample size $n$"
 ERROR_LABEL = r"error $|l_i - \lambda_i|$"
-LAWS = {
-    "poly2": r"$\lambda_i = i^{-2}$",
-    "poly10": r"$\lambda_i = i^{-10}$",
-    "exp": r"$\lambda_i = e^{-i}$",
-}
-SOBOLEV = {1: r"$m$ = 1: $\min(x, z)$", 2: "$m$ = 2: the cubic spline kernel"}
 _DETAILS: Any = {
     "font.family": ["STIXGeneral", "DejaVu Sans"],
     "mathtext.fontset": "stix",
@@ -97,14 +91,6 @@ def log_y(axes: Axes, *data: ArrayLike) -> None:
         axes.yaxis.set_minor_locator(NullLocator())
 
 
-def log_sizes(axes: Axes, sizes: Iterable[int]) -> None:
-    """A logarithmic x axis with a tick at each of a few sizes."""
-    ticks = sorted(set(sizes))
-    axes.set_xscale("log")
-    axes.set_xticks(ticks, labels=[f"{n:,}" for n in ticks])
-    axes.xaxis.set_minor_locator(NullLocator())
-
-
 def legend_below(figure: Figure, sources: Iterable[Axes], columns: int = 4) -> None:
     """One legend outside the axes, where it can hide nothing."""
     entries: dict[str, Any] = {}
@@ -114,11 +100,6 @@ def legend_below(figure: Figure, sources: Iterable[Axes], columns: int = 4) -> N
     if entries:
         outside: Any = "outside lower center"  # missing from Matplotlib's type hints
         figure.legend(entries.values(), entries.keys(), loc=outside, ncols=columns)
-
-
-def legend_under(axes: Axes, columns: int = 2) -> None:
-    """One panel's own legend, under its axis label."""
-    axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.22), ncols=columns, columnspacing=1)
 
 
 def literal(text: str) -> str:

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from kbpipe.io.results import Results
+from kbpipe.studies.paper.cases import INDICATOR_R, LAWS, LEGENDRE_R, SINE_R, SINES, SINGLE_INDICES
 from kbpipe.studies.verdicts import Claim, at_most, slope, within
 
 _THEOREM3 = "bounded_eigenfunctions"
-_SINE_R, _INDICATOR_R = (10, 35, 50, 100), (10, 50, 200, 500)
 
 
 def figure_claims(results: Results) -> Iterator[Claim]:
@@ -21,8 +21,8 @@ def _legendre(results: Results) -> Iterator[Claim]:
     by_index = results.errors("paper.legendre").groupby("i")
     truth, typical = by_index.true_eigenvalue.first(), by_index.error.median()
     largest = by_index.error.max()
-    bound = results.at_fixed_r("paper.legendre", _THEOREM3, [20])[20]
-    measured = results.table("paper.legendre", "measured", r=20)
+    bound = results.at_fixed_r("paper.legendre", _THEOREM3, [LEGENDRE_R])[LEGENDRE_R]
+    measured = results.table("paper.legendre", "measured", r=LEGENDRE_R)
     from_samples = truth * measured.relative_term.max() + measured.absolute_term.max()
     yield within(
         "figure1_scaling",
@@ -73,7 +73,7 @@ def _legendre(results: Results) -> Iterator[Claim]:
 def _sine(results: Results) -> Iterator[Claim]:
     sections = results.parts("paper_checks")["sections"]
     bends = sections.groupby(["entry", "x"]).k.agg(lambda k: abs(np.diff(k, 2)).max() / k.max())
-    poly2, poly10, exp = (bends[f"paper.sine_{law}"].max() for law in ("poly2", "poly10", "exp"))
+    poly2, poly10, exp = (bends[entry].max() for entry in SINES)
     claim, quantity = "Faster decay gives a smoother kernel", "sharpest bend, i^−2 ÷ the other two"
     yield within("figure3a", "Figure 3(a)", claim, quantity, poly2 / max(poly10, exp), 10, np.inf)
 
@@ -86,19 +86,21 @@ def _sine(results: Results) -> Iterator[Claim]:
         entry = f"paper.sine_{law}"
         gain = (
             results.errors(entry).error.max()
-            / results.at_fixed_r(entry, _THEOREM3, _SINE_R).iloc[-1].min()
+            / results.at_fixed_r(entry, _THEOREM3, SINE_R).iloc[-1].min()
         )
         claim = f"For small eigenvalues the bounds are {amount} better than any non-scaling one"
         yield within(f"figure3{panel}", f"Figure 3({panel})", claim, quantity, gain, low, high)
 
-    curves = results.at_fixed_r("paper.sine_poly10", _THEOREM3, _SINE_R)
+    curves = results.at_fixed_r("paper.sine_poly10", _THEOREM3, SINE_R)
     first, last = curves.iloc[0], curves.iloc[-1]
+    least, most = SINE_R[0], SINE_R[-1]
     yield Claim(
         "figure3_trade",
         "Section 7.1",
         "A larger r raises the bound for large eigenvalues and lowers it for small ones",
-        f"for i^−10, from r = 10 to 100: {first[10]:.3g} to {first[100]:.3g} at i = 1, "
-        f"{last[10]:.3g} to {last[100]:.3g} at i = 200",
+        f"for i^−10, from r = {least} to {most}: "
+        f"{first[least]:.3g} to {first[most]:.3g} at i = 1, "
+        f"{last[least]:.3g} to {last[most]:.3g} at i = 200",
         "monotone in r at both ends",
         first.is_monotonic_increasing and last.is_monotonic_decreasing,
     )
@@ -109,7 +111,7 @@ def _sine(results: Results) -> Iterator[Claim]:
 
 def dense_floor(results: Results) -> float:
     entry = "paper.sine_exp_dense"
-    bound = results.at_fixed_r(entry, _THEOREM3, _SINE_R).min(axis=1)
+    bound = results.at_fixed_r(entry, _THEOREM3, SINE_R).min(axis=1)
     return float(bound[results.errors(entry).groupby("i").error.median() > bound].index.min())
 
 
@@ -143,22 +145,23 @@ def _indicator(results: Results) -> Iterator[Claim]:
         1.4,
     )
     special, general = (
-        results.at_fixed_r(entry, b, _INDICATOR_R) for b in ("indicator", "chebyshev")
+        results.at_fixed_r(entry, b, INDICATOR_R) for b in ("indicator", "chebyshev")
     )
     claim, quantity = (
         "Equation 6 improves on the general bound",
         "largest ratio of the two at i = 1",
     )
     yield at_most("figure4a", "Figure 4(a)", claim, quantity, (special / general).loc[1].max(), 1)
-    claim, quantity = "The bound becomes very large for large r", "Equation 2 at r = 500, i = 1"
-    yield within("figure4b", "Figure 4(b)", claim, quantity, general.loc[1, 500], 1e6, np.inf)
+    r = INDICATOR_R[-1]
+    claim, quantity = "The bound becomes very large for large r", f"Equation 2 at r = {r}, i = 1"
+    yield within("figure4b", "Figure 4(b)", claim, quantity, general.loc[1, r], 1e6, np.inf)
     yield within(
         "figure4_looser",
         "Section 7.2",
         "These bounds are considerably less tight than those for bounded eigenfunctions",
         "median bound ÷ error up to i = 100, Equation 2 here over Theorem 3 in Figure 3(d)",
-        _looseness(results, entry, "chebyshev", _INDICATOR_R)
-        / _looseness(results, "paper.sine_exp", _THEOREM3, _SINE_R),
+        _looseness(results, entry, "chebyshev", INDICATOR_R)
+        / _looseness(results, "paper.sine_exp", _THEOREM3, SINE_R),
         3,
         np.inf,
     )
@@ -170,10 +173,8 @@ def _over_yardstick(rows: pd.DataFrame, bound: str, position: str) -> pd.Series:
 
 
 def _single(results: Results) -> Iterator[Claim]:
-    tables = {
-        law: results.table(f"paper.single_{law}", "optimal") for law in ("poly2", "poly10", "exp")
-    }
-    slow = tables["poly2"][tables["poly2"].i.isin([1, 5, 10, 50, 100, 500])]
+    tables = {law: results.table(f"paper.single_{law}", "optimal") for law in LAWS}
+    slow = tables["poly2"][tables["poly2"].i.isin(SINGLE_INDICES)]
     other = _over_yardstick(slow, _THEOREM3, "i").min()
     yield within(
         "figure5a",
@@ -208,7 +209,7 @@ def _single(results: Results) -> Iterator[Claim]:
 def _tails(results: Results) -> Iterator[Claim]:
     poly2, poly10, exp = (
         _over_yardstick(results.table(f"paper.tails_{law}", "tails"), "chebyshev", "q")
-        for law in ("poly2", "poly10", "exp")
+        for law in LAWS
     )
     claim, quantity = "For α > 6 the summed bounds are small", "largest sum ÷ yardstick for i^−10"
     yield at_most("figure6_alpha", "Section 7.3", claim, quantity, poly10.max(), 0.1)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from kbpipe.io.results import Results
+from kbpipe.studies.paper.cases import LEGENDRE_R
 from kbpipe.studies.paper.figure_claims import dense_floor
 from kbpipe.studies.paper.theorem_claims import yardstick_misses
 from kbpipe.studies.verdicts import (
@@ -68,7 +69,8 @@ def slip_claims(results: Results) -> Iterator[Claim]:
 
 
 def _purely_relative(results: Results) -> Claim:
-    rows = results.errors("paper.legendre").merge(results.table("paper.legendre", "measured", r=20))
+    measured = results.table("paper.legendre", "measured", r=LEGENDRE_R)
+    rows = results.errors("paper.legendre").merge(measured)
     worst = (rows.error / (rows.true_eigenvalue * rows.relative_term)).max()
     claim = "Theorem 1 at r = 20 is purely relative. "
     claim += "Correction: it keeps λ_20, which its proof drops"

@@ -6,15 +6,8 @@ import pandas as pd
 
 from kbpipe.io.results import Results
 from kbpipe.studies.coverage import compared, theorem1
+from kbpipe.studies.paper.cases import SAMPLED
 from kbpipe.studies.verdicts import ROUNDING, Claim, at_most, coverage_claim, within, worst_ratio
-
-SAMPLED = (
-    "paper.legendre",
-    "paper.sine_poly2",
-    "paper.sine_poly10",
-    "paper.sine_exp",
-    "paper.indicator",
-)
 
 _TERM_LEMMAS = [
     ("lemma7", "Lemma 7", "bounded_eigenfunctions", "relative", "Hoeffding's bound on C"),

@@ -47,8 +47,9 @@ def _reproducing(parts: Parts) -> Iterator[Claim]:
 
 
 def _green(parts: Parts) -> Iterator[Claim]:
-    source, quantity = "Green's functions", "relative error on 200 cells"
-    for order, error in parts["green_errors"].groupby("order").error.last().items():
+    source, errors = "Green's functions", parts["green_errors"]
+    quantity = f"relative error on {errors.cells.max()} cells"
+    for order, error in errors.groupby("order").error.last().items():
         claim = f"The Green's function for m = {order} is {_KERNELS[order]}"
         yield at_most(f"green_{order}", source, claim, quantity, error, 1e-4)
     for id, claim, rows in [
@@ -95,8 +96,9 @@ def _rademacher(parts: Parts) -> Iterator[Claim]:
         "from 0.707 to 1, within 4 standard errors",
         below and (rows.value + slack >= rows.lower).all(),
     )
-    last = rows[rows.n == rows.n.max()]
-    error, quantity = abs(last.trace / last.true_trace - 1).max(), "relative error at n = 400"
+    n = rows.n.max()
+    last = rows[rows.n == n]
+    error, quantity = abs(last.trace / last.true_trace - 1).max(), f"relative error at n = {n}"
     yield at_most("trace_limit", source, "tr G/n tends to Σλ_i", quantity, error, 0.12)
     yield Claim(
         "slip_jensen",
@@ -116,9 +118,11 @@ def _fourier(parts: Parts) -> Iterator[Claim]:
     yield at_most("fourier_values", source, claim, f"{quantity} on a grid", error, _EQUAL)
     claim, largest = "The eigenvectors span the Fourier modes", angles.query("points == 'grid'")
     yield at_most("fourier_modes", source, claim, "largest angle", largest.angle.max(), _EQUAL)
-    few, many = angles.query("points == 'iid'").groupby("n").angle.median()
-    claim, quantity = "On random points they approach them", "median angle at n = 800 over n = 100"
-    yield at_most("fourier_random", source, claim, quantity, many / few, 1)
+    medians = angles.query("points == 'iid'").groupby("n").angle.median()
+    few, many = medians.index
+    claim = "On random points they approach them"
+    quantity = f"median angle at n = {many} over n = {few}"
+    yield at_most("fourier_random", source, claim, quantity, medians[many] / medians[few], 1)
 
 
 def _filter(parts: Parts) -> Iterator[Claim]:
@@ -137,7 +141,9 @@ def _filter(parts: Parts) -> Iterator[Claim]:
     yield at_most("effective_dimension", source, claim, "relative error", error, _EQUAL)
 
     norms = parts["norms"].set_index("terms")
-    growth, quantity = norms.loc[128] / norms.loc[64], "sum of 128 terms over that of 64"
+    terms = norms.index.max()
+    growth = norms.loc[terms] / norms.loc[terms // 2]
+    quantity = f"sum of {terms} terms over that of {terms // 2}"
     claim = "Σ⟨f,ψ_i⟩²/λ_i is finite for a target in the space"
     yield at_most("norm_inside", source, claim, quantity, growth.inside, 1.05)
     claim = "It diverges for a step, which lies outside"

@@ -14,8 +14,8 @@ from kbpipe.known.kernels.legendre import Legendre
 from kbpipe.known.kernels.load import load_kernel
 from kbpipe.known.solvers.auto import solve
 from kbpipe.known.solvers.sample import Sample
+from kbpipe.studies.paper.cases import SINES
 
-_SINES = ("paper.sine_poly2", "paper.sine_poly10", "paper.sine_exp")
 _TRUNCATION = 10
 
 
@@ -24,12 +24,12 @@ def compute(results: Results, settings: dict[str, Any]) -> dict[str, pd.DataFram
         entry: load_kernel(results.metadata(entry, "measured")["parameters"]["kernel"])
         for entry in results.entries("measured")
     }
-    smooth = [kernels[entry] for entry in ("paper.legendre", *_SINES)]
+    smooth = [kernels[entry] for entry in ("paper.legendre", *SINES)]
     legendre = kernels["paper.legendre"]
     moments = legendre.fourth_moment(np.arange(1, 21))
     terms = [_term_bounds(results, e, kernel, settings["delta"]) for e, kernel in kernels.items()]
     return {
-        "sections": pd.concat([_sections(entry, kernels[entry]) for entry in _SINES]),
+        "sections": pd.concat([_sections(entry, kernels[entry]) for entry in SINES]),
         "terms": pd.concat(terms),
         "lemmas": pd.DataFrame([_on_samples(k, settings["seed"]) | _integrals(k) for k in smooth]),
         "fourth_moments": pd.DataFrame({"i": np.arange(1, 21), "moment": moments}),

@@ -3,17 +3,17 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from kbpipe.io.results import Results
-from kbpipe.render.marks import bands, by_replicate, fixed_r_lines, reference_lines
 from kbpipe.render.style import (
     COLOURS,
     ERROR_LABEL,
     INDEX_LABEL,
-    LAWS,
     label,
     legend_below,
     log_y,
     panels,
 )
+from kbpipe.studies.paper.cases import LAWS, SINE_R
+from kbpipe.studies.paper.marks import bands, by_replicate, fixed_r_lines, reference_lines
 
 
 def draw(results: Results) -> Figure:
@@ -24,7 +24,7 @@ def draw(results: Results) -> Figure:
         errors = results.errors(entry)
         bands(axes, by_replicate(errors, "error"))
         reference_lines(axes, errors)
-        curves = results.at_fixed_r(entry, "bounded_eigenfunctions", (10, 35, 50, 100))
+        curves = results.at_fixed_r(entry, "bounded_eigenfunctions", SINE_R)
         fixed_r_lines(axes, curves)
         log_y(axes, errors.groupby("i").error.quantile(0.02), curves)
         label(axes, INDEX_LABEL, ERROR_LABEL, f"({letter}) {formula}")

@@ -1,8 +1,9 @@
 from matplotlib.figure import Figure
 
 from kbpipe.io.results import Results
-from kbpipe.render.marks import bands, by_replicate, fixed_r_lines, reference_lines
 from kbpipe.render.style import ERROR_LABEL, INDEX_LABEL, label, legend_below, log_y, panels
+from kbpipe.studies.paper.cases import INDICATOR_R
+from kbpipe.studies.paper.marks import bands, by_replicate, fixed_r_lines, reference_lines
 
 _ENTRY = "paper.indicator"
 _FORMS = {
@@ -22,9 +23,9 @@ def draw(results: Results) -> Figure:
             reference_lines(axes, errors)
             peaks = []
             for bound, dashes in forms.items():
-                curves = results.at_fixed_r(_ENTRY, bound, (10, 50, 200, 500)).loc[:last]
+                curves = results.at_fixed_r(_ENTRY, bound, INDICATOR_R).loc[:last]
                 fixed_r_lines(axes, curves, dashes)
-                peaks.append(curves[50 if last == _CLOSE_UP else 500].max())
+                peaks.append(curves[INDICATOR_R[1 if last == _CLOSE_UP else -1]].max())
             log_y(axes, errors.true_eigenvalue, peaks)
             label(axes, INDEX_LABEL, ERROR_LABEL, title + ", close up" * (last == _CLOSE_UP))
     grid[1].plot([], "-", color="0.4", label="Chebyshev form")

@@ -8,13 +8,13 @@ from kbpipe.io.results import Results
 from kbpipe.render.marks import bound_lines
 from kbpipe.render.style import (
     INDEX_LABEL,
-    LAWS,
     SIZE_LABEL,
     label,
     legend_below,
     log_y,
     panels,
 )
+from kbpipe.studies.paper.cases import LAWS, SINGLE_INDICES
 
 
 def against_yardstick(axes: Axes, rows: pd.DataFrame, key: str, shown: Sequence[int]) -> None:
@@ -32,7 +32,7 @@ def draw(results: Results) -> Figure:
     styles = zip(curves, "abc", (":", "--", "-"), LAWS.items(), strict=True)
     for axes, letter, dashes, (law, formula) in styles:
         rows = results.table(f"paper.single_{law}", "optimal")
-        shown = [1, 5, 10, 50, 100] + [500] * (law != "exp")
+        shown = SINGLE_INDICES[:-1] if law == "exp" else SINGLE_INDICES
         against_yardstick(axes, rows, "i", shown)
         label(axes, SIZE_LABEL, "error bound", f"({letter}) {formula}")
         largest = rows[(rows.bound == "chebyshev") & (rows.n == rows.n.max())]

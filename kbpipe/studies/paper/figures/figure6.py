@@ -1,7 +1,8 @@
 from matplotlib.figure import Figure
 
 from kbpipe.io.results import Results
-from kbpipe.render.style import LAWS, SIZE_LABEL, label, legend_below, panels
+from kbpipe.render.style import SIZE_LABEL, label, legend_below, panels
+from kbpipe.studies.paper.cases import LAWS
 from kbpipe.studies.paper.figures.figure5 import against_yardstick
 
 

@@ -21,6 +21,7 @@ from kbpipe.rkhs.rademacher import rademacher_complexity
 from kbpipe.rkhs.ridge import filtered_fit
 
 _SIZES = [25, 50, 100, 200, 400]
+_NORM_TERMS = 128
 
 
 def compute(results: Results, settings: dict[str, Any]) -> dict[str, pd.DataFrame]:
@@ -88,8 +89,8 @@ def _filter(seed: int) -> dict[str, pd.DataFrame]:
             for name, f in targets.items()
         ),
         "norms": pd.DataFrame(
-            {"terms": range(1, 129)}
-            | {name: squared_norm_sums(kernel, f, 128) for name, f in targets.items()}
+            {"terms": range(1, _NORM_TERMS + 1)}
+            | {name: squared_norm_sums(kernel, f, _NORM_TERMS) for name, f in targets.items()}
         ),
     }
 

@@ -2,17 +2,17 @@ from matplotlib.figure import Figure
 
 from kbpipe.io.results import Results
 from kbpipe.render.style import (
-    SOBOLEV,
     label,
     legend_below,
     panels,
 )
+from kbpipe.studies.rkhs.style import SOBOLEV
 
 
 def draw(results: Results) -> Figure:
     parts = results.parts("rkhs_spaces")
     figure, grid = panels(2, 2, height=2.9)
-    for order, kernels, diagonals in zip((1, 2), grid[:2], grid[2:], strict=True):
+    for order, kernels, diagonals in zip(SOBOLEV, grid[:2], grid[2:], strict=True):
         for x, rows in parts["green"].query("order == @order").groupby("x"):
             kernels.plot([0, *rows.z], [0, *rows.exact], color="black", lw=1, label="closed form")
             kernels.plot(rows.z, rows.solved, "o", color="0.55", label="finite differences")

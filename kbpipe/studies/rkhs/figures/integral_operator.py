@@ -5,11 +5,10 @@ from kbpipe.render.style import (
     COLOURS,
     SIZE_LABEL,
     label,
-    legend_under,
-    log_sizes,
     log_y,
     panels,
 )
+from kbpipe.studies.rkhs.style import legend_under, log_sizes
 
 
 def draw(results: Results) -> Figure:

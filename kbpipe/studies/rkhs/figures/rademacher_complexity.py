@@ -6,9 +6,9 @@ from kbpipe.render.style import (
     SIZE_LABEL,
     label,
     legend_below,
-    log_sizes,
     panels,
 )
+from kbpipe.studies.rkhs.style import log_sizes
 
 
 def draw(results: Results) -> Figure:

@@ -3,11 +3,11 @@ from matplotlib.figure import Figure
 from kbpipe.io.results import Results
 from kbpipe.render.style import (
     COLOURS,
-    SOBOLEV,
     label,
     legend_below,
     panels,
 )
+from kbpipe.studies.rkhs.style import SOBOLEV
 
 
 def draw(results: Results) -> Figure:

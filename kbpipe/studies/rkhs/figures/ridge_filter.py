@@ -7,11 +7,10 @@ from kbpipe.render.style import (
     INDEX_LABEL,
     SIZE_LABEL,
     label,
-    legend_under,
-    log_sizes,
     log_y,
     panels,
 )
+from kbpipe.studies.rkhs.style import legend_under, log_sizes
 
 
 def draw(results: Results) -> Figure:

@@ -4,10 +4,10 @@ from kbpipe.io.results import Results
 from kbpipe.render.style import (
     INDEX_LABEL,
     label,
-    legend_under,
     log_y,
     panels,
 )
+from kbpipe.studies.rkhs.style import legend_under
 
 
 def draw(results: Results) -> Figure:
