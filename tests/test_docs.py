@@ -1,4 +1,5 @@
 import doctest
+import inspect
 import re
 import sys
 
@@ -8,9 +9,36 @@ from project import ROOT
 import kbpipe
 
 PAGES = [ROOT / "README.md", ROOT / "config" / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PUBLIC = [name for name in kbpipe.__all__ if callable(getattr(kbpipe, name))]
+FUNCTIONS = [name for name in PUBLIC if inspect.isfunction(getattr(kbpipe, name))]
 
 
-def test_docstring_examples_run():
+def section(docstring, title):
+    """The text under a NumPy-style heading, or nothing where that is missing."""
+    _, *pieces = re.split(r"^(\w[\w ]*)\n-{3,}\n", docstring, flags=re.MULTILINE)
+    return dict(zip(pieces[::2], pieces[1::2], strict=True)).get(title, "")
+
+
+@pytest.mark.parametrize("name", PUBLIC)
+def test_each_public_name_has_an_example_that_shows_its_output(name):
+    examples = section(inspect.getdoc(getattr(kbpipe, name)), "Examples")
+    shown = {example.want.strip() for example in doctest.DocTestParser().get_examples(examples)}
+    assert shown - {"", "True", "False"}
+
+
+@pytest.mark.parametrize("name", FUNCTIONS)
+def test_each_public_function_describes_its_parameters_and_result(name):
+    function = getattr(kbpipe, name)
+    docstring = inspect.getdoc(function)
+    entries = re.findall(r"^\S[^:\n]*", section(docstring, "Parameters"), flags=re.MULTILINE)
+    described = set(re.findall(r"\w+", " ".join(entries)))
+    assert set(inspect.signature(function).parameters) <= described
+    assert section(docstring, "Returns").strip()
+
+
+def test_docstring_examples_run(monkeypatch):
+    # The example of `read_result` opens a file of this experiment.
+    monkeypatch.chdir(ROOT / "tests" / "format1" / "experiments" / "small")
     homes = {getattr(getattr(kbpipe, name), "__module__", "kbpipe") for name in kbpipe.__all__}
     outcomes = [doctest.testmod(sys.modules[home]) for home in homes]
     assert sum(outcome.failed for outcome in outcomes) == 0

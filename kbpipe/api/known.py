@@ -38,10 +38,26 @@ class _BoundArguments(Strict):
 
 
 def make_kernel(name: str | Path, **parameters: Any) -> Kernel:
-    """A kernel by its name or its Python file, with the parameters of the config.
+    """A kernel whose true eigenvalues λ_1 ≥ λ_2 ≥ … are known, to sample from and to bound.
 
-    >>> make_kernel("sine", decay="polynomial", rate=2, terms=100).true_eigenvalues(2)
-    array([1.  , 0.25])
+    Parameters
+    ----------
+    name
+        A built-in kernel, such as "sine", "gaussian" or "brownian", or the path of a Python file
+        that defines one subclass of `Kernel`.
+    **parameters
+        That kernel's keys, as in the config. config/README.md lists them.
+
+    Returns
+    -------
+    Kernel
+        With its spectrum, and the distribution that its points are drawn from.
+
+    Examples
+    --------
+    >>> kernel = make_kernel("sine", decay="polynomial", rate=2, terms=100)
+    >>> kernel.true_eigenvalues(3).round(4).tolist()
+    [1.0, 0.25, 0.1111]
     """
     try:
         spec = known_kernel({"name": name, **parameters})
@@ -61,13 +77,34 @@ def matrix_eigenvalues(
     top: int | None = None,
     solver: str = "auto",
 ) -> pd.DataFrame:
-    """The eigenvalues of the matrix k(x_a, x_b)/n, or of W^½GW^½ with quadrature weights.
+    """The eigenvalues l_1 ≥ l_2 ≥ … of the matrix k(x_a, x_b)/n, which estimate the true ones.
 
-    `points` has shape (n,) or (n, dim). The columns are i, eigenvalue and numerical_error, and
-    `attrs` names the solver and says whether the error is proved or estimated.
+    Parameters
+    ----------
+    kernel
+        The kernel k, from `make_kernel`.
+    points
+        The n points x_a, with shape (n,) or (n, dim).
+    weights
+        Quadrature weights w_a in place of 1/n. The matrix is then √w_a·k(x_a, x_b)·√w_b.
+    top
+        How many eigenvalues to return. By default all that can be nonzero, at most 1,000.
+    solver
+        "auto" uses the kernel's structure, which can keep tiny eigenvalues accurate. "dense"
+        forms the whole matrix. "graded", "cells" or "tridiagonal" suit some kernels only.
+
+    Returns
+    -------
+    DataFrame
+        The columns i, eigenvalue and numerical_error. `attrs` names the solver, and says whether
+        that error is proved or estimated.
+
+    Examples
+    --------
+    Two cells have probability ½ each, but three of these four points fall into the second:
 
     >>> kernel = make_kernel("indicator", values=[0.5, 0.5])
-    >>> matrix_eigenvalues(kernel, [0.1, 0.6, 0.7, 0.8]).eigenvalue.tolist()
+    >>> matrix_eigenvalues(kernel, [0.1, 0.6, 0.7, 0.8]).eigenvalue.round(6).tolist()
     [0.75, 0.25]
     """
     points = kernel.checked_points(points)
@@ -95,15 +132,46 @@ def error_bounds(
     r: str | int | Sequence[int] = "best",
     simultaneous: bool = False,
 ) -> pd.DataFrame:
-    """Limits that l_i keeps with probability 1 − delta, for n independent points.
+    """How far l_i, the i-th eigenvalue of the kernel matrix over n, can lie from the true λ_i.
 
-    The columns are i, r, error_bound, lower and upper; `best` adds winner. They hold for one
-    index at a time unless `simultaneous`. `hoeffding` is a yardstick for |l_i − E l_i|, and sets
-    no limits. A bound that doesn't apply to the kernel raises NotApplicable, a ValueError.
+    Parameters
+    ----------
+    kernel
+        From `make_kernel`.
+    bound
+        "best" takes the tightest that applies. Otherwise a built-in bound's name, or a Python
+        file. "hoeffding" is a yardstick for |l_i − E l_i|, and sets no limits.
+    n
+        The number of independent points. It must be given.
+    delta
+        The probability that the limits may fail.
+    indices
+        The i, from 1. By default all whose l_i can be nonzero, at most 1,000.
+    r
+        For the paper's bounds, how many leading terms of the kernel are treated apart from the
+        rest: "best" for the tightest, "index" for r = i, "by_n" for the paper's growth law, or
+        whole numbers.
+    simultaneous
+        Whether the limits hold for all the indices at once, rather than for each alone.
 
-    >>> kernel = make_kernel("abstract", decay="exponential", rate=1, diagonal_bound=1)
-    >>> error_bounds(kernel, "chebyshev", n=200, indices=[1, 5]).r.tolist()
-    [1, 3]
+    Returns
+    -------
+    DataFrame
+        The columns i, r, error_bound, lower and upper: |l_i − λ_i| ≤ error_bound, and
+        lower ≤ l_i ≤ upper. "best" adds winner, the bound that it chose.
+
+    Raises
+    ------
+    NotApplicable
+        If the bound needs something that the kernel lacks.
+
+    Examples
+    --------
+    With 1,000 points, l_1 stays near λ_1 = 0.405:
+
+    >>> limits = error_bounds(make_kernel("brownian"), n=1000, indices=[1])
+    >>> limits[["lower", "upper"]].round(2).to_dict("records")
+    [{'lower': 0.38, 'upper': 0.43}]
     """
     given = {"n": n, "delta": delta, "indices": indices, "r": r, "simultaneous": simultaneous}
     request = validated(_BoundArguments, {"bound": str(bound), **given})
@@ -138,13 +206,34 @@ def samples_needed(
     bound: str | Path = "best",
     simultaneous: bool = False,
 ) -> pd.DataFrame:
-    """How many points put l_i within `relative_error` of λ_i with probability 1 − delta.
+    """How many independent points bring the matrix's eigenvalue l_i close to the true λ_i.
 
-    The columns are i and n. n is enough by the bound, and within 0.1% of the least that is; it is
-    infinite where 10^18 points are not. With `simultaneous`, one n serves all the indices at once.
+    Parameters
+    ----------
+    kernel
+        From `make_kernel`.
+    indices
+        The i, from 1.
+    relative_error
+        The largest |l_i − λ_i|/λ_i to allow.
+    delta
+        The probability that the error may be larger.
+    bound
+        The bound that vouches for it, as in `error_bounds`.
+    simultaneous
+        Whether one n must serve all the indices at once.
 
-    >>> samples_needed(make_kernel("brownian"), [1], relative_error=0.1).n.item() < 1000
-    True
+    Returns
+    -------
+    DataFrame
+        The columns i and n. By the bound n is enough, and within 0.1% of the least that is. It is
+        infinite where 10^18 points are not.
+
+    Examples
+    --------
+    >>> needed = samples_needed(make_kernel("brownian"), [1, 5], relative_error=0.1)
+    >>> [round(int(n), -2) for n in needed.n]
+    [500, 2500]
     """
     request = validated(_BoundArguments, {"indices": indices, "relative_error": relative_error})
     if bound == "hoeffding":
@@ -168,10 +257,34 @@ def samples_needed(
 def tail_bounds(
     kernel: Kernel, n: int, q: Sequence[int], delta: float = 0.05, bound: str = "tail_sum"
 ) -> pd.DataFrame:
-    """Bounds on |Σ_{i>q} l_i − Σ_{i>q} λ_i|, with the columns q and error_bound.
+    """How far the sum of the small eigenvalues can lie from its true value.
 
-    `tail_sum` holds with probability 1 − delta. A bound with an r gives the paper's sum of
-    per-index bounds, which carries no guarantee.
+    It bounds |Σ_{i>q} l_i − Σ_{i>q} λ_i|, where the l_i belong to the kernel matrix over n and
+    the λ_i are the true eigenvalues.
+
+    Parameters
+    ----------
+    kernel
+        From `make_kernel`.
+    n
+        The number of independent points.
+    q
+        How many leading eigenvalues each sum leaves out, from 0 to n − 1.
+    delta
+        The probability that a bound may fail.
+    bound
+        "tail_sum" holds with probability 1 − delta. One of the paper's bounds with an r, such as
+        "chebyshev", gives the sum of its bounds on each l_i, which carries no guarantee.
+
+    Returns
+    -------
+    DataFrame
+        The columns q and error_bound.
+
+    Examples
+    --------
+    >>> tail_bounds(make_kernel("brownian"), n=1000, q=[1, 10]).error_bound.round(3).tolist()
+    [0.095, 0.01]
     """
     request = validated(_BoundArguments, {"bound": bound, "n": n, "delta": delta})
     starts = np.atleast_1d(q)

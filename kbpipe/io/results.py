@@ -14,7 +14,29 @@ from kbpipe.io.storage import Metadata, read_table, write_table
 
 
 def read_result(path: str | Path) -> pd.DataFrame:
-    """A Parquet result of any released version. Its metadata is in `attrs`."""
+    """Read a Parquet file that the workflow wrote, in this or any earlier release.
+
+    Parameters
+    ----------
+    path
+        Such as results/experiments/NAME/optimal.parquet. docs/results.md describes each file.
+
+    Returns
+    -------
+    DataFrame
+        The file's table. `attrs` holds its metadata, such as the parameters that produced it and
+        the libraries' versions.
+
+    Examples
+    --------
+    In the folder of an experiment with samples of 12 points:
+
+    >>> table = read_result("eigenvalues.parquet")
+    >>> list(table.columns)
+    ['n', 'replicate', 'i', 'eigenvalue', 'numerical_error', 'true_eigenvalue']
+    >>> table.attrs["parameters"]["sizes"]
+    [12]
+    """
     stem = Path(path).stem
     table, metadata = read_table(path, stem if stem in SCHEMAS else None)
     frame = table.to_pandas()

@@ -26,9 +26,33 @@ class _DimensionArguments(Strict):
 def effective_dimension_limits(
     kernel: Kernel, n: int, ridge: float | Sequence[float] | Array, delta: float = 0.05
 ) -> pd.DataFrame:
-    """Limits on Σ l_i/(l_i + ridge) for n independent points: the columns ridge, lower, upper.
+    """Limits on the effective dimension of a ridge fit, known before any point is drawn.
 
-    With probability 1 − delta they hold for all the ridges at once.
+    The effective dimension is Σ l_i/(l_i + ridge), where the l_i are the eigenvalues of the kernel
+    matrix over n. It counts the directions that the fit keeps.
+
+    Parameters
+    ----------
+    kernel
+        From `make_kernel`.
+    n
+        The number of independent points.
+    ridge
+        One or more weights of ‖f‖² beside the mean squared error.
+    delta
+        The probability that the limits may fail. They hold for all the ridges at once.
+
+    Returns
+    -------
+    DataFrame
+        The columns ridge, lower and upper.
+
+    Examples
+    --------
+    >>> from kbpipe import make_kernel
+    >>> kernel = make_kernel("sine", decay="exponential", rate=1, terms=20)
+    >>> effective_dimension_limits(kernel, n=1000, ridge=0.01).round(2).to_dict("records")
+    [{'ridge': 0.01, 'lower': 3.92, 'upper': 4.22}]
     """
     request = validated(_DimensionArguments, {"n": n, "ridge": ridge, "delta": delta})
     ridges, last = np.array(request.ridge), kernel.default_top(request.n)

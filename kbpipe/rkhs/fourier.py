@@ -12,9 +12,31 @@ _NODES = 2**16
 
 
 def fourier_coefficients(kernel: Kernel, count: int) -> Array:
-    """(1/2π) ∫ k(0,t) cos(mt) dt for m = 0 … count − 1, by the trapezoidal rule.
+    """The Fourier coefficients of a shift-invariant kernel, which are its true eigenvalues.
 
-    The error is absolute, near 1e-16 for a smooth kernel.
+    Parameters
+    ----------
+    kernel
+        A kernel k on the circle, uniform on [0, 2π], that depends only on x − y.
+    count
+        How many frequencies, at most 8,192.
+
+    Returns
+    -------
+    ndarray
+        (1/2π) ∫ k(0,t) cos(mt) dt for m = 0 … count − 1, by the trapezoidal rule. The error is
+        absolute, near 1e-16 for a smooth kernel.
+
+    Examples
+    --------
+    Each frequency past 0 gives two eigenvalues, for its cosine and its sine:
+
+    >>> from kbpipe import make_kernel
+    >>> kernel = make_kernel("periodic")
+    >>> fourier_coefficients(kernel, 3).round(4).tolist()
+    [0.4658, 0.2079, 0.0499]
+    >>> kernel.true_eigenvalues(5).round(4).tolist()
+    [0.4658, 0.2079, 0.2079, 0.0499, 0.0499]
     """
     if kernel.measure != Uniform(0.0, 2 * np.pi):
         raise InputError("the kernel must live on the circle, uniform on [0, 2π]")
@@ -28,9 +50,35 @@ def fourier_coefficients(kernel: Kernel, count: int) -> Array:
 
 
 def fourier_angles(kernel: Kernel, points: Array, count: int) -> Array:
-    """For m = 0 … count − 1, the angle between the span of cos mx and sin mx and its eigenvectors.
+    """How far the eigenvectors of a shift-invariant kernel's matrix are from the Fourier modes.
 
-    A tied pair has no single eigenvectors, so only the planes can be compared.
+    The modes cos mx and sin mx share an eigenvalue. Such a pair has no single eigenvectors, so the
+    planes that they span are compared.
+
+    Parameters
+    ----------
+    kernel
+        A kernel on the circle, uniform on [0, 2π], that depends only on x − y.
+    points
+        The n points of the matrix.
+    count
+        How many frequencies, at most (n + 1)/2.
+
+    Returns
+    -------
+    ndarray
+        For m = 0 … count − 1, the largest angle between the two spans, in radians.
+
+    Examples
+    --------
+    The angles vanish on an even grid, and not on an uneven one:
+
+    >>> from kbpipe import make_kernel
+    >>> kernel, steps = make_kernel("periodic"), np.arange(16) / 16
+    >>> fourier_angles(kernel, 2 * np.pi * steps, 3).round(2).tolist()
+    [0.0, 0.0, 0.0]
+    >>> fourier_angles(kernel, 2 * np.pi * steps**1.2, 3).round(2).tolist()
+    [0.1, 0.21, 0.18]
     """
     points = kernel.checked_points(points)
     if not 1 <= 2 * count - 1 <= len(points):

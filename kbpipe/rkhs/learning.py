@@ -16,7 +16,34 @@ _MOST_TERMS = 200
 
 
 def squared_norm_sums(kernel: Kernel, f: Callable[[Array], Array], terms: int) -> Array:
-    """The partial sums of Σ ⟨f,ψ_j⟩²/λ_j. For f in the space they rise to ‖f‖²."""
+    """See whether a function lies in the kernel's space, from the partial sums of its norm.
+
+    The squared norm is ‖f‖² = Σ ⟨f,ψ_j⟩²/λ_j, with the kernel's eigenvalues λ_j and
+    eigenfunctions ψ_j. For f outside the space the sum diverges.
+
+    Parameters
+    ----------
+    kernel
+        From `make_kernel`.
+    f
+        Takes an array of points, and returns one value for each.
+    terms
+        How many terms to sum, at most 200.
+
+    Returns
+    -------
+    ndarray
+        The sums of the first 1, 2, … `terms` terms.
+
+    Examples
+    --------
+    For Brownian motion ‖f‖² = ∫ f′², which is 1 for f(x) = x:
+
+    >>> from kbpipe import make_kernel
+    >>> sums = squared_norm_sums(make_kernel("brownian"), lambda x: x, 100)
+    >>> sums[[0, 9, 99]].round(3).tolist()
+    [0.811, 0.98, 0.998]
+    """
     if not 1 <= terms <= _MOST_TERMS:
         raise InputError(f"terms: must be from 1 to {_MOST_TERMS}")
     values = kernel.true_eigenvalues(terms)
@@ -35,10 +62,37 @@ def learning_curve(
     replicates: int = 10,
     seed: int = 0,
 ) -> pd.DataFrame:
-    """The error ∫(fit − f)² dμ of ridge regression on f plus normal noise of this deviation.
+    """How the error of ridge regression falls as the sample grows.
 
-    The columns are n, replicate, ridge and error. At each n the ridge is the one with the least
-    mean error, which only someone who knows f could choose.
+    At each size the ridge is the one with the least mean error, which only someone who knows the
+    target could choose.
+
+    Parameters
+    ----------
+    kernel
+        From `make_kernel`. The points are drawn from its measure μ.
+    f
+        The target. Takes an array of points, and returns one value for each.
+    sizes
+        The sample sizes n.
+    noise
+        The standard deviation of the normal noise that is added to f.
+    replicates
+        How many samples of each size.
+    seed
+        Fixes the points and the noise.
+
+    Returns
+    -------
+    DataFrame
+        The columns n, replicate, ridge and error, which is ∫(fit − f)² dμ.
+
+    Examples
+    --------
+    >>> from kbpipe import make_kernel
+    >>> curve = learning_curve(make_kernel("brownian"), np.sin, sizes=[10, 100], noise=0.3)
+    >>> curve.groupby("n").error.mean().round(3).to_dict()
+    {10: 0.014, 100: 0.002}
     """
     if replicates < 1 or not len(sizes) or not 0 <= noise < np.inf:
         raise InputError("give at least one size and one replicate, and a noise of 0 or more")

@@ -19,7 +19,32 @@ def quadrature_rule(kernel: Kernel, nodes: int = 1000) -> tuple[Array, Array]:
 def apply_operator(
     kernel: Kernel, f: Callable[[Array], Array], at: Array, points: Array | None = None
 ) -> Array:
-    """(1/n) Σ k(x,X_a) f(X_a) at each x; without `points`, its limit ∫ k(x,y) f(y) dμ."""
+    """Apply the kernel's integral operator to a function, or the matrix that approximates it.
+
+    Parameters
+    ----------
+    kernel
+        The kernel k with its measure μ, from `make_kernel`.
+    f
+        Takes an array of points, and returns one value for each.
+    at
+        The points x at which to evaluate the result.
+    points
+        A sample X_1 … X_n to average over. Without it the integral is taken by quadrature.
+
+    Returns
+    -------
+    ndarray
+        (1/n) Σ k(x,X_a) f(X_a) at each x; without `points`, its limit ∫ k(x,y) f(y) dμ(y).
+
+    Examples
+    --------
+    For k = min(x,y) on [0, 1] and f = 1, the integral is x − x²/2:
+
+    >>> from kbpipe import make_kernel
+    >>> apply_operator(make_kernel("brownian"), np.ones_like, at=[0.5, 1]).round(4).tolist()
+    [0.375, 0.5]
+    """
     if points is None:
         points, weights = quadrature_rule(kernel)
     else:
@@ -29,9 +54,35 @@ def apply_operator(
 
 
 def extend_eigenfunctions(kernel: Kernel, points: Array, count: int, at: Array) -> Array:
-    """The first eigenvectors as functions: Σ_a k(x,X_a) u_a/(√n·l), with shape (len(at), count).
+    """Extend the matrix's eigenvectors to functions, which estimate the true eigenfunctions.
 
-    Each has mean square 1 on the points, and the sign of the true eigenfunction.
+    An eigenvector u of the kernel matrix over n, with eigenvalue l, gives the function
+    Σ_a k(x,X_a) u_a/(√n·l). It has mean square 1 on the points, and the sign of the true one.
+
+    Parameters
+    ----------
+    kernel
+        The kernel k, from `make_kernel`.
+    points
+        The n points X_a of the matrix.
+    count
+        How many of the leading eigenvectors.
+    at
+        The points x at which to evaluate the functions.
+
+    Returns
+    -------
+    ndarray
+        Their values, with shape (len(at), count).
+
+    Examples
+    --------
+    The first eigenfunction of Brownian motion is √2·sin(πx/2):
+
+    >>> from kbpipe import make_kernel
+    >>> points = (np.arange(100) + 0.5) / 100
+    >>> extend_eigenfunctions(make_kernel("brownian"), points, 1, at=[0.5, 1]).round(3).tolist()
+    [[1.0], [1.414]]
     """
     points, at = kernel.checked_points(points), kernel.checked_points(at)
     n = len(points)

@@ -21,10 +21,33 @@ class Rademacher(NamedTuple):
 def rademacher_complexity(
     gram: Array, radius: float = 1.0, draws: int = 2000, seed: int = 0
 ) -> Rademacher:
-    """(B/n)·E √(σᵀGσ) over random signs σ, by Monte Carlo, for the unnormalised Gram matrix.
+    """How well functions of bounded norm in the kernel's space can fit random signs.
 
-    >>> rademacher_complexity(np.eye(4)).value
-    0.5
+    For a ball of radius B that is (B/n)·E √(σᵀGσ), where σ holds n random signs. It is estimated
+    by Monte Carlo.
+
+    Parameters
+    ----------
+    gram
+        The matrix G of k(x_a, x_b), not divided by n.
+    radius
+        The largest norm B.
+    draws
+        How many σ to average over.
+    seed
+        Fixes the signs.
+
+    Returns
+    -------
+    Rademacher
+        A named tuple of the estimate `value`, its `standard_error`, and limits on the exact value:
+        `upper` is the trace bound (B/n)·√tr G, and `lower` is that over √2.
+
+    Examples
+    --------
+    >>> found = rademacher_complexity(np.eye(4))
+    >>> round(found.value, 4), round(found.lower, 4), round(found.upper, 4)
+    (0.5, 0.3536, 0.5)
     """
     gram = checked_gram(gram)
     if draws < 2 or not radius > 0:

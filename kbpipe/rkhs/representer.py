@@ -27,7 +27,31 @@ class Descent(NamedTuple):
 
 
 def feature_map(kernel: Kernel, points: Array, terms: int) -> Array:
-    """√λ_j ψ_j(x) with shape (n, terms). Its rows' inner products are the cut Mercer sum."""
+    """Turn points into vectors whose inner products give the kernel, cut after some terms.
+
+    Parameters
+    ----------
+    kernel
+        From `make_kernel`, with the eigenvalues λ_j and eigenfunctions ψ_j.
+    points
+        n points x.
+    terms
+        How many features. A kernel with fewer terms gives only those.
+
+    Returns
+    -------
+    ndarray
+        √λ_j·ψ_j(x), with a row for each point and a column for each j.
+
+    Examples
+    --------
+    Brownian motion has k(x,y) = min(x,y):
+
+    >>> from kbpipe import make_kernel
+    >>> features = feature_map(make_kernel("brownian"), [0.3, 0.8], terms=500)
+    >>> (features @ features.T).round(2).tolist()
+    [[0.3, 0.3], [0.3, 0.8]]
+    """
     terms = min(terms, kernel.spectrum.terms or terms)
     roots = np.sqrt(kernel.true_eigenvalues(terms))
     return kernel.basis(kernel.checked_points(points), terms) * roots
@@ -36,12 +60,34 @@ def feature_map(kernel: Kernel, points: Array, terms: int) -> Array:
 def free_minimiser(
     features: Array, target: Array, ridge: float, loss: str = "squared", seed: int = 0
 ) -> Descent:
-    """Minimise the mean loss plus ridge·‖w‖² over all of feature space, from a random start.
+    """Watch the representer theorem hold: the best weights lie in the span of the data's features.
 
-    `features` has shape (n, dim). The logistic loss takes the labels −1 and 1.
+    It minimises the mean loss plus ridge·‖w‖² over all weights w, from a random start.
 
-    >>> free_minimiser([[1.0, 0.0]], [1.0], ridge=1).outside[-1].item() < 1e-6
-    True
+    Parameters
+    ----------
+    features
+        One row for each of n points, with shape (n, dim).
+    target
+        The n values to fit. The logistic loss takes the labels −1 and 1.
+    ridge
+        The weight of ‖w‖² beside the mean loss.
+    loss
+        "squared" or "logistic".
+    seed
+        Fixes the start.
+
+    Returns
+    -------
+    Descent
+        A named tuple. `weights` is the minimiser w. `outside` is the share of ‖w‖ outside the span
+        of the rows, at the start and after each step.
+
+    Examples
+    --------
+    >>> found = free_minimiser([[1.0, 2.0]], [3.0], ridge=1)
+    >>> found.weights.round(4).tolist(), round(float(found.outside[-1]), 4)
+    ([0.5, 1.0], 0.0)
     """
     features, target = checked_features(features, target)
     ridge = checked_ridge(ridge)

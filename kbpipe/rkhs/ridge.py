@@ -35,20 +35,80 @@ def checked_features(features: Array, target: Array) -> tuple[Array, Array]:
 
 
 def ridge_coefficients(gram: Array, target: Array, ridge: float) -> Array:
-    """α = (G + n·ridge·I)^−1 y for the unnormalised Gram matrix; the fit is Σ α_a k(x_a, ·)."""
+    """Solve kernel ridge regression. The fitted function is f = Σ α_a k(x_a, ·).
+
+    Parameters
+    ----------
+    gram
+        The matrix G of k(x_a, x_b) for n points, not divided by n.
+    target
+        The n values y to fit.
+    ridge
+        The weight of ‖f‖² beside the mean squared error. scikit-learn's `alpha` is n·ridge.
+
+    Returns
+    -------
+    ndarray
+        The coefficients α = (G + n·ridge·I)^−1 y.
+
+    Examples
+    --------
+    >>> ridge_coefficients([[2, 1], [1, 2]], [1, 0], ridge=0.5).round(4).tolist()
+    [0.375, -0.125]
+    """
     gram = checked_gram(gram, target)
     return np.linalg.solve(gram + len(gram) * checked_ridge(ridge) * np.eye(len(gram)), target)
 
 
 def ridge_in_features(features: Array, target: Array, ridge: float) -> Array:
-    """The primal solution w = (XᵀX + n·ridge·I)^−1 Xᵀy."""
+    """Solve ridge regression on explicit features. The fit is that of the kernel matrix XXᵀ.
+
+    Parameters
+    ----------
+    features
+        The matrix X, with shape (n, dim).
+    target
+        The n values y to fit.
+    ridge
+        The weight of ‖w‖² beside the mean squared error.
+
+    Returns
+    -------
+    ndarray
+        The weights w = (XᵀX + n·ridge·I)^−1 Xᵀy, one for each feature.
+
+    Examples
+    --------
+    >>> ridge_in_features([[1, 0], [0, 2]], [1, 1], ridge=0.5).round(4).tolist()
+    [0.5, 0.4]
+    """
     features, target = checked_features(features, target)
     penalty = len(features) * checked_ridge(ridge) * np.eye(features.shape[1])
     return np.linalg.solve(features.T @ features + penalty, features.T @ target)
 
 
 def filtered_fit(gram: Array, target: Array, ridge: float) -> Array:
-    """The fit at the points, as Σ l_i/(l_i + ridge)·⟨y,u_i⟩·u_i."""
+    """The ridge fit at the points, built by shrinking the target along each eigenvector.
+
+    Parameters
+    ----------
+    gram
+        The matrix G of k(x_a, x_b) for n points, not divided by n.
+    target
+        The n values y to fit.
+    ridge
+        The weight of ‖f‖² beside the mean squared error.
+
+    Returns
+    -------
+    ndarray
+        Σ l_i/(l_i + ridge)·⟨y,u_i⟩·u_i, with the eigenvalues l_i and eigenvectors u_i of G/n.
+
+    Examples
+    --------
+    >>> filtered_fit([[2, 1], [1, 2]], [1, 0], ridge=0.5).round(4).tolist()
+    [0.625, 0.125]
+    """
     gram = checked_gram(gram, target)
     values, vectors = np.linalg.eigh(gram / len(gram))
     return vectors @ (filter_weights(values, ridge) * (vectors.T @ target))

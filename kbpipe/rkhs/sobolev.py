@@ -21,8 +21,23 @@ def _check_order(order: int) -> None:
 
 
 def sobolev_kernel(x: Array | float, z: Array | float, order: int = 1) -> Array:
-    """min(x,z) for order 1, and the cubic spline kernel for order 2. x and z broadcast.
+    """The kernel of a Sobolev space on [0, 1], whose inner product is `sobolev_product`.
 
+    Parameters
+    ----------
+    x, z
+        Points in [0, 1]. They broadcast against each other.
+    order
+        1 gives min(x,z), for functions with f(0) = 0. 2 gives the cubic spline kernel, for those
+        that also have f′(0) = 0.
+
+    Returns
+    -------
+    ndarray
+        k(x,z).
+
+    Examples
+    --------
     >>> sobolev_kernel(0.5, [0.25, 1.0]).tolist()
     [0.25, 0.5]
     """
@@ -34,9 +49,26 @@ def sobolev_kernel(x: Array | float, z: Array | float, order: int = 1) -> Array:
 
 
 def sobolev_product(f: Function, g: Function, order: int = 1, kinks: Sequence[float] = ()) -> float:
-    """∫₀¹ f⁽ᵐ⁾g⁽ᵐ⁾ by Gauss quadrature, from the functions' values alone.
+    """The inner product of a Sobolev space on [0, 1], from the functions' values alone.
 
-    Both must be smooth between the `kinks`, where they are interpolated and differentiated.
+    Parameters
+    ----------
+    f, g
+        Each takes an array of points, and returns one value for each.
+    order
+        Which derivative m to take: 1 or 2.
+    kinks
+        The points at which f or g is not smooth. Between them, both are interpolated and
+        differentiated.
+
+    Returns
+    -------
+    float
+        ∫₀¹ f⁽ᵐ⁾g⁽ᵐ⁾, by Gauss quadrature.
+
+    Examples
+    --------
+    The product of f with the kernel at x gives back f(x), here sin 0.5:
 
     >>> round(sobolev_product(np.sin, lambda z: sobolev_kernel(0.5, z), kinks=[0.5]), 6)
     0.479426
@@ -65,12 +97,28 @@ def _derivative(f: Function, order: int, start: float, end: float) -> Chebyshev:
 
 
 def greens_function(order: int = 1, cells: int = 200) -> tuple[Array, Array]:
-    """Solve (−1)ᵐ k_x⁽²ᵐ⁾ = δ_x by finite differences: the nodes, and k at each pair of them.
+    """Find `sobolev_kernel` without its formula, as the solution of a differential equation.
 
-    The operator is assembled from the inner product, so the end at 1 is free.
+    It solves (−1)ᵐ k_x⁽²ᵐ⁾ = δ_x by finite differences, where k_x = k(x, ·) and δ_x is a unit mass
+    at x. The operator is assembled from the inner product, so the end at 1 is free.
 
-    >>> greens_function(order=1, cells=2)[1].round(9).tolist()
-    [[0.5, 0.5], [0.5, 1.0]]
+    Parameters
+    ----------
+    order
+        The space's order m: 1 or 2.
+    cells
+        How many equal steps divide [0, 1], from 2 to 1,000.
+
+    Returns
+    -------
+    tuple of ndarray
+        The nodes 1/cells … 1, and the matrix of k at each pair of them.
+
+    Examples
+    --------
+    >>> nodes, matrix = greens_function(order=1, cells=2)
+    >>> nodes.tolist(), matrix.round(9).tolist()
+    ([0.5, 1.0], [[0.5, 0.5], [0.5, 1.0]])
     """
     _check_order(order)
     if not isinstance(cells, int | np.integer) or not 2 <= cells <= _MOST_CELLS:
@@ -86,10 +134,32 @@ def greens_function(order: int = 1, cells: int = 200) -> tuple[Array, Array]:
 
 
 def sobolev_diagonal(order: float, dim: int, cutoffs: Sequence[int] | Array) -> Array:
-    """k(x,x) on the torus with the frequencies up to each cutoff: Σ (1 + ‖ω‖²)^−order over Zᵈ.
+    """See whether a Sobolev space on the torus has a kernel, from the partial sums of k(x,x).
 
-    >>> sobolev_diagonal(1, 1, [0, 1]).tolist()
-    [1.0, 2.0]
+    They stay bounded exactly when order > dim/2.
+
+    Parameters
+    ----------
+    order
+        How many derivatives the norm counts. 0 is plain L².
+    dim
+        The torus's dimension, from 1 to 20.
+    cutoffs
+        Whole numbers from 0 to 1,000.
+
+    Returns
+    -------
+    ndarray
+        For each cutoff, Σ (1 + ‖ω‖²)^−order over the integer vectors ω with ‖ω‖ ≤ cutoff.
+
+    Examples
+    --------
+    Order 1 levels off in one dimension, and grows without end in two:
+
+    >>> sobolev_diagonal(1, 1, [1, 10, 100]).round(2).tolist()
+    [2.0, 2.96, 3.13]
+    >>> sobolev_diagonal(1, 2, [1, 10, 100]).round(2).tolist()
+    [3.0, 14.55, 28.96]
     """
     radii = np.asarray(cutoffs)
     if radii.dtype.kind != "i" or not 0 <= radii.min() <= radii.max() <= 1000:

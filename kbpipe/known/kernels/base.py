@@ -12,17 +12,41 @@ from kbpipe.known.kernels.spectra import TrueSpectrum
 
 
 class Kernel:
-    """k(x,y) = Σ λ_j ψ_j(x) ψ_j(y), with the ψ_j orthonormal under `measure`.
+    """A kernel whose true spectrum is known: k(x,y) = Σ λ_j ψ_j(x) ψ_j(y).
 
-    A subclass sets `spectrum` and `measure`, and defines `basis`. Everything else is optional,
-    and lets more bounds apply or a better solver run. See docs/extending.md.
+    The λ_j are its eigenvalues, and the eigenfunctions ψ_j are orthonormal under `measure`.
+    `make_kernel` gives the built-in ones. For your own, a subclass sets `spectrum` and `measure`,
+    and defines `basis`. Everything else is optional, and lets more bounds apply or a better solver
+    run. See docs/extending.md.
+
+    Attributes
+    ----------
+    spectrum
+        The λ_j, from `decay_spectrum`.
+    measure
+        The distribution of the points. None for a kernel that has bounds only.
+    diagonal_bound
+        A number K with k(x,x) ≤ K for every x, or None.
+    eigenfunction_bound
+        A number M with |ψ_j(x)| ≤ M for every j and x, or None.
+
+    Examples
+    --------
+    >>> import kbpipe
+    >>> class Cosines(kbpipe.Kernel):
+    ...     spectrum = kbpipe.decay_spectrum(values=[0.5, 0.25])
+    ...     measure = kbpipe.Uniform(0, np.pi)
+    ...
+    ...     def basis(self, points, count):
+    ...         return np.sqrt(2) * np.cos(np.outer(points, np.arange(1, count + 1)))
+    >>> x = np.array([0, np.pi])
+    >>> Cosines().gram(x, x).round(6).tolist()
+    [[1.5, -0.5], [-0.5, 1.5]]
     """
 
     spectrum: TrueSpectrum
     measure: Measure | None = None
-    #: K ≥ sup k(x,x).
     diagonal_bound: float | None = None
-    #: M ≥ sup |ψ_j| for every j.
     eigenfunction_bound: float | None = None
 
     @property
@@ -40,11 +64,35 @@ class Kernel:
         return 2.0 * j
 
     def basis(self, points: Array, count: int) -> Array:
-        """ψ_1 … ψ_count at the points, with shape (n, count)."""
+        """Evaluate the eigenfunctions. A subclass defines this.
+
+        Parameters
+        ----------
+        points
+            n points, with shape (n,) or (n, dim).
+        count
+            How many eigenfunctions.
+
+        Returns
+        -------
+        ndarray
+            ψ_1 … ψ_count at the points, with shape (n, count).
+        """
         raise NotApplicable("this kernel has no eigenfunctions to evaluate")
 
     def gram(self, x: Array, y: Array) -> Array:
-        """k(x_a, y_b), not divided by n. An infinite series overrides this with its closed form."""
+        """Evaluate the kernel. An infinite series overrides this with its closed form.
+
+        Parameters
+        ----------
+        x, y
+            Two arrays of points.
+
+        Returns
+        -------
+        ndarray
+            k(x_a, y_b) with shape (len(x), len(y)), not divided by the number of points.
+        """
         if self.spectrum.terms is None:
             raise NotApplicable("an infinite series needs its closed form, as the method `gram`")
         roots = np.sqrt(self.true_eigenvalues(self.spectrum.terms))
@@ -52,7 +100,18 @@ class Kernel:
         return left @ (left if y is x else self.basis(y, len(roots)) * roots).T
 
     def squared_sup(self, j: Array) -> Array | None:
-        """m_j ≥ sup ψ_j²."""
+        """Bound each eigenfunction by itself. Override this to tighten the bound `relative`.
+
+        Parameters
+        ----------
+        j
+            Indices, from 1.
+
+        Returns
+        -------
+        ndarray or None
+            m_j ≥ sup ψ_j² for each j; by default the square of `eigenfunction_bound`, if set.
+        """
         if self.eigenfunction_bound is None:
             return None
         return np.full(np.shape(j), self.eigenfunction_bound**2)
@@ -62,7 +121,18 @@ class Kernel:
         return None
 
     def fourth_moment(self, j: Array) -> Array | None:
-        """κ_j ≥ E ψ_j⁴."""
+        """Bound the eigenfunctions' fourth moments. Override this to let `variance` apply.
+
+        Parameters
+        ----------
+        j
+            Indices, from 1.
+
+        Returns
+        -------
+        ndarray or None
+            κ_j ≥ E ψ_j⁴ for each j, or None where it is unknown.
+        """
         return None
 
     def tail_diagonal(self, points: Array, r: int) -> Array | None:
@@ -76,13 +146,39 @@ class Kernel:
         return None
 
     def true_eigenvalues(self, count: int) -> Array:
-        """λ_1 … λ_count, with zeros past the last term."""
+        """The eigenvalues that those of the kernel matrix estimate.
+
+        Parameters
+        ----------
+        count
+            How many.
+
+        Returns
+        -------
+        ndarray
+            λ_1 … λ_count, with zeros past the last term.
+        """
         if not 0 <= count <= self.spectrum.known:
             raise InputError(f"count: must be from 0 to {self.spectrum.known:.0f}, not {count}")
         return self.spectrum.values(np.arange(1, count + 1))
 
     def sample(self, n: int, seed: int = 0, replicate: int = 0) -> Array:
-        """n independent points: the same ones that the pipeline draws for this seed."""
+        """Draw independent points from `measure`: the same ones that the workflow draws.
+
+        Parameters
+        ----------
+        n
+            How many.
+        seed
+            The config's `seed`.
+        replicate
+            Which of that seed's independent samples, from 0.
+
+        Returns
+        -------
+        ndarray
+            The points, with shape (n,) or (n, dim).
+        """
         for name, value, least in (("n", n, 1), ("seed", seed, 0), ("replicate", replicate, 0)):
             if not isinstance(value, int | np.integer) or value < least:
                 raise InputError(f"{name}: must be a whole number from {least}, not {value!r}")

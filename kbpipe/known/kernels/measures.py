@@ -14,30 +14,113 @@ BLOCK = 65_536
 
 
 class Measure(ABC):
-    """Points have shape (n,) in one dimension, and (n, dim) in more. The repr seeds the draws."""
+    """The probability distribution that a kernel's points are drawn from.
+
+    A subclass defines `draw` and `contains`. Its repr seeds the draws, so that must be the same in
+    every run, as a dataclass's is.
+
+    Attributes
+    ----------
+    dim
+        The dimension. n points have shape (n,) in one dimension, and (n, dim) in more.
+
+    Examples
+    --------
+    >>> from dataclasses import dataclass
+    >>> @dataclass(frozen=True)
+    ... class Exponential(Measure):
+    ...     def draw(self, generator, count):
+    ...         return generator.exponential(size=count)
+    ...
+    ...     def contains(self, points):
+    ...         return points >= 0
+    >>> round(float(Exponential().sample(100_000, seed=0).mean()), 1)
+    1.0
+    """
 
     dim: int = 1
 
     @abstractmethod
     def draw(self, generator: np.random.Generator, count: int) -> Array:
-        """Independent points."""
+        """Draw independent points. A subclass defines this.
+
+        Parameters
+        ----------
+        generator
+            The only source of randomness to use.
+        count
+            How many.
+
+        Returns
+        -------
+        ndarray
+            The points, with shape (count,) or (count, dim).
+        """
 
     @abstractmethod
     def contains(self, points: Array) -> Array:
-        """Which points lie in the support."""
+        """Check points against the distribution's support. A subclass defines this.
+
+        Parameters
+        ----------
+        points
+            n points.
+
+        Returns
+        -------
+        ndarray
+            n booleans, true for a point in the support.
+        """
 
     def from_unit_cube(self, unit: Array) -> Array:
-        """Map points of shape (n, dim) so that the uniform measure becomes this one."""
+        """Map the uniform distribution to this one. Override this for grid and Sobol points.
+
+        Parameters
+        ----------
+        unit
+            n points in the unit cube, with shape (n, dim).
+
+        Returns
+        -------
+        ndarray
+            Their images, with shape (n,) or (n, dim).
+        """
         raise NotApplicable(f"{self} has no grid or Sobol points")
 
     def quadrature(self, count: int) -> tuple[Array, Array]:
-        """Gauss nodes, `count` along each axis, and weights that sum to 1."""
+        """A Gauss rule for means under this distribution. Override this for Gauss points.
+
+        Parameters
+        ----------
+        count
+            How many nodes along each axis.
+
+        Returns
+        -------
+        tuple of ndarray
+            The nodes, and their weights, which sum to 1.
+        """
         raise NotApplicable(f"{self} has no Gauss points")
 
     def sample(
         self, n: int, seed: int, replicate: int = 0, start: int = 0, stop: int | None = None
     ) -> Array:
-        """Rows start…stop of one replicate; they don't depend on how the work is divided."""
+        """Draw a reproducible sample, or some of its rows, which are the same either way.
+
+        Parameters
+        ----------
+        n
+            The size of the whole sample.
+        seed, replicate
+            Each pair of them gives an independent sample.
+        start, stop
+            The rows to return, as in a slice. By default all.
+
+        Returns
+        -------
+        ndarray
+            One point in each row.
+        """
         stop = n if stop is None else stop
         label = zlib.crc32(repr(self).encode())
         blocks = []
@@ -49,7 +132,19 @@ class Measure(ABC):
 
 @dataclass(frozen=True)
 class Uniform(Measure):
-    """Uniform on the interval [low, high]."""
+    """The uniform distribution on an interval, as a kernel's `measure`.
+
+    Parameters
+    ----------
+    low, high
+        The interval's ends.
+
+    Examples
+    --------
+    >>> nodes, weights = Uniform(0, 1).quadrature(2)
+    >>> nodes.round(4).tolist(), weights.round(4).tolist()
+    ([0.2113, 0.7887], [0.5, 0.5])
+    """
 
     low: float
     high: float
@@ -72,7 +167,20 @@ class Uniform(Measure):
 
 @dataclass(frozen=True)
 class Normal(Measure):
-    """N(0, σ²I) in `dim` dimensions."""
+    """The normal distribution with mean 0 and independent coordinates, as a kernel's `measure`.
+
+    Parameters
+    ----------
+    sigma
+        The standard deviation of each coordinate.
+    dim
+        The number of coordinates.
+
+    Examples
+    --------
+    >>> Normal(sigma=2, dim=3).sample(100_000, seed=0).std(axis=0).round(1).tolist()
+    [2.0, 2.0, 2.0]
+    """
 
     sigma: float = 1.0
     dim: int = 1

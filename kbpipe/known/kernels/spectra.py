@@ -138,7 +138,37 @@ def decay_spectrum(
     first: float | None = None,
     terms: int | None = None,
 ) -> TrueSpectrum:
-    """The spectrum that the config keys of the same names describe."""
+    """True eigenvalues λ_1 ≥ λ_2 ≥ …, for the `spectrum` of a kernel of your own.
+
+    Give either `decay` and `rate`, or `values`. The config has keys of the same names.
+
+    Parameters
+    ----------
+    decay
+        "polynomial" for λ_i = i^−rate, or "exponential" for λ_i = exp(−rate·i).
+    rate
+        Above 1 for polynomial decay and above 0 for exponential, so that the sum is finite.
+    values
+        The eigenvalues themselves, in decreasing order.
+    first
+        Scales all of them so that λ_1 has this value.
+    terms
+        How many to keep; the rest are 0. By default all.
+
+    Returns
+    -------
+    TrueSpectrum
+        Its `values(i)` gives λ_i for an array of indices from 1, `tail(r)` the sum of those past
+        the r-th, and `trace` the sum of all.
+
+    Examples
+    --------
+    >>> spectrum = decay_spectrum("polynomial", rate=2)
+    >>> spectrum.values(np.array([1, 2, 10])).round(4).tolist()
+    [1.0, 0.25, 0.01]
+    >>> round(spectrum.trace, 4)  # π²/6
+    1.6449
+    """
     if values is not None:
         kept = np.asarray(values[:terms], dtype=float)
         return listed(kept if first is None else kept / kept[0] * first)
