@@ -8,7 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 from project import ROOT, SINE, Project, experiment, rules
 
-from kbpipe.io.schemas import fields
+from kbpipe.io.schemas import SCHEMAS
 from kbpipe.pipeline.digest import module_file, source_files
 
 INDICATOR = {"name": "indicator", "values": [2, 1, 1]}
@@ -32,7 +32,7 @@ def test_result_files_keep_the_contract(finished):
     folder = finished.results / "experiments" / "a"
     for kind in ("eigenvalues", "measured", "bounds", "optimal", "tails"):
         table = pq.read_table(folder / f"{kind}.parquet")
-        assert table.column_names == [name for name, _, _ in fields(kind)]
+        assert table.column_names == SCHEMAS[kind].names
         assert table.num_rows > 0
         metadata = json.loads(table.schema.metadata[b"kbpipe"])
         assert metadata["format_version"] == 1

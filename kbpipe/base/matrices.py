@@ -19,7 +19,7 @@ def refuse_past_dense_limit(n: int) -> None:
 
 
 def semidefinite_defect(matrix: Array, n: int) -> float:
-    """Refuse what rounding can't explain, and make the rest symmetric. Returns the defect over n."""
+    """Refuse what rounding can't explain, and make the rest symmetric. Gives the defect over n."""
     skew = abs(matrix - matrix.T)
     if skew.max() > SAVED_ROUNDING * abs(matrix).max():
         a, b = np.unravel_index(skew.argmax(), skew.shape)

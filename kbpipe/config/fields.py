@@ -13,6 +13,15 @@ from kbpipe.base.errors import InputError
 from kbpipe.base.paths import located
 from kbpipe.config.bounds import BOUND_NAMES
 
+#: Names from scikit-learn and its kin, which no spelling check would lead to kbpipe's.
+_NAMED_ELSEWHERE = {
+    **dict.fromkeys(["n_components", "k", "rank"], "top"),
+    **{"eigen_solver": "solver", "svd_solver": "solver", "max_iter": "max_passes"},
+    **{"random_state": "seed", "metric": "kernel", "alpha": "ridge", "y": "target"},
+    **{"with_mean": "center", "scale": "standardize", "dropna": "drop_missing"},
+    **{"sep": "delimiter", "usecols": "columns", "sigma": "length_scale gamma"},
+}
+
 
 class Strict(BaseModel):
     """Refuses unknown keys."""
@@ -52,7 +61,8 @@ def existing_file(path: str) -> str:
 
 def unknown(what: str, name: object, known: Iterable[str]) -> str:
     options = list(known)
-    close = difflib.get_close_matches(str(name), options, n=1)
+    elsewhere = [own for own in _NAMED_ELSEWHERE.get(str(name), "").split() if own in options]
+    close = elsewhere or difflib.get_close_matches(str(name).lower(), options, n=1)
     hint = f"did you mean {close[0]!r}?" if close else f"choose from {', '.join(options)}"
     return f"unknown {what} {name!r}; {hint}"
 

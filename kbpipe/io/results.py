@@ -8,7 +8,6 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
-from kbpipe.base.arrays import Array
 from kbpipe.io.schemas import SCHEMAS
 from kbpipe.io.storage import Metadata, read_table, write_table
 
@@ -68,10 +67,6 @@ def split_parts(table: pa.Table, metadata: Metadata) -> dict[str, pd.DataFrame]:
         parts[name] = piece.to_pandas(ignore_metadata=True)
         start += length
     return parts
-
-
-def score_columns(row_numbers: Array, scores: Array) -> dict[str, Array]:
-    return {"row": row_numbers, **{f"score{k}": s for k, s in enumerate(scores.T, start=1)}}
 
 
 class Results:

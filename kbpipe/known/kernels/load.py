@@ -4,8 +4,7 @@ from importlib import import_module
 from types import ModuleType
 from typing import Any
 
-from kbpipe.base.errors import InputError
-from kbpipe.base.plugins import blamed_on, load_file
+from kbpipe.base.plugins import blamed_on, load_file, sole_subclass
 from kbpipe.known.kernels.base import Kernel
 from kbpipe.known.kernels.contract import check_kernel
 
@@ -23,13 +22,4 @@ def load_kernel(spec: dict[str, Any]) -> Kernel:
 
 
 def _kernel_class(module: ModuleType) -> type[Kernel]:
-    found = [
-        value
-        for value in vars(module).values()
-        if isinstance(value, type)
-        and issubclass(value, Kernel)
-        and value.__module__ == module.__name__
-    ]
-    if len(found) != 1:
-        raise InputError(f"must define exactly one subclass of kbpipe.Kernel, not {len(found)}")
-    return found[0]
+    return sole_subclass(module, Kernel)
