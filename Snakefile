@@ -28,13 +28,14 @@ rule all:
     localrule: True
 
 
+include: "workflow/rules/job.smk"
 include: "workflow/rules/samples.smk"
 include: "workflow/rules/eigenvalues.smk"
 include: "workflow/rules/bounds.smk"
-include: "workflow/rules/optimal.smk"
+include: "workflow/rules/experiments.smk"
 include: "workflow/rules/datasets.smk"
-include: "workflow/rules/analyses.smk"
-include: "workflow/rules/render.smk"
+include: "workflow/rules/studies.smk"
+include: "workflow/rules/report.smk"
 
 
 for target, files in plan.targets().items():

@@ -7,7 +7,7 @@ from project import ROOT, SINE, experiment
 
 from kbpipe import error_bounds, make_kernel
 from kbpipe.base.errors import InputError
-from kbpipe.config.bounds import BOUND_NAMES
+from kbpipe.config.bounds import BOUND_MODULES, BOUND_NAMES
 from kbpipe.config.data import Dataset
 from kbpipe.config.data_kernels import DATA_KERNELS
 from kbpipe.config.experiment import Experiment

@@ -2,14 +2,19 @@
 
 import ast
 import json
+import subprocess
+import sys
+from pathlib import Path
 
 import pandas as pd
 import pyarrow.parquet as pq
 import pytest
+from diagram import diagram
 from project import ROOT, SINE, Project, experiment, rules
 
 from kbpipe.io.schemas import SCHEMAS
-from kbpipe.pipeline.digest import module_file, source_files
+from kbpipe.pipeline.digest import Digests
+from kbpipe.pipeline.memo import Memo
 
 INDICATOR = {"name": "indicator", "values": [2, 1, 1]}
 A, B = experiment("a", batch_size=2), experiment("b", kernel=INDICATOR)
@@ -105,12 +110,33 @@ def test_snakemake_report_works(project):
     assert "Experiment figures" in (project.folder / "provenance.html").read_text()
 
 
-def test_the_digest_follows_every_import():
-    for path in [*ROOT.glob("kbpipe/**/*.py"), *ROOT.glob("workflow/scripts/*.py")]:
-        for node in ast.walk(ast.parse(path.read_text())):
-            if isinstance(node, ast.ImportFrom):
-                assert node.level == 0, path
-                if node.module.startswith("kbpipe"):
-                    names = [node.module, *(f"{node.module}.{a.name}" for a in node.names)]
-                    files = {module_file(name) for name in names} & set(ROOT.glob("kbpipe/**/*.py"))
-                    assert files and files <= source_files(path), (path, node.module)
+def loaded_by(code):
+    listing = """
+import sys
+for name, module in sys.modules.items():
+    if name.startswith("kbpipe."):
+        print(module.__file__)
+"""
+    printed = subprocess.run(
+        [sys.executable, "-c", code + listing], capture_output=True, text=True, check=True
+    )
+    return {path for path in map(Path, printed.stdout.splitlines()) if path.stem != "__init__"}
+
+
+def test_the_digest_has_what_is_loaded_by_name_and_not_the_lecture_notes():
+    digests, scripts = Digests(Memo()), ROOT / "workflow" / "scripts"
+    fitting = digests.source_files(scripts / "decompose.py")
+    code = "from kbpipe.empirical.fit import Request, fit_rows\n"
+    assert loaded_by(code + "fit_rows([1, 2, 4], Request(kernel='matern'))") <= fitting
+    assert not [path for path in fitting if path.parent.name in ("rkhs", "render")]
+    code = "from kbpipe.known.bounds.evaluation import Evaluation"
+    assert loaded_by(code) <= digests.source_files(scripts / "bounds.py")
+
+
+def test_packages_hold_no_code_for_the_digest_to_miss():
+    for path in ROOT.glob("kbpipe/*/**/__init__.py"):
+        assert len(ast.parse(path.read_text()).body) == 1, path
+
+
+def test_the_diagram_shows_the_workflow():
+    assert diagram() in (ROOT / "docs" / "architecture.md").read_text()

@@ -15,6 +15,7 @@ from truth import assert_covered, assert_relative
 import kbpipe
 from kbpipe.cli.main import main
 from kbpipe.io.storage import read_table, write_table
+from kbpipe.pipeline.fanout import FanOut
 from kbpipe.pipeline.plan import Plan
 
 DATASETS = [dataset("d"), dataset("e", path="other.csv", kernel="laplacian", target="y")]
@@ -100,7 +101,7 @@ def test_a_large_sweep_is_few_jobs_and_fewer_submissions():
     entries = [experiment(f"e{k}", sizes=[200], replicates=10_000) for k in range(20)]
     plan = Plan({"studies": [], "experiments": entries}, ROOT)
     gathers = [plan.task("gather", entry["name"]) for entry in entries]
-    assert sum(len(task.inputs) for task in gathers) < 500
+    assert sum(len(FanOut(plan).batches(entry["name"])) for entry in entries) < 250
     assert len({task.group for task in gathers} - {None}) == 20
 
 

@@ -1,43 +1,41 @@
 """The cache files that hold samples: a batch of replicates' points, or a reduced shard."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
 from kbpipe.base.errors import InputError
-from kbpipe.io.storage import read_columns, write_columns
+from kbpipe.io.storage import Metadata, read_columns, write_columns
 from kbpipe.known.kernels.base import Kernel
 from kbpipe.known.solvers.factor import Factor, merge
 from kbpipe.known.solvers.sample import Sample
-from kbpipe.pipeline.job import Job
 
 
-def read_samples(job: Job, kernel: Kernel) -> Iterator[tuple[int, Sample]]:
-    """Each replicate of a job, from one file of points or from several shards."""
-    settings = job.settings
+def read_samples(
+    kernel: Kernel, settings: dict[str, Any], points: Sequence[str], shards: Sequence[str] = ()
+) -> Iterator[tuple[int, Sample]]:
+    """Each replicate of a batch, from its one file of points or from its shards."""
     replicates = range(settings["first"], settings["stop"])
-    if len(job.inputs) > 1:
-        shards = map(_read_shard, job.inputs)
-        kept = list(shards) if kernel.structure == "cells" else [merge(shards)]
+    if shards:
+        factors = map(_read_shard, shards)
+        kept = list(factors) if kernel.structure == "cells" else [merge(factors)]
         yield replicates[0], Sample(kernel, settings["n"], shards=kept)
         return
-    table, _ = read_columns(job.inputs[0], "samples")
+    [path] = points
+    table, _ = read_columns(path, "samples")
     weights = table.pop("weight", None)
     coordinates = list(table.values())
-    points = coordinates[0] if len(coordinates) == 1 else np.column_stack(coordinates)
-    if len(points) != len(replicates) * (settings["end"] - settings["start"]):
-        raise InputError(
-            f"{job.inputs[0]} holds other points. Delete it and run the workflow again."
-        )
-    for replicate, own in zip(replicates, np.split(points, len(replicates)), strict=True):
+    stored = coordinates[0] if len(coordinates) == 1 else np.column_stack(coordinates)
+    if len(stored) != len(replicates) * (settings["end"] - settings["start"]):
+        raise InputError(f"{path} holds other points. Delete it and run the workflow again.")
+    for replicate, own in zip(replicates, np.split(stored, len(replicates)), strict=True):
         yield replicate, Sample(kernel, settings["n"], own, weights)
 
 
-def write_shard(job: Job, factor: Factor) -> None:
+def write_shard(path: str, factor: Factor, metadata: Metadata) -> None:
     details = {"shape": factor.rows.shape, "rest": factor[1:]}
-    write_columns(
-        job.outputs[0], "shard", {"entry": factor.rows.ravel()}, job.provenance(**details)
-    )
+    write_columns(path, "shard", {"entry": factor.rows.ravel()}, metadata | details)
 
 
 def _read_shard(path: str) -> Factor:

@@ -21,26 +21,19 @@ class DatasetJobs:
     def __init__(self, dataset: Dataset, config: Config) -> None:
         self.dataset, self.config = dataset, config
         self.folder = f"{config.results}/datasets/{dataset.name}"
-        self._decomposition = f"{config.results}/cache/decompositions/{dataset.name}.parquet"
-        self._answers = f"{config.results}/cache/answers/{dataset.name}/answers.parquet"
 
-    def results(self) -> list[str]:
-        return [f"{self.folder}/spectrum.parquet", self._answers]
-
-    def shown(self) -> list[str]:
-        """What the report reads."""
-        return [f"{self.folder}/figure.png", self._answers]
-
-    def everything(self) -> list[str]:
-        tables = [
+    def tables(self) -> list[str]:
+        return [
             "table",
             "answers",
             "about",
             *["weights", "ridge"] * (self.dataset.target is not None),
         ]
-        files = [f"{table}.{ending}" for table in tables for ending in TABLE_FORMATS]
-        files += ["scores.parquet", *(f"figure.{ending}" for ending in FIGURE_FORMATS)]
-        return self.results() + [f"{self.folder}/{file}" for file in files]
+
+    def everything(self) -> list[str]:
+        files = [f"{table}.{ending}" for table in self.tables() for ending in TABLE_FORMATS]
+        files += ["spectrum.parquet", "scores.parquet", *(f"figure.{e}" for e in FIGURE_FORMATS)]
+        return [f"{self.folder}/{file}" for file in files]
 
     def decompose(self) -> Task:
         dataset = self.dataset
@@ -48,17 +41,17 @@ class DatasetJobs:
             "seed": self.config.seed
         }
         sources = data_files(dataset.path, dataset.kernel)
-        return Task("decompose", settings, (), sources, *costs.decomposing(dataset))
+        return Task("decompose", settings, sources, *costs.decomposing(dataset))
 
     def intervals(self) -> Task:
         settings = self.dataset.model_dump(include={"name", "path", *Questions.model_fields})
         settings |= {"delta": self.dataset.delta or self.config.delta, "seed": self.config.seed}
-        return Task("intervals", settings, [self._decomposition], (), 200)
+        return Task("intervals", settings, (), 200)
 
     def dataset_figure(self) -> Task:
         module = "kbpipe.render.dataset"
         settings = {"module": module, "arguments": [self.dataset.name]}
-        return Task("figure", settings, [self._answers], [module_file(module)], 300)
+        return Task("figure", settings, [module_file(module)], 300)
 
     def dataset_table(self, part: str) -> Task:
-        return Task("table", {"part": part}, [self._answers])
+        return Task("table", {"part": part})

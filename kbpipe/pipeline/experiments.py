@@ -3,13 +3,13 @@
 from functools import cached_property
 from typing import Any
 
-from kbpipe.base.paths import located
+from kbpipe.base.paths import PACKAGE, located
 from kbpipe.config.experiment import SCHEMES, Experiment
 from kbpipe.config.kernels import KERNELS, sampling_kernel
 from kbpipe.config.model import Config
 from kbpipe.pipeline import costs
 from kbpipe.pipeline.datasets import data_files
-from kbpipe.pipeline.digest import PACKAGE, digest_of_value, module_file
+from kbpipe.pipeline.digest import digest_of_value, module_file
 from kbpipe.pipeline.task import Part, Task
 
 
@@ -18,7 +18,6 @@ class ExperimentJobs:
         self.experiment, self.config = experiment, config
         self.name = experiment.name
         self.folder = f"{config.results}/experiments/{self.name}"
-        self._cache = f"{config.results}/cache"
         self._sampling = {
             "kernel": sampling_kernel(experiment.kernel),
             "points": experiment.points,
@@ -50,16 +49,6 @@ class ExperimentJobs:
         past_default |= last > len(self.experiment.kernel.get("values", range(last)))
         return {"top": self.experiment.top or (last if past_default else None)}
 
-    def _samples(self, part: Part) -> str:
-        return f"{self._cache}/samples/{self.source}/{part}.parquet"
-
-    def _points_or_shards(self, part: Part) -> list[str]:
-        shards = self.experiment.shards(part.n)
-        if len(shards) == 1:
-            return [self._samples(part)]
-        pieces = (part._replace(start=start, end=end) for start, end in shards)
-        return [f"{self._cache}/shards/{self.name}/{piece}.parquet" for piece in pieces]
-
     def _cost(self, part: Part, solves: int = 1) -> costs.Cost:
         # Merging shards costs about as much as a sample of a few thousand points for each.
         shards = len(self.experiment.shards(part.n))
@@ -81,32 +70,25 @@ class ExperimentJobs:
         sources = self._kernel_files + files
         # A user's file can be faulty, and must not take other experiments' samples with it.
         group = "small_samples" if all(path.is_relative_to(PACKAGE) for path in sources) else None
-        return Task("samples", self._sampling | part._asdict(), (), sources, *cost, group)
+        return Task("samples", self._sampling | part._asdict(), sources, *cost, group)
 
     def shard(self, part: Part) -> Task:
         settings = self._settings(**part._asdict())
         cost = costs.solving(self.experiment, part)
-        return Task(
-            "shard", settings, [self._samples(part)], self._kernel_files, *cost, self._group
-        )
+        return Task("shard", settings, self._kernel_files, *cost, self._group)
 
     def eigenvalues(self, part: Part) -> Task:
         settings = self._settings("solver", "points", **self._top(), **part._asdict())
-        inputs = self._points_or_shards(part)
-        return Task(
-            "eigenvalues", settings, inputs, self._kernel_files, *self._cost(part), self._group
-        )
+        return Task("eigenvalues", settings, self._kernel_files, *self._cost(part), self._group)
 
     def measure(self, part: Part) -> Task:
         thorough = max(min(self.experiment.all_r_replicates, part.stop) - part.first, 0)
         settings = self._settings("measured_r", all_r_until=part.first + thorough, **part._asdict())
         solves = len(self.experiment.measured_r or ())
         solves += thorough * min(part.n, 1000) // (part.stop - part.first)
-        inputs = self._points_or_shards(part)
         return Task(
             "measure",
             settings,
-            inputs,
             self._kernel_files,
             *self._cost(part, solves + 1),
             self._group,
@@ -114,41 +96,30 @@ class ExperimentJobs:
 
     def gather(self) -> Task:
         experiment = self.experiment
-        parts = [Part(n, *batch, 0, n) for n in experiment.sizes for batch in experiment.batches(n)]
-        inputs = [f"{self._cache}/eigenvalues/{self.name}/{part}.parquet" for part in parts]
-        inputs += [
-            f"{self._cache}/measured/{self.name}/{part}.parquet"
-            for part in parts
-            if experiment.measured_r or part.first < experiment.all_r_replicates
-        ]
         settings = self._settings("sizes", "replicates", "points", "solver", **self._top())
         return Task(
             "gather",
             settings,
-            inputs,
             (),
             100 + experiment.result_rows / 1e4,
             group=self._group,
         )
 
-    def _bounds_task(self, script: str, inputs: list[str], *keys: str) -> Task:
+    def _bounds_task(self, script: str, *keys: str) -> Task:
         experiment = self.experiment
         shared = ("sizes", "bounds", "simultaneous", "top", "indices", "points")
         settings = self._settings(*shared, *keys, delta=experiment.delta or self.config.delta)
         del settings["seed"]
         files = [located(name) for name in experiment.bounds if name.endswith(".py")]
         sizes = len(experiment.sizes)
-        return Task(
-            script, settings, inputs, self._kernel_files + files, 200 + 15 * sizes, 5 * sizes
-        )
+        return Task(script, settings, self._kernel_files + files, 200 + 15 * sizes, 5 * sizes)
 
     def bounds(self) -> Task:
-        return self._bounds_task("bounds", [])
+        return self._bounds_task("bounds")
 
     def optimal(self) -> Task:
-        direct = f"{self._cache}/direct/{self.name}.parquet"
-        return self._bounds_task("optimal", [direct], "r", "tails")
+        return self._bounds_task("optimal", "r", "tails")
 
     def summary(self) -> Task:
         size = 100 + self.experiment.result_rows / 3e3
-        return Task("summary", {"name": self.name}, self.results(), (), size)
+        return Task("summary", {"name": self.name}, (), size)

@@ -1,4 +1,7 @@
-"""How a stage script is called: `script INPUT... -- OUTPUT...`, with its settings on stdin."""
+"""How a stage script is called: with its rule's named inputs and outputs, as JSON on stdin.
+
+The input `settings` is a file that holds all else that the script is told.
+"""
 
 import json
 import os
@@ -7,6 +10,7 @@ import sys
 import time
 import warnings
 from collections.abc import Callable
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from kbpipe.base.errors import InputError, KbpipeWarning
@@ -18,9 +22,18 @@ Model = TypeVar("Model", bound="BaseModel")
 
 
 class Job(NamedTuple):
-    inputs: list[str]
-    outputs: list[str]
+    #: A path, or a list of paths, for each name in the rule.
+    input: dict[str, Any]
+    output: dict[str, str]
     settings: dict[str, Any]
+
+    @property
+    def inputs(self) -> list[str]:
+        return [p for own in self.input.values() for p in ([own] if isinstance(own, str) else own)]
+
+    @property
+    def outputs(self) -> list[str]:
+        return list(self.output.values())
 
     def options(self, model: type[Model]) -> Model:
         """The settings that are keys of a part of the config."""
@@ -34,9 +47,9 @@ class Job(NamedTuple):
 
 def run(stage: Callable[[Job], None]) -> None:
     """stderr is the rule's log. Warnings also go to stdout, where the user sees them."""
-    arguments = sys.argv[1:]
-    divider = arguments.index("--")
-    job = Job(arguments[:divider], arguments[divider + 1 :], json.loads(sys.stdin.buffer.read()))
+    inputs, outputs = json.loads(sys.stdin.buffer.read())
+    order = json.loads(Path(inputs.pop("settings")).read_bytes())
+    job = Job(inputs, outputs, order["settings"])
     started = time.perf_counter()
     with warnings.catch_warnings(record=True) as caught:
         try:

@@ -1,32 +1,31 @@
 """From the config to every job of a run. The rules only ask the plan."""
 
-import json
 from pathlib import Path
 from typing import Any
 
+from kbpipe.base.paths import PACKAGE
 from kbpipe.config.fields import validated
 from kbpipe.config.model import STUDIES, Config
 from kbpipe.config.studies import load_study
-from kbpipe.pipeline import digest
 from kbpipe.pipeline.datasets import DatasetJobs
-from kbpipe.pipeline.digest import PACKAGE, digest_of_files, module_file
+from kbpipe.pipeline.digest import Digests, module_file
 from kbpipe.pipeline.experiments import ExperimentJobs
+from kbpipe.pipeline.memo import Memo
 from kbpipe.pipeline.task import FIGURE_FORMATS, TABLE_FORMATS, Part, Task
 
 
 class Plan:
     """Knows all built-in studies, so that `snakemake figure3` works whichever are switched on."""
 
-    def __init__(self, config: dict[str, Any], home: str | Path) -> None:
-        digest.forget()
+    def __init__(self, config: dict[str, Any], home: str | Path, memo: Memo | None = None) -> None:
+        self._home, self.digests = Path(home), Digests(memo or Memo())
         self.config = validated(Config, config)
         self.config.results = self.results = Path(self.config.results).expanduser().as_posix()
-        self.scripts = Path(home, "workflow", "scripts")
-        self._all = {s: load_study(PACKAGE / "studies" / s / "study.yaml") for s in STUDIES}
+        self.all_studies = {s: load_study(PACKAGE / "studies" / s / "study.yaml") for s in STUDIES}
         self.studies = {
-            name: study for name, study in self._all.items() if name in self.config.studies
+            name: study for name, study in self.all_studies.items() if name in self.config.studies
         }
-        studies = self._all.values()
+        studies = self.all_studies.values()
         entries = [*self.config.experiments, *(e for study in studies for e in study.experiments)]
         self.experiments = {entry.name: ExperimentJobs(entry, self.config) for entry in entries}
         datasets = [*self.config.datasets, *(d for study in studies for d in study.datasets)]
@@ -37,7 +36,7 @@ class Plan:
         self.tables = {name: step for study in studies for name, step in study.tables.items()}
         self._owners = {
             step: name
-            for name, study in self._all.items()
+            for name, study in self.all_studies.items()
             for step in (*study.analyses, *study.figures)
         }
         self._tasks: dict[tuple[str, ...], Task] = {}
@@ -60,17 +59,20 @@ class Plan:
             task = getattr(self, f"_{stage}")(*([name] if name else []))
         return task
 
-    def settings(self, task: Task) -> str:
-        """What the script reads on stdin, with the digest that makes changed code rerun."""
-        code = digest_of_files(self.scripts / f"{task.script}.py", *task.sources)
-        return json.dumps(task.settings | {"digest": code}, default=str)
+    def settings(self, task: Task) -> dict[str, Any]:
+        """What the script is told, with the digest that makes changed code rerun."""
+        code = self.digests.of_files(self.script(task), *task.sources)
+        return task.settings | {"digest": code}
+
+    def script(self, task: Task) -> Path:
+        return self._home / "workflow" / "scripts" / f"{task.script}.py"
 
     def targets(self) -> dict[str, list[str]]:
         """The files behind each name that can be given to Snakemake."""
         targets = {name: self._figure_files(name) for name in self.figures}
         targets |= {name: self._table_files(name) for name in [*self.tables, "claims"]}
-        for name, study in self._all.items():
-            files = self._needs([entry.name for entry in study.experiments])
+        for name, study in self.all_studies.items():
+            files = [f for e in study.experiments for f in self.experiments[e.name].results()]
             files += [f for entry in study.datasets for f in self.datasets[entry.name].everything()]
             targets[name] = files + [f for x in (*study.figures, *study.tables) for f in targets[x]]
         return targets
@@ -94,64 +96,37 @@ class Plan:
     def _table_files(self, name: str) -> list[str]:
         return [f"{self.results}/tables/{name}.{ending}" for ending in TABLE_FORMATS]
 
-    def _needs(self, names: list[str]) -> list[str]:
-        """The results of built-in entries and analyses."""
-        files = []
-        for name in names:
-            if name in self.analyses:
-                files.append(f"{self.results}/cache/analyses/{name}/tables.parquet")
-            else:
-                files += (self.experiments.get(name) or self.datasets[name]).results()
-        return files
+    def _step(self, script: str, module: str, megabytes: float, **settings: Any) -> Task:
+        """A job whose script loads a module by name."""
+        return Task(script, {"module": module, **settings}, [module_file(module)], megabytes, 30)
 
     def _analysis(self, name: str) -> Task:
-        step, module = self.analyses[name], f"kbpipe.studies.{self._owners[name]}.analyses.{name}"
-        settings = {"module": module} | {key: getattr(self.config, key) for key in step.uses}
-        return Task("analysis", settings, self._needs(step.needs), [module_file(module)], 400, 30)
+        used = {key: getattr(self.config, key) for key in self.analyses[name].uses}
+        return self._step(
+            "analysis", f"kbpipe.studies.{self._owners[name]}.analyses.{name}", 400, **used
+        )
 
     def _study_claims(self, name: str) -> Task:
-        module = f"kbpipe.studies.{name}.claims"
-        inputs = self._needs(self._all[name].claims.needs)
-        return Task("claims", {"module": module, "study": name}, inputs, [module_file(module)], 300)
+        return self._step("claims", f"kbpipe.studies.{name}.claims", 300, study=name)
 
     def _figure(self, name: str) -> Task:
-        module = f"kbpipe.studies.{self._owners[name]}.figures.{name}"
-        inputs = self._needs(self.figures[name].needs)
-        return Task("figure", {"module": module}, inputs, [module_file(module)], 300)
+        return self._step("figure", f"kbpipe.studies.{self._owners[name]}.figures.{name}", 300)
 
     def _table(self, name: str) -> Task:
-        inputs = (
-            self._claim_files() if name == "claims" else self._needs([self.tables[name].analysis])
-        )
-        return Task("table", {"part": name}, inputs)
-
-    def _claim_files(self) -> list[str]:
-        return [f"{self.results}/cache/claims/{name}/claims.parquet" for name in self.studies]
-
-    def _summary_file(self, name: str) -> str:
-        return f"{self.results}/cache/summaries/{name}/summary.parquet"
+        return Task("table", {"part": name})
 
     def _experiment_figure(self, name: str) -> Task:
-        module = "kbpipe.render.experiment"
-        settings = {"module": module, "arguments": [name]}
-        return Task("figure", settings, [self._summary_file(name)], [module_file(module)], 300)
+        return self._step("figure", "kbpipe.render.experiment", 300, arguments=[name])
 
     def _experiment_table(self, name: str) -> Task:
-        return Task("table", {"part": "table"}, [self._summary_file(name)])
+        return Task("table", {"part": "table"})
 
     def _report(self) -> Task:
-        inputs, studies = self._claim_files(), []
-        for name, study in self.studies.items():
-            inputs += [self._figure_files(figure)[1] for figure in study.figures]
-            inputs += self._needs([table.analysis for table in study.tables.values()])
-            shown = study.model_dump(include={"title", "summary", "figures", "tables"})
-            datasets = [entry.name for entry in study.datasets]
-            inputs += [file for entry in datasets for file in self.datasets[entry].shown()]
-            studies.append({"name": name, "datasets": datasets, **shown})
-        for entry in self.config.experiments:
-            folder = self.experiments[entry.name].folder
-            inputs += [f"{folder}/figure.png", self._summary_file(entry.name)]
-        inputs += [f for entry in self.config.datasets for f in self.datasets[entry.name].shown()]
+        studies = [
+            study.model_dump(include={"title", "summary", "figures", "tables"})
+            | {"name": name, "datasets": [entry.name for entry in study.datasets]}
+            for name, study in self.studies.items()
+        ]
         settings = {
             "datasets": [entry.name for entry in self.config.datasets],
             "seed": self.config.seed,
@@ -159,5 +134,4 @@ class Plan:
             "studies": studies,
             "experiments": [entry.name for entry in self.config.experiments],
         }
-        template = PACKAGE / "render" / "report.html"
-        return Task("report", settings, list(dict.fromkeys(inputs)), [template], 200)
+        return Task("report", settings, [PACKAGE / "render" / "report.html"], 200)

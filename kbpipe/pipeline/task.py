@@ -15,7 +15,6 @@ class Task:
     script: str
     #: All that the script is told. A change here reruns the job, so it holds only what is used.
     settings: dict[str, Any]
-    inputs: Sequence[str] = ()
     #: What the script loads by name, beyond its imports: modules, templates and users' files.
     sources: Sequence[Path] = ()
     #: Estimates for one attempt, without the interpreter and its imports.

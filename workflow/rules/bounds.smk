@@ -1,19 +1,22 @@
-rule bounds:
-    """The terms of the bounds that have an r, and the limits of those that have none."""
+# The terms of the bounds that have an r, and the limits of those that have none.
+use rule _local_job as bounds with:
+    input:
+        settings=settings("bounds"),
     output:
-        f"{RESULTS}/experiments/{{name}}/bounds.parquet",
-        f"{CACHE}/direct/{{name}}.parquet",
+        terms=f"{RESULTS}/experiments/{{name}}/bounds.parquet",
+        direct=f"{CACHE}/direct/{{name}}.parquet",
     log:
         f"{LOGS}/bounds/{{name}}.log",
-    localrule: True
-    conda:
-        ENVIRONMENT
-    threads: cores("bounds")
-    resources:
-        mem_mb=memory("bounds"),
-        runtime=minutes("bounds"),
-    params:
-        script=script("bounds"),
-        settings=settings("bounds"),
-    shell:
-        RUN
+
+
+# The best r and the best bound for each index, and the tail sums.
+use rule _local_job as optimal with:
+    input:
+        direct=f"{CACHE}/direct/{{name}}.parquet",
+        settings=settings("optimal"),
+    output:
+        optimal=f"{RESULTS}/experiments/{{name}}/optimal.parquet",
+        tails=f"{RESULTS}/experiments/{{name}}/tails.parquet",
+        skipped=f"{RESULTS}/experiments/{{name}}/skipped.csv",
+    log:
+        f"{LOGS}/optimal/{{name}}.log",

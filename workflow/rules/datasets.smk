@@ -1,41 +1,46 @@
-rule decompose:
-    """A dataset's eigenvalues and score moments; they don't depend on delta."""
+# From a dataset's file to its eigenvalues, and all else that doesn't depend on delta.
+use rule _job as decompose with:
+    input:
+        settings=settings("decompose"),
     output:
-        f"{CACHE}/decompositions/{{name}}.parquet",
-        f"{RESULTS}/datasets/{{name}}/scores.parquet",
+        findings=f"{CACHE}/decompositions/{{name}}.parquet",
+        scores=f"{RESULTS}/datasets/{{name}}/scores.parquet",
     log:
         f"{LOGS}/decompose/{{name}}.log",
-    conda:
-        ENVIRONMENT
-    threads: cores("decompose")
-    resources:
-        mem_mb=memory("decompose"),
-        runtime=minutes("decompose"),
-    params:
-        script=script("decompose"),
-        settings=settings("decompose"),
-    shell:
-        RUN
 
 
-rule intervals:
-    """Intervals for the true eigenvalues, and what follows from them."""
+# Intervals for the true eigenvalues, and what follows from them.
+use rule _local_job as intervals with:
     input:
-        inputs("intervals"),
+        findings=f"{CACHE}/decompositions/{{name}}.parquet",
+        settings=settings("intervals"),
     output:
-        f"{RESULTS}/datasets/{{name}}/spectrum.parquet",
-        f"{CACHE}/answers/{{name}}/answers.parquet",
+        spectrum=f"{RESULTS}/datasets/{{name}}/spectrum.parquet",
+        answers=f"{CACHE}/answers/{{name}}/answers.parquet",
     log:
         f"{LOGS}/intervals/{{name}}.log",
-    localrule: True
-    conda:
-        ENVIRONMENT
-    threads: cores("intervals")
-    resources:
-        mem_mb=memory("intervals"),
-        runtime=minutes("intervals"),
-    params:
-        script=script("intervals"),
-        settings=settings("intervals"),
-    shell:
-        RUN
+
+
+# A dataset's spectrum with both intervals.
+use rule _local_job as dataset_figure with:
+    input:
+        answers=f"{CACHE}/answers/{{name}}/answers.parquet",
+        settings=settings("dataset_figure"),
+    output:
+        pdf=f"{RESULTS}/datasets/{{name}}/figure.pdf",
+        png=shown(f"{RESULTS}/datasets/{{name}}/figure.png", "Dataset figures"),
+    log:
+        f"{LOGS}/dataset_figure/{{name}}.log",
+
+
+# One of a dataset's tables.
+use rule _local_job as dataset_table with:
+    input:
+        answers=f"{CACHE}/answers/{{name}}/answers.parquet",
+        settings=settings("dataset_table"),
+    output:
+        csv=f"{RESULTS}/datasets/{{name}}/{{part}}.csv",
+        markdown=f"{RESULTS}/datasets/{{name}}/{{part}}.md",
+        latex=f"{RESULTS}/datasets/{{name}}/{{part}}.tex",
+    log:
+        f"{LOGS}/dataset_table/{{name}}/{{part}}.log",

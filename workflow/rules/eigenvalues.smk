@@ -1,91 +1,58 @@
-rule shard:
-    """Reduce some rows of a large sample to a small factor."""
+# Reduce some rows of a large sample to a small factor.
+use rule _job as shard with:
     input:
-        inputs("shard"),
+        points=each(f"{CACHE}/samples/{{source}}/{{part}}.parquet", source=fan.source),
+        settings=settings("shard"),
     output:
-        f"{CACHE}/shards/{{name}}/{{part}}.parquet",
+        shard=f"{CACHE}/shards/{{name}}/{{part}}.parquet",
     log:
         f"{LOGS}/shard/{{name}}/{{part}}.log",
     group:
         submission("shard")
-    conda:
-        ENVIRONMENT
-    threads: cores("shard")
-    resources:
-        mem_mb=memory("shard"),
-        runtime=minutes("shard"),
-    params:
-        script=script("shard"),
-        settings=settings("shard"),
-    shell:
-        RUN
 
 
-rule eigenvalues:
-    """Eigenvalues and their numerical errors for a batch of replicates."""
+# Eigenvalues and their numerical errors for a batch of replicates.
+use rule _job as eigenvalues with:
     input:
-        inputs("eigenvalues"),
+        points=each(
+            f"{CACHE}/samples/{{source}}/{{part}}.parquet", source=fan.source_unless_sharded
+        ),
+        shards=each(f"{CACHE}/shards/{{name}}/{{shard}}.parquet", shard=fan.shards),
+        settings=settings("eigenvalues"),
     output:
-        f"{CACHE}/eigenvalues/{{name}}/{{part}}.parquet",
+        eigenvalues=f"{CACHE}/eigenvalues/{{name}}/{{part}}.parquet",
     log:
         f"{LOGS}/eigenvalues/{{name}}/{{part}}.log",
     group:
         submission("eigenvalues")
-    conda:
-        ENVIRONMENT
-    threads: cores("eigenvalues")
-    resources:
-        mem_mb=memory("eigenvalues"),
-        runtime=minutes("eigenvalues"),
-    params:
-        script=script("eigenvalues"),
-        settings=settings("eigenvalues"),
-    shell:
-        RUN
 
 
-rule measure:
-    """The terms of Theorem 1 on each sample; they don't depend on delta."""
+# The terms of Theorem 1 on each sample; they don't depend on delta.
+use rule _job as measure with:
     input:
-        inputs("measure"),
+        points=each(
+            f"{CACHE}/samples/{{source}}/{{part}}.parquet", source=fan.source_unless_sharded
+        ),
+        shards=each(f"{CACHE}/shards/{{name}}/{{shard}}.parquet", shard=fan.shards),
+        settings=settings("measure"),
     output:
-        f"{CACHE}/measured/{{name}}/{{part}}.parquet",
+        measured=f"{CACHE}/measured/{{name}}/{{part}}.parquet",
     log:
         f"{LOGS}/measure/{{name}}/{{part}}.log",
     group:
         submission("measure")
-    conda:
-        ENVIRONMENT
-    threads: cores("measure")
-    resources:
-        mem_mb=memory("measure"),
-        runtime=minutes("measure"),
-    params:
-        script=script("measure"),
-        settings=settings("measure"),
-    shell:
-        RUN
 
 
-rule gather:
-    """Join an experiment's batches."""
+# Join an experiment's batches.
+use rule _job as gather with:
     input:
-        inputs("gather"),
+        eigenvalues=each(f"{CACHE}/eigenvalues/{{name}}/{{part}}.parquet", part=fan.batches),
+        measured=each(f"{CACHE}/measured/{{name}}/{{part}}.parquet", part=fan.measured_batches),
+        settings=settings("gather"),
     output:
-        f"{RESULTS}/experiments/{{name}}/eigenvalues.parquet",
-        f"{RESULTS}/experiments/{{name}}/measured.parquet",
+        eigenvalues=f"{RESULTS}/experiments/{{name}}/eigenvalues.parquet",
+        measured=f"{RESULTS}/experiments/{{name}}/measured.parquet",
     log:
         f"{LOGS}/gather/{{name}}.log",
     group:
         submission("gather")
-    conda:
-        ENVIRONMENT
-    threads: cores("gather")
-    resources:
-        mem_mb=memory("gather"),
-        runtime=minutes("gather"),
-    params:
-        script=script("gather"),
-        settings=settings("gather"),
-    shell:
-        RUN

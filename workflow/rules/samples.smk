@@ -1,19 +1,10 @@
-rule samples:
-    """Points for a batch of replicates, or for a shard of one."""
+# Points for a batch of replicates, or for a shard of one.
+use rule _job as samples with:
+    input:
+        settings=settings("samples"),
     output:
-        f"{CACHE}/samples/{{name}}/{{part}}.parquet",
+        points=f"{CACHE}/samples/{{name}}/{{part}}.parquet",
     log:
         f"{LOGS}/samples/{{name}}/{{part}}.log",
     group:
         submission("samples")
-    conda:
-        ENVIRONMENT
-    threads: cores("samples")
-    resources:
-        mem_mb=memory("samples"),
-        runtime=minutes("samples"),
-    params:
-        script=script("samples"),
-        settings=settings("samples"),
-    shell:
-        RUN

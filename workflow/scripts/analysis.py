@@ -8,7 +8,7 @@ from kbpipe.pipeline.job import Job, run
 
 def main(job: Job) -> None:
     parts = import_module(job.settings["module"]).compute(Results(job.inputs), job.settings)
-    write_parts(job.outputs[0], parts, job.provenance())
+    write_parts(job.output["tables"], parts, job.provenance())
 
 
 if __name__ == "__main__":

@@ -17,9 +17,11 @@ def main(job: Job) -> None:
         warnings.warn(message, KbpipeWarning, stacklevel=1)
     constants = evaluation.constants()
     terms, direct = evaluation.terms(), evaluation.direct()
-    write_columns(job.outputs[0], "bounds", terms, job.provenance(**constants, r_cap=TABULATED_R))
     write_columns(
-        job.outputs[1], "direct", direct, job.provenance(skipped=list(evaluation.skipped))
+        job.output["terms"], "bounds", terms, job.provenance(**constants, r_cap=TABULATED_R)
+    )
+    write_columns(
+        job.output["direct"], "direct", direct, job.provenance(skipped=list(evaluation.skipped))
     )
 
 

@@ -10,7 +10,7 @@ from kbpipe.studies.verdicts import claims_table
 def main(job: Job) -> None:
     claims = import_module(job.settings["module"]).claims(Results(job.inputs))
     table = claims_table(job.settings["study"], claims)
-    write_parts(job.outputs[0], {"claims": table}, job.provenance())
+    write_parts(job.output["claims"], {"claims": table}, job.provenance())
 
 
 if __name__ == "__main__":

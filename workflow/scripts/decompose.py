@@ -16,10 +16,10 @@ def main(job: Job) -> None:
     findings, model = fit_rows(job.settings["path"], job.options(Request))
     for message in findings.warnings:
         warnings.warn(message, KbpipeWarning, stacklevel=1)
-    write_record(job.outputs[0], findings, job.provenance())
+    write_record(job.output["findings"], findings, job.provenance())
     leading = slice(job.settings["score_rows"])
     table = score_columns(model.row_numbers[leading], model.projection(model.problem.rows[leading]))
-    write_columns(job.outputs[1], "scores", table, job.provenance(facts=flat_facts(findings)))
+    write_columns(job.output["scores"], "scores", table, job.provenance(facts=flat_facts(findings)))
 
 
 if __name__ == "__main__":

@@ -15,7 +15,7 @@ def main(job: Job) -> None:
     top = int(min(job.settings["top"] or kernel.default_top(n), n, kernel.spectrum.known))
     truth = kernel.true_eigenvalues(top)
     tables = []
-    for replicate, sample in read_samples(job, kernel):
+    for replicate, sample in read_samples(kernel, job.settings, **job.input):
         found = solve(sample, top, job.settings["solver"])
         tables.append(
             columns(
@@ -28,7 +28,7 @@ def main(job: Job) -> None:
             )
         )
     metadata = job.provenance(solver=found.solver, numerical_error=found.error_kind)
-    write_columns(job.outputs[0], "eigenvalues", stack(tables), metadata)
+    write_columns(job.output["eigenvalues"], "eigenvalues", stack(tables), metadata)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,5 @@
 """Join the batches of an experiment into its two tables."""
 
-from pathlib import Path
-
 import pyarrow as pa
 
 from kbpipe.io.storage import read_table, write_columns, write_table
@@ -9,8 +7,8 @@ from kbpipe.pipeline.job import Job, run
 
 
 def main(job: Job) -> None:
-    for kind, output in zip(("eigenvalues", "measured"), job.outputs, strict=True):
-        batches = [read_table(path, kind) for path in job.inputs if Path(path).parts[-3] == kind]
+    for kind, output in job.output.items():
+        batches = [read_table(path, kind) for path in job.input[kind]]
         if not batches:
             write_columns(output, kind, {}, job.provenance())
             continue

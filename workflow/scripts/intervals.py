@@ -10,12 +10,12 @@ from kbpipe.pipeline.job import Job, run
 
 
 def main(job: Job) -> None:
-    findings, cached = read_record(job.inputs[0])
+    findings, cached = read_record(job.input["findings"])
     inference = Inference(findings, job.options(Questions))
     parameters = cached["parameters"] | job.settings
     metadata = job.provenance(parameters=parameters, versions=cached["versions"])
-    write_spectrum(job.outputs[0], inference.table, inference.info, metadata)
-    write_parts(job.outputs[1], presented(inference), metadata)
+    write_spectrum(job.output["spectrum"], inference.table, inference.info, metadata)
+    write_parts(job.output["answers"], presented(inference), metadata)
 
 
 if __name__ == "__main__":

@@ -16,7 +16,7 @@ def main(job: Job) -> None:
     last = largest_measured_r(kernel, n)
     chosen = sorted({min(r, last) for r in settings["measured_r"]})
     tables = []
-    for replicate, sample in read_samples(job, kernel) if last else ():
+    for replicate, sample in read_samples(kernel, job.settings, **job.input) if last else ():
         r = np.array(range(1, last + 1) if replicate < settings["all_r_until"] else chosen)
         if r.size:
             relative, absolute = measured_terms(sample, r)
@@ -25,7 +25,7 @@ def main(job: Job) -> None:
                     n=n, replicate=replicate, r=r, relative_term=relative, absolute_term=absolute
                 )
             )
-    write_columns(job.outputs[0], "measured", stack(tables), job.provenance())
+    write_columns(job.output["measured"], "measured", stack(tables), job.provenance())
 
 
 if __name__ == "__main__":

@@ -7,15 +7,15 @@ from kbpipe.pipeline.job import Job, run
 
 
 def main(job: Job) -> None:
-    direct, earlier = read_columns(job.inputs[0], "direct")
+    direct, earlier = read_columns(job.input["direct"], "direct")
     evaluation = Evaluation.from_settings(job.settings)
     evaluation.skipped |= {(bound, reason): None for bound, reason in earlier["skipped"]}
     optimal = evaluation.optimal(direct, job.settings["r"])
     tails = evaluation.tails(job.settings["tails"])
     metadata = job.provenance(**evaluation.constants(), notes=NOTES)
-    write_columns(job.outputs[0], "optimal", optimal, metadata)
-    write_columns(job.outputs[1], "tails", tails, metadata)
-    write_csv(job.outputs[2], ["bound", "reason"], evaluation.skipped)
+    write_columns(job.output["optimal"], "optimal", optimal, metadata)
+    write_columns(job.output["tails"], "tails", tails, metadata)
+    write_csv(job.output["skipped"], ["bound", "reason"], evaluation.skipped)
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ from kbpipe.render.report import report_page
 
 
 def main(job: Job) -> None:
-    write_text(job.outputs[0], report_page(Results(job.inputs), job.settings))
+    write_text(job.output["page"], report_page(Results(job.inputs), job.settings))
 
 
 if __name__ == "__main__":

@@ -20,7 +20,7 @@ def main(job: Job) -> None:
     table = {f"x{k}": x for k, x in enumerate(points.reshape(len(points), -1).T, start=1)}
     if (weights := drawn[0][1]) is not None:
         table["weight"] = weights
-    write_columns(job.outputs[0], "samples", table, job.provenance())
+    write_columns(job.output["points"], "samples", table, job.provenance())
 
 
 if __name__ == "__main__":

@@ -7,8 +7,8 @@ from kbpipe.pipeline.job import Job, run
 
 def main(job: Job) -> None:
     kernel = load_kernel(job.settings["kernel"])
-    [(_, sample)] = read_samples(job, kernel)
-    write_shard(job, sample.reduced(kernel.spectrum.terms or 0))
+    [(_, sample)] = read_samples(kernel, job.settings, **job.input)
+    write_shard(job.output["shard"], sample.reduced(kernel.spectrum.terms or 0), job.provenance())
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ from kbpipe.studies.summary import summarise
 
 def main(job: Job) -> None:
     parts = summarise(Results(job.inputs), job.settings["name"])
-    write_parts(job.outputs[0], parts, job.provenance())
+    write_parts(job.output["summary"], parts, job.provenance())
 
 
 if __name__ == "__main__":

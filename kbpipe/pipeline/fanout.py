@@ -1,0 +1,81 @@
+"""The lists over which a rule's inputs fan out. Each function takes the rule's wildcards."""
+
+from collections.abc import Callable
+
+from kbpipe.pipeline.plan import Plan
+from kbpipe.pipeline.task import Part
+
+Names = list[str]
+
+
+class FanOut:
+    def __init__(self, plan: Plan) -> None:
+        self._plan = plan
+
+    def source(self, name: str, part: str) -> Names:
+        """The folder of an experiment's points."""
+        return [self._plan.experiments[name].source]
+
+    def source_unless_sharded(self, name: str, part: str) -> Names:
+        return [] if self.shards(name, part) else self.source(name, part)
+
+    def shards(self, name: str, part: str) -> Names:
+        """None for a sample that is solved whole."""
+        whole = Part.parse(part)
+        ranges = self._plan.experiments[name].experiment.shards(whole.n)
+        return [str(whole._replace(start=a, end=b)) for a, b in ranges if len(ranges) > 1]
+
+    def batches(self, name: str) -> Names:
+        experiment = self._plan.experiments[name].experiment
+        return [str(Part(n, *own, 0, n)) for n in experiment.sizes for own in experiment.batches(n)]
+
+    def measured_batches(self, name: str) -> Names:
+        experiment = self._plan.experiments[name].experiment
+        last = experiment.replicates if experiment.measured_r else experiment.all_r_replicates
+        return [part for part in self.batches(name) if Part.parse(part).first < last]
+
+    def if_sampled(self, name: str) -> Names:
+        """An abstract kernel has bounds, but no eigenvalues."""
+        return [name] if self._plan.experiments[name].experiment.sampled else []
+
+    def _needs(self, step: str, name: str) -> Names:
+        plan = self._plan
+        if step == "study_claims":
+            return plan.all_studies[name].claims.needs
+        return plan.figures[name].needs if step == "figure" else plan.analyses[name].needs
+
+    def needed_experiments(self, step: str) -> Callable[[str], Names]:
+        """Those that a study's file lists for an analysis, a figure or its claims."""
+        return lambda name: [n for n in self._needs(step, name) if n not in self._plan.analyses]
+
+    def needed_samples(self, step: str) -> Callable[[str], Names]:
+        experiments = self.needed_experiments(step)
+        return lambda name: [entry for entry in experiments(name) if self.if_sampled(entry)]
+
+    def needed_analyses(self, step: str) -> Callable[[str], Names]:
+        return lambda name: [n for n in self._needs(step, name) if n in self._plan.analyses]
+
+    def analysis_of_table(self, name: str) -> Names:
+        return [] if name == "claims" else [self._plan.tables[name].analysis]
+
+    def studies_of_table(self, name: str) -> Names:
+        return self.studies() if name == "claims" else []
+
+    def studies(self) -> Names:
+        """Those that are switched on."""
+        return list(self._plan.studies)
+
+    def figures(self) -> Names:
+        return [name for study in self._plan.studies.values() for name in study.figures]
+
+    def tabulated_analyses(self) -> Names:
+        tables = (table for study in self._plan.studies.values() for table in study.tables.values())
+        return list(dict.fromkeys(table.analysis for table in tables))
+
+    def experiments(self) -> Names:
+        """The user's own."""
+        return [entry.name for entry in self._plan.config.experiments]
+
+    def datasets(self) -> Names:
+        built_in = (entry for study in self._plan.studies.values() for entry in study.datasets)
+        return [entry.name for entry in (*self._plan.config.datasets, *built_in)]

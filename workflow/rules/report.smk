@@ -1,0 +1,19 @@
+# One self-contained page.
+use rule _local_job as report with:
+    input:
+        claims=each(f"{CACHE}/claims/{{study}}/claims.parquet", study=fan.studies),
+        figures=each(f"{RESULTS}/figures/{{figure}}.png", figure=fan.figures),
+        analyses=each(
+            f"{CACHE}/analyses/{{analysis}}/tables.parquet", analysis=fan.tabulated_analyses
+        ),
+        experiment_figures=each(
+            f"{RESULTS}/experiments/{{entry}}/figure.png", entry=fan.experiments
+        ),
+        summaries=each(f"{CACHE}/summaries/{{entry}}/summary.parquet", entry=fan.experiments),
+        dataset_figures=each(f"{RESULTS}/datasets/{{entry}}/figure.png", entry=fan.datasets),
+        answers=each(f"{CACHE}/answers/{{entry}}/answers.parquet", entry=fan.datasets),
+        settings=settings("report"),
+    output:
+        page=f"{RESULTS}/report.html",
+    log:
+        f"{LOGS}/report.log",
