@@ -166,5 +166,6 @@ def data_kernel_spec(kernel: Any, is_part: bool = False) -> dict[str, Any]:
         raise InputError("sigmoid is not positive semidefinite, so no bound here holds for it")
     if (entry := registered(name)) is None:
         raise InputError(unknown("kernel", name, DATA_KERNELS))
-    checked = validated(entry.parameters, parameters).model_dump(exclude_none=True)
+    # Not model_dump, which would take apart a part that is a kernel's value.
+    checked = {k: v for k, v in validated(entry.parameters, parameters) if v is not None}
     return {"name": "poly" if name == "polynomial" else name, **checked, **own}

@@ -50,7 +50,9 @@ def fit_setting(setting: Setting, options: Request) -> tuple[Findings, Model]:
     projection = replace(
         plain, coefficients=plain.coefficients * signs, offset=plain.offset * signs
     )
-    kernel = Scaled(setting.kernel, setting.scaling) if options.standardize else setting.kernel
+    kernel = setting.kernel
+    if options.standardize:
+        kernel = Scaled(kernel, setting.scaling, tuple(prepared.facts.columns))
     model = Model(
         problem, kernel, prepared.choice, scaling, prepared.row_numbers, projection, regression
     )

@@ -108,6 +108,24 @@ class DataKernel(ABC):
         """Another value, with a median width and perhaps the columns' scales taken from `rows`.
 
         Fit it to one sample and use it on others, so that they all share one kernel.
+
+        Parameters
+        ----------
+        rows
+            An array or a DataFrame of numbers.
+        standardize
+            Also fix the scales that give these columns mean 0 and variance 1.
+
+        Returns
+        -------
+        DataKernel
+            It takes nothing from the rows that it is later used on.
+
+        Examples
+        --------
+        >>> from kbpipe import data_kernel
+        >>> data_kernel("rbf", gamma="median").fitted([0, 1, 3])
+        rbf(gamma=0.25, variance=1.0)
         """
         from kbpipe.empirical.kernels.scaled import Scaled, Scaling
 
@@ -115,13 +133,18 @@ class DataKernel(ABC):
         if not standardize:
             return self.bound_to(values, names)
         scaling = Scaling.standardising(values, names)
-        return Scaled(self.bound_to(scaling(values), names), scaling)
+        return Scaled(self.bound_to(scaling(values), names), scaling, tuple(names))
 
     def __call__(self, x: Any, y: Any = None) -> Array:
         if self.width_from_data:
             raise InputError("gamma: a median needs rows; call fitted(rows) first")
         left, names = _numbers(x)
-        return self.bound_to(left, names).entries(left, left if y is None else _numbers(y)[0])
+        right, others = (left, names) if y is None else _numbers(y)
+        if len(others) != len(names):
+            raise InputError(f"x has {len(names)} columns, but y has {len(others)}")
+        if others != names and set(others) == set(names):
+            right = right[:, [others.index(name) for name in names]]
+        return self.bound_to(left, names).entries(left, right)
 
     def __add__(self, other: "DataKernel | float") -> "DataKernel":
         from kbpipe.empirical.kernels.sum import Sum
@@ -151,7 +174,12 @@ class DataKernel(ABC):
 
 
 def _numbers(rows: Any) -> tuple[Array, list[str]]:
-    values = np.asarray(rows, dtype=float)
+    try:
+        values = np.asarray(rows, dtype=float)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"rows: must hold only numbers ({error})") from None
+    if not (values.ndim and values.size and np.isfinite(values).all()):
+        raise InputError("rows: must be one or more rows, with no missing or infinite value")
     values = values.reshape(len(values), -1)
     return values, [str(name) for name in getattr(rows, "columns", range(1, values.shape[1] + 1))]
 

@@ -75,8 +75,10 @@ def _translated(kernel: Any, notes: list[str]) -> DataKernel | None:
 def _checked(kernel: Any, found: DataKernel | None) -> Any:
     """False where the translation would be inexact."""
     values = {} if found is None else found.parameters
-    if any(np.min(value) <= 0 for key, value in values.items() if key != "coef0"):
-        raise InputError(f"kernel: {kernel} is not positive semidefinite")
+    for key, value in values.items():
+        if key != "coef0" and not np.min(value) > 0:
+            name = type(kernel).__name__
+            raise InputError(f"kernel: {name} with {key} {value} is not positive semidefinite")
     return False if 50 < values.get("nu", 0) < np.inf else found
 
 

@@ -1,7 +1,7 @@
 """Column scales as a value, and a kernel that applies them first."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -48,13 +48,25 @@ class Scaling:
 @dataclass(frozen=True, repr=False)
 class Scaled(Transformed):
     scaling: Scaling
-    own_columns = None  # the scales belong to all the columns that were fitted
+    #: The columns that the scales belong to.
+    names: tuple[str, ...]
+    positions: tuple[int, ...] = field(default=(), compare=False)
+
+    @property
+    def own_columns(self) -> tuple[str, ...] | None:
+        return self.names if self.kernel.own_columns else None
 
     def bound_to(self, rows: Array, names: Sequence[str]) -> Self:
-        return replace(self, kernel=self.kernel.bound_to(self.scaling(rows), names))
+        """Columns are matched by name where the names are the fitted ones, else by position."""
+        by_name = set(self.names) <= set(names) and (
+            self.own_columns or len(names) == len(self.names)
+        )
+        positions = map(list(names).index, self.names) if by_name else range(len(names))
+        placed = replace(self, positions=tuple(positions))
+        return replace(placed, kernel=self.kernel.bound_to(placed.seen(rows), self.names))
 
     def seen(self, rows: Array) -> Array:
-        return self.scaling(rows)
+        return self.scaling(rows[:, self.positions] if self.positions else rows)
 
     def __repr__(self) -> str:
         return f"{self.kernel!r} on columns with fixed scales"
