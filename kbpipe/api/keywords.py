@@ -1,9 +1,10 @@
 """Which keywords of a call belong to kbpipe, and which to the kernel."""
 
+import difflib
 import inspect
 import os
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial, wraps
 from typing import Any, NamedTuple, ParamSpec, TypeVar
 
@@ -19,7 +20,7 @@ Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
 #: Keys that are younger than users' kernels. A kernel that has one as a parameter keeps it.
-_YIELDING = {"interval"}
+_YIELDING = {"interval", "kernel_params"}
 
 
 class _Accepted(NamedTuple):
@@ -49,12 +50,25 @@ def _accepted(kernel: Any) -> _Accepted:
     return _Accepted(own, any(p.kind == p.VAR_KEYWORD for p in listed), True)
 
 
+def _mistaken_for(key: str, own: set[str]) -> str | None:
+    """A kernel with **kwargs would swallow a slip. Names such as `alpha` are likely its own."""
+    close = difflib.get_close_matches(key, sorted(own), n=1, cutoff=0.8)
+    return "top" if key == "n_components" else next(iter(close), None)
+
+
 def _sorted_out(kernel: Any, keywords: dict[str, Any], own: set[str]) -> dict[str, Any]:
     """The same keywords, with all that the kernel gets under `kernel_params`."""
-    accepted, explicit = _accepted(kernel), keywords.pop("kernel_params", None)
+    accepted = _accepted(kernel)
+    explicit = None if "kernel_params" in accepted.names else keywords.pop("kernel_params", None)
+    if not isinstance(explicit, Mapping | None):
+        raise InputError(f"kernel_params: must be a dictionary, not {explicit!r:.60}")
     parameters = dict(explicit or {})
+    if "name" in parameters and not accepted.is_users:
+        raise InputError("kernel_params: this kernel has no parameter 'name'")
     settled = {*parameters, *(kernel if isinstance(kernel, dict) else ())}
-    for key in list(keywords):
+    if isinstance(kernel, partial):
+        settled |= set(kernel.keywords) - _YIELDING
+    for key in [key for key in keywords if key not in ("data", "kernel")]:
         shared = accepted.is_users and key in accepted.names and key not in settled
         maybe_shared = accepted.any_name and explicit is None and key not in settled
         if key not in own:
@@ -62,6 +76,9 @@ def _sorted_out(kernel: Any, keywords: dict[str, Any], own: set[str]) -> dict[st
                 raise InputError(unknown("keyword", key, sorted(own | accepted.names)))
             if key in parameters:
                 raise InputError(f"{key}: is given twice, once in kernel_params")
+            if key not in accepted.names and (close := _mistaken_for(key, own)):
+                message = f"{key} went to the kernel; did you mean kbpipe's {close!r}?"
+                warnings.warn(message, KbpipeWarning, stacklevel=3)
         elif key in _YIELDING and (shared or maybe_shared):
             if not shared:
                 message = f"{key} went to the kernel; pass kernel_params to give it to kbpipe."
@@ -97,7 +114,7 @@ def sorts_keywords(function: Callable[Arguments, Result]) -> Callable[Arguments,
 
 def request_from(kernel: Any, kernel_params: dict[str, Any] | None, **keys: Any) -> Request:
     spec = kernel if isinstance(kernel, dict) else {"name": kernel}
-    parameters = kernel_params or {}
+    parameters = dict(kernel_params or {})
     if "name" in parameters:  # in a kernel's mapping, that key is the kernel itself
         function = kernel_function(data_kernel_spec(spec)["name"])
         spec = spec | {"name": wraps(function)(partial(function, name=parameters.pop("name")))}

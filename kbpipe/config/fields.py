@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, TypeVar, get_args
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
@@ -121,6 +121,16 @@ def at_most(limit: float) -> AfterValidator:
 Model = TypeVar("Model", bound=BaseModel)
 
 
+def _keys_at(annotation: Any, path: tuple[int | str, ...]) -> list[str]:
+    """The keys of the model that lies at this path inside another."""
+    if not (isinstance(annotation, type) and issubclass(annotation, BaseModel)):
+        return [key for inner in get_args(annotation) for key in _keys_at(inner, path)]
+    for depth, step in enumerate(path):
+        if step in annotation.model_fields:
+            return _keys_at(annotation.model_fields[str(step)].annotation, path[depth + 1 :])
+    return list(annotation.model_fields)
+
+
 def validated(model: type[Model], data: Any) -> Model:
     """The model, or an InputError about the first fault that names its key."""
     try:
@@ -130,8 +140,7 @@ def validated(model: type[Model], data: Any) -> Model:
         error = min(errors.errors(), key=lambda e: e["type"] != "extra_forbidden")
     key = "".join(f"[{p}]" if isinstance(p, int) else f".{p}" for p in error["loc"]).lstrip(".")
     if error["type"] == "extra_forbidden":
-        inside = len(error["loc"]) > 1
-        problem = "unknown key" if inside else unknown("key", key, model.model_fields)
+        problem = unknown("key", error["loc"][-1], _keys_at(model, error["loc"][:-1]))
     elif error["type"] == "missing":
         problem = "is required"
     elif error["type"] == "value_error":

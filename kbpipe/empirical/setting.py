@@ -34,13 +34,20 @@ def read_rows(data: Any, options: RowOptions) -> tuple[Prepared, DataKernel]:
     return replace(prepared, notes=prepared.notes + remarks), kernel
 
 
+def _plain(value: Any) -> Any:
+    """Lists in place of tuples and arrays. A user's parameter may be ragged."""
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    return value.tolist() if isinstance(value, np.ndarray | np.generic) else value
+
+
 def fit_kernel(prepared: Prepared, kernel: DataKernel, options: RowOptions) -> Setting:
     names = prepared.facts.columns
     scaling = Scaling.standardising(prepared.rows, names) if options.standardize else Scaling()
     rows = scaling(prepared.rows)
     bound = kernel.bound_to(rows, names)
     diagonal, limit = checked_diagonal(bound, rows, options.diagonal_bound)
-    width = {key: np.asarray(value).tolist() for key, value in bound.parameters.items()}
+    width = {key: _plain(value) for key, value in bound.parameters.items()}
     facts = KernelFacts(
         bound.name, bound.formula, width, kernel.width_from_data, bound.non_negative, limit
     )

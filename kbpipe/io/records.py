@@ -28,7 +28,9 @@ def write_record(path: str | Path, record: Any, metadata: Metadata) -> None:
             return {"array": [value.shape, value.dtype.name]}
         if isinstance(value, dict):
             return {"mapping": {key: encoded(item) for key, item in value.items()}}
-        if isinstance(value, list | tuple):
+        if isinstance(value, tuple):
+            return {"tuple": encoded(list(value))}
+        if isinstance(value, list):
             return [encoded(item) for item in value]
         return value.item() if isinstance(value, np.generic) else value
 
@@ -57,6 +59,8 @@ def read_record(path: str | Path) -> tuple[Any, Metadata]:
                 return own.reshape(shape).astype(dtype)
             case {"mapping": items}:
                 return {key: decoded(item) for key, item in items.items()}
+            case {"tuple": items}:
+                return tuple(decoded(items))
             case list():
                 return [decoded(item) for item in value]
         return value
