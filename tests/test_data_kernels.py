@@ -130,3 +130,31 @@ def test_the_output_states_what_was_computed():
 def test_bad_input_names_its_cause(rows, options, message):
     with pytest.raises(ValueError, match=message):
         estimate_spectrum(rows, **options)
+
+
+@pytest.mark.parametrize("center", [False, True])
+@pytest.mark.parametrize(("distinct", "n"), [(3, 40), (60, 300), (50, 2100)])
+def test_merging_equal_rows_changes_nothing(distinct, n, center):
+    generator = np.random.default_rng(0)
+    rows = generator.standard_normal((distinct, 2))[generator.integers(distinct, size=n)]
+    options = {"center": center, "top": 6, "solver": "dense", "diagonal_bound": 1}
+    merged = estimate_spectrum(rows, gamma=0.5, **options)
+    gram = partial(pairwise_kernels, metric="rbf", gamma=0.5)
+    whole = estimate_spectrum(rows, gram, **options)  # a user's function is never merged
+    rank = min(distinct - center, 6)
+    # Only a kernel that is known to be non-negative gets the narrower centred guarantee.
+    columns = ["eigenvalue", "approx_lower", "approx_upper"] + ["lower", "upper"] * (not center)
+    np.testing.assert_allclose(merged.table[columns][:rank], whole.table[columns][:rank], 1e-6)
+    assert merged.table.flag.equals(whole.table.flag)
+    assert merged.table.eigenvalue.is_monotonic_decreasing
+    for new in (None, ROWS[:5, :2]):
+        np.testing.assert_allclose(merged.transform(new), whole.transform(new), atol=1e-8)
+
+
+def test_merging_past_the_size_at_which_every_eigenvalue_is_computed():
+    rows = np.random.default_rng(0).standard_normal((2020, 2))
+    rows = np.vstack([rows, rows[:300]])
+    found = estimate_spectrum(rows, gamma=0.5, top=3, center=True, solver="dense")
+    peer = KernelPCA(3, kernel="rbf", gamma=0.5, eigen_solver="arpack", random_state=0)
+    np.testing.assert_allclose(found.transform(), peer.fit_transform(rows), atol=1e-8)
+    assert_relative(found.table.eigenvalue, peer.eigenvalues_ / len(rows), 1e-10)

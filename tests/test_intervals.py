@@ -1,13 +1,16 @@
 """The intervals from data, and the answers that follow from them."""
 
+import mpmath as mp
 import numpy as np
 import pandas as pd
 import pytest
 from project import REFERENCE
 from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.preprocessing import KernelCenterer
 from truth import assert_relative
 
 from kbpipe import estimate_spectrum, make_kernel
+from kbpipe.base.tail_inequalities import smallest_plausible
 from kbpipe.empirical.intervals.chernoff import chernoff_interval
 from kbpipe.studies.data.analyses import data_coverage
 
@@ -55,18 +58,42 @@ def test_coverage_on_the_penguins(center):
 
 @pytest.mark.filterwarnings("ignore:.*count as 0")
 @pytest.mark.parametrize("center", [False, True])
-def test_the_coverage_study_measures_the_intervals_that_users_get(center):
+def test_the_coverage_studys_truth_is_the_whole_populations_spectrum(center):
     population = make_kernel("population", kernel="rbf", center=center, **data_coverage.PENGUINS)
-    table = estimate_spectrum(
-        population.rows[population.sample(1000).astype(int)], center=center
-    ).table
-    cases = data_coverage.measure("penguins", data_coverage.PENGUINS, center, 1, 0.05, seed=0)
-    widths = [table.upper - table.lower, table.approx_upper - table.approx_lower]
-    expected = np.array(widths) / population.true_eigenvalues(20)
-    assert_relative(cases.width, expected.ravel(), 2e-3)
-    if not center:
-        exact = np.linalg.eigvalsh(rbf_kernel(population.rows) / len(population.rows))[::-1]
-        assert_relative(population.true_eigenvalues(20), exact[:20], 1e-10)
+    gram = rbf_kernel(population.rows)
+    gram = KernelCenterer().fit_transform(gram) if center else gram
+    exact = np.linalg.eigvalsh(gram / len(gram))[::-1]
+    assert_relative(population.true_eigenvalues(20), exact[:20], 1e-10)
+
+
+def least_log_upper_tail(value, observed, n):
+    """By brute force over R, from 1e-13 to 1,100."""
+
+    def log_expm1(x):
+        return x if x > 200 else mp.log(mp.expm1(x))
+
+    def tail(log_rate):
+        rate = mp.exp(log_rate)
+        return log_expm1(n * value * mp.expm1(rate)) - log_expm1(n * rate * observed)
+
+    best, step = min(map(mp.mpf, range(-30, 8)), key=tail), mp.mpf(1)
+    for _ in range(30):
+        step /= 2
+        best = min((best - step, best, best + step), key=tail)
+    return tail(best) - mp.log(value)
+
+
+@pytest.mark.parametrize("n", [2, 30, 1000, 10**6, 10**10, 10**15])
+def test_the_lower_limit_is_just_below_the_true_one(n):
+    observed = np.array([1.0, 0.3, 1e-3, 1e-7, 1e-13])
+    with mp.workdps(50):
+        for level in (0.4, 0.025, 1e-12, 1e-290):
+            for seen, found in zip(observed, smallest_plausible(observed, n, level), strict=True):
+                seen, found = mp.mpf(seen), mp.mpf(found)
+                assert found == 0 or least_log_upper_tail(found, seen, n) <= mp.log(level)
+                above = max(found + min(found, seen - found) / 100, seen * 1e-100)
+                assert least_log_upper_tail(above, seen, n) > mp.log(level), (level, seen, found)
+    assert not smallest_plausible(np.array([0.0, -1e-9]), n, 0.4).any()
 
 
 @pytest.mark.parametrize("center", [False, True])

@@ -28,7 +28,8 @@ def dense_decomposition(problem: Problem, may_give_up: bool = False) -> Decompos
         # Each repeat of a row adds an eigenvalue that is exactly 0.
         vectors = (vectors / np.sqrt(n * shares)[:, None])[owner]
         vectors = np.pad(vectors, ((0, 0), (0, max(problem.components - len(values), 0))))
-        values = np.pad(values, (0, n - len(rows))) if len(values) == len(rows) else values
+        if len(values) == len(rows):  # the zeros go before any noise below 0, which has no scores
+            values = np.sort(np.pad(values, (0, n - len(rows))))[::-1]
     rounding = rounding_error(n, abs(values).max(), problem.diagonal.mean(), problem.roundings)
     errors = np.full(len(values), rounding + defect)
     found = from_vectors(
