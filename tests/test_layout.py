@@ -1,0 +1,43 @@
+"""The package's layers, and one name for each class."""
+
+import ast
+from collections import defaultdict
+from importlib.util import resolve_name
+
+from project import ROOT
+
+LAYERS = "base config io empirical known rkhs render api studies pipeline cli"
+RANK = {layer: rank for rank, layer in enumerate(LAYERS.split())}
+TREES = {p.relative_to(ROOT): ast.parse(p.read_text()) for p in ROOT.glob("kbpipe/**/*.py")}
+
+
+def imported(path):
+    """The dotted names that a file imports, also inside its functions."""
+    for node in ast.walk(TREES[path]):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            module = resolve_name("." * node.level + (node.module or ""), ".".join(path.parts[:-1]))
+            yield from (f"{module}.{alias.name}" for alias in node.names)
+
+
+def test_a_layer_imports_only_from_those_before_it():
+    inside = [path for path in TREES if len(path.parts) > 2]
+    assert {path.parts[1] for path in inside} == set(RANK)
+    upward = [
+        f"{path}: {name}"
+        for path in inside
+        for name in imported(path)
+        if name.startswith("kbpipe.")
+        and RANK.get(name.split(".")[1], RANK["api"]) > RANK[path.parts[1]]  # else a public name
+    ]
+    assert upward == []
+
+
+def test_no_class_name_is_defined_twice():
+    homes = defaultdict(list)
+    for path, tree in TREES.items():
+        for node in ast.walk(tree):
+            if isinstance(node, ast.ClassDef):
+                homes[node.name].append(str(path))
+    assert {name: paths for name, paths in homes.items() if len(paths) > 1} == {}
