@@ -36,9 +36,10 @@ class Spectrum:
     --------
     >>> import numpy as np
     >>> from kbpipe import estimate_spectrum
-    >>> spectrum = estimate_spectrum(np.linspace(-2, 2, 200), gamma=0.5, top=4)
-    >>> spectrum.table.eigenvalue.round(3).tolist()
-    [0.511, 0.305, 0.129, 0.042]
+    >>> rows = np.random.default_rng(0).standard_normal(500)
+    >>> spectrum = estimate_spectrum(rows, gamma=0.5, top=8)
+    >>> spectrum.table.eigenvalue.head(4).round(3).tolist()
+    [0.616, 0.243, 0.086, 0.03]
     """
 
     def __init__(self, inference: Inference, model: Model) -> None:
@@ -58,8 +59,12 @@ class Spectrum:
 
         Examples
         --------
+        >>> import numpy as np
+        >>> from kbpipe import estimate_spectrum
+        >>> rows = np.random.default_rng(0).standard_normal(500)
+        >>> spectrum = estimate_spectrum(rows, gamma=0.5, top=8)
         >>> spectrum.resolved_components
-        4
+        5
         """
         return components.resolved_components(self._inference)
 
@@ -79,8 +84,12 @@ class Spectrum:
 
         Examples
         --------
+        >>> import numpy as np
+        >>> from kbpipe import estimate_spectrum
+        >>> rows = np.random.default_rng(0).standard_normal(500)
+        >>> spectrum = estimate_spectrum(rows, gamma=0.5, top=8)
         >>> round(spectrum.variance_share(2), 3)
-        0.816
+        0.859
         """
         return components.variance_share(self._inference, q)
 
@@ -99,6 +108,10 @@ class Spectrum:
 
         Examples
         --------
+        >>> import numpy as np
+        >>> from kbpipe import estimate_spectrum
+        >>> rows = np.random.default_rng(0).standard_normal(500)
+        >>> spectrum = estimate_spectrum(rows, gamma=0.5, top=8)
         >>> spectrum.rank_limits(0.05)
         (4, 4)
         """
@@ -119,8 +132,12 @@ class Spectrum:
 
         Examples
         --------
+        >>> import numpy as np
+        >>> from kbpipe import estimate_spectrum
+        >>> rows = np.random.default_rng(0).standard_normal(500)
+        >>> spectrum = estimate_spectrum(rows, gamma=0.5, top=8)
         >>> spectrum.rank_leaving(0.001)
-        6
+        8
         """
         least, enough = self.rank_limits(leftover)
         if least < enough:
@@ -143,8 +160,12 @@ class Spectrum:
 
         Examples
         --------
+        >>> import numpy as np
+        >>> from kbpipe import estimate_spectrum
+        >>> rows = np.random.default_rng(0).standard_normal(500)
+        >>> spectrum = estimate_spectrum(rows, gamma=0.5, top=8)
         >>> round(spectrum.effective_dimension(0.01), 2)
-        4.42
+        4.97
         """
         return totals.effective_dimension(self._inference, ridge)
 
@@ -167,8 +188,12 @@ class Spectrum:
 
         Examples
         --------
+        >>> import numpy as np
+        >>> from kbpipe import estimate_spectrum
+        >>> rows = np.random.default_rng(0).standard_normal(500)
+        >>> spectrum = estimate_spectrum(rows, gamma=0.5, top=8)
         >>> spectrum.rows_needed(2, precision=0.05)
-        550
+        797
         """
         return components.rows_needed(self._inference, i, precision, guaranteed)
 
@@ -183,6 +208,10 @@ class Spectrum:
 
         Examples
         --------
+        >>> import numpy as np
+        >>> from kbpipe import estimate_spectrum
+        >>> rows = np.random.default_rng(0).standard_normal(500)
+        >>> spectrum = estimate_spectrum(rows, gamma=0.5, top=8)
         >>> spectrum.decay().law
         'unclear'
         """
@@ -203,8 +232,12 @@ class Spectrum:
 
         Examples
         --------
+        >>> import numpy as np
+        >>> from kbpipe import estimate_spectrum
+        >>> rows = np.random.default_rng(0).standard_normal(500)
+        >>> spectrum = estimate_spectrum(rows, gamma=0.5, top=8)
         >>> spectrum.transform([[0.0]])[:, 0].round(3).tolist()
-        [0.892]
+        [0.957]
         """
         return self._model.scores(data)
 
@@ -225,9 +258,11 @@ class Spectrum:
 
         Examples
         --------
-        >>> x = np.linspace(0, 3, 50)
-        >>> fit = estimate_spectrum(np.column_stack([x, np.sin(x)]), target="2")
-        >>> fit.predict([[1.0]], ridge=1e-6).round(2).tolist()
+        >>> import numpy as np
+        >>> from kbpipe import estimate_spectrum
+        >>> x, noise = np.random.default_rng(0).standard_normal((2, 200))
+        >>> fit = estimate_spectrum(np.column_stack([x, np.sin(x) + noise / 10]), target="2")
+        >>> fit.predict([[1.0]]).round(2).tolist()
         [0.84]
         """
         if self.ridge_path is None:
