@@ -67,6 +67,7 @@ def estimate_spectrum(
     target: str | None = None,
     drop_missing: bool = False,
     diagonal_bound: float | None = None,
+    rounding: float | None = None,
     delta: float | None = None,
     simultaneous: bool = False,
     interval: str = "auto",
@@ -82,6 +83,7 @@ def estimate_spectrum(
     delimiter: str | None = None,
     decimal: str | None = None,
     skip_rows: int | None = None,
+    missing: str | Sequence[str] = (),
     encoding: str = "utf-8-sig",
     **parameters: Any,
 ) -> Spectrum:
@@ -112,6 +114,8 @@ def estimate_spectrum(
         Leave out rows with missing values.
     diagonal_bound
         K ≥ k(x,x) over the whole population, for a kernel that has none of its own.
+    rounding
+        The largest error of one entry of a given matrix; by default from its digits or type.
     delta
         The probability that an interval misses; 0.05 by default.
     simultaneous
@@ -126,6 +130,8 @@ def estimate_spectrum(
         For the randomised steps.
     header, delimiter, decimal, skip_rows, encoding
         How a text file is read, where the file leaves that open.
+    missing
+        Further marks of a missing value.
     **parameters
         The kernel's own, such as gamma.
 

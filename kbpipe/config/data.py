@@ -10,6 +10,7 @@ from kbpipe.config.data_kernels import ColumnNames, Scale, data_kernel_spec, is_
 from kbpipe.config.fields import (
     Count,
     Name,
+    Number,
     Positive,
     Probability,
     Strict,
@@ -51,6 +52,9 @@ class FileOptions(Strict):
     )
     decimal: Literal[".", ","] | None = Field(default=None, description=". or ,")
     skip_rows: Whole | None = Field(default=None, description="lines above the table")
+    missing: Annotated[list[str], BeforeValidator(as_list)] = Field(
+        default=[], description="further marks of a missing value"
+    )
     encoding: str = Field(default="utf-8-sig", description="of a text file")
 
 
@@ -69,6 +73,10 @@ class RowOptions(FileOptions):
     drop_missing: bool = Field(default=False, description="leave out rows with missing values")
     diagonal_bound: Positive | None = Field(
         default=None, description="K ≥ k(x,x) over the whole population, where the kernel has none"
+    )
+    rounding: Annotated[Number, Field(ge=0)] | None = Field(
+        default=None,
+        description="the largest error of one entry of a given matrix; else from its digits",
     )
 
     @model_validator(mode="after")
