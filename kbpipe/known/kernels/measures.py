@@ -1,5 +1,6 @@
 """Probability measures, and seeded points from them."""
 
+import re
 import zlib
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
@@ -16,8 +17,8 @@ BLOCK = 65_536
 class Measure(ABC):
     """The probability distribution that a kernel's points are drawn from.
 
-    A subclass defines `draw` and `contains`. Its repr seeds the draws, so that must be the same in
-    every run, as a dataclass's is.
+    A subclass defines `draw` and `contains`. Its repr seeds the draws, or its name where it has
+    no repr of its own.
 
     Attributes
     ----------
@@ -102,6 +103,12 @@ class Measure(ABC):
         """
         raise NotApplicable(f"{self} has no Gauss points")
 
+    def _seed_text(self) -> str:
+        """The repr, without the memory addresses that differ from one process to the next."""
+        if type(self).__repr__ is object.__repr__:
+            return type(self).__qualname__
+        return re.sub(r" at 0x[0-9a-fA-F]+", "", repr(self))
+
     def sample(
         self, n: int, seed: int, replicate: int = 0, start: int = 0, stop: int | None = None
     ) -> Array:
@@ -122,7 +129,7 @@ class Measure(ABC):
             One point in each row.
         """
         stop = n if stop is None else stop
-        label = zlib.crc32(repr(self).encode())
+        label = zlib.crc32(self._seed_text().encode())
         blocks = []
         for block in range(start // BLOCK, -(-stop // BLOCK)):
             entropy = np.random.SeedSequence(seed, spawn_key=(label, n, replicate, block))
