@@ -23,12 +23,24 @@ def blamed_on(source: str) -> Iterator[None]:
         raise InputError(f"{source}: {type(error).__name__}: {error}") from error
 
 
+@contextmanager
+def _without_bytecode() -> Iterator[None]:
+    before, sys.dont_write_bytecode = sys.dont_write_bytecode, True
+    try:
+        yield
+    finally:
+        sys.dont_write_bytecode = before
+
+
 def load_file(path: str) -> ModuleType:
     name = f"kbpipe_plugin_{Path(path).stem}"
     module = ModuleType(name)
     module.__file__ = str(located(path))
     sys.modules[name] = module  # dataclasses look their module up
-    with blamed_on(path):
+    # It may import the files beside it. They come last, so that they hide no library.
+    if (folder := str(located(path).absolute().parent)) not in sys.path:
+        sys.path.append(folder)
+    with blamed_on(path), _without_bytecode():
         # Compiled from the text, since cached bytecode can miss an edit within the same second.
         exec(compile(located(path).read_bytes(), path, "exec"), vars(module))
     return module
