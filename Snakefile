@@ -9,8 +9,7 @@ min_version("9.27")
 
 HOME = os.path.dirname(os.path.abspath(workflow.snakefile))
 # A checkout runs the code beside this file, whichever kbpipe is installed.
-CHECKOUT = os.path.isdir(os.path.join(HOME, "kbpipe"))
-if CHECKOUT:
+if os.path.isdir(os.path.join(HOME, "kbpipe")):
     sys.path.insert(0, HOME)
 LOCAL_CONFIG = os.path.join("config", "config.yaml")
 

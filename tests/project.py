@@ -31,8 +31,7 @@ class Project:
     def fresh(cls, folder):
         for name in ("kbpipe", "workflow", "config", "profiles"):
             shutil.copytree(ROOT / name, folder / name)
-        for name in ("Snakefile", "environment.yml"):
-            shutil.copy(ROOT / name, folder)
+        shutil.copy(ROOT / "Snakefile", folder)
         (folder / "rows.csv").write_text(
             "x,y\n" + "".join(f"{k**0.5},{k % 3}\n" for k in range(40))
         )

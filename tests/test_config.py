@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 
@@ -16,6 +17,7 @@ from kbpipe.config.kernels import KERNELS
 from kbpipe.config.model import Config
 from kbpipe.known.bounds.base import Direct, Truncated
 from kbpipe.known.bounds.registry import BOUNDS
+from kbpipe.pipeline.environment import pinned_versions
 from kbpipe.pipeline.plan import Plan
 
 
@@ -73,11 +75,35 @@ def test_numbers_that_yaml_reads_as_text():
     assert entry.kernel["values"] == [0.01]
 
 
-def test_snakemake_shows_one_message_and_starts_nothing(project):
-    output = project.configure(delta=2).run(fails=True)
-    assert output.strip().splitlines()[-1].startswith("Error in the config: delta")
+@pytest.mark.parametrize(
+    ("config", "message"),
+    [
+        ("delta: 2", "delta: must lie"),
+        ("seed: 1\ndelta: 0.1\nseed: 2", "seed is given twice, on lines 1 and 3"),
+        (yaml.safe_dump(one(kernel="partial.py")), "experiment a: partial.py: .*measure"),
+        (yaml.safe_dump(one(bounds=["partial.py"])), "partial.py: must define limits"),
+        (
+            yaml.safe_dump(one(kernel={"name": "population", "path": "many.csv", "kernel": "rbf"})),
+            "at most 5,000 rows, not 5,001",
+        ),
+    ],
+    ids=["value", "repeated key", "kernel", "bound", "population"],
+)
+def test_snakemake_shows_one_message_and_starts_nothing(project, config, message):
+    (project.folder / "mine.yaml").write_text(config)
+    (project.folder / "many.csv").write_text("x\n" + "0.5\n" * 5001)
+    (project.folder / "partial.py").write_text(
+        "import kbpipe\nclass Own(kbpipe.Kernel):\n    spectrum = kbpipe.decay_spectrum(values=[1])"
+    )
+    output = project.run(fails=True)
+    assert re.match(f"Error in the config: .*{message}", output.strip().splitlines()[-1])
     assert "Traceback" not in output
     assert not project.results.exists()
+
+
+def test_the_conda_environment_pins_what_the_tests_do():
+    pinned = pinned_versions(ROOT / "workflow" / "envs" / "jobs.yaml")
+    assert pinned.items() <= pinned_versions(ROOT / "constraints.txt").items() and "numpy" in pinned
 
 
 def test_shipped_config_is_the_default():

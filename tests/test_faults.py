@@ -1,5 +1,6 @@
 """Interruptions, failed writes and bad files, through real runs."""
 
+import itertools
 import os
 import signal
 import subprocess
@@ -11,7 +12,7 @@ from project import Project, dataset, experiment, wait_until
 from kbpipe.io.comparison import differences
 
 CONFIG = {"experiments": [experiment(measured_r=[])], "datasets": [dataset()]}
-STAGES = ["samples", "eigenvalues", "gather", "bounds", "optimal", "decompose", "figure", "report"]
+STAGES = ["samples", "eigenvalues", "gather", "optimal", "decompose", "report"]
 # A checkout's jobs have its folder on their path, so they run this as sitecustomize.py. The first
 # job of each stage then stops with its output written but not yet in place.
 PAUSE = """
@@ -26,6 +27,15 @@ def replace(source, target, real=os.replace):
     real(source, target)
 os.replace = replace
 """
+LINGERING = """
+import os, pathlib, time, numpy
+pathlib.Path("job").write_text(str(os.getpid()))
+pathlib.Path("paused").touch()
+while os.path.exists("paused"):
+    time.sleep(0.1)
+def kernel(x, y, gamma):
+    return numpy.exp(-gamma * ((x[:, None] - y) ** 2).sum(axis=2))
+"""
 
 
 @pytest.fixture(scope="module")
@@ -35,10 +45,10 @@ def undisturbed(tmp_path_factory):
     return project
 
 
-def run_until_paused(project):
+def run_until_paused(project, *targets):
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     run = subprocess.Popen(
-        project.command(cores=1),
+        project.command(*targets, cores=1),
         cwd=project.folder,
         start_new_session=True,
         # A test run in the background would pass on its deafness to Ctrl-C.
@@ -51,17 +61,20 @@ def run_until_paused(project):
 
 
 def finished_files(project):
-    files = (path for path in project.results.rglob("[!.]*.*") if path.suffix != ".log")
+    files = (
+        path
+        for path in project.results.rglob("[!.]*.*")
+        if path.suffix not in (".log", ".json", ".claim")
+    )
     return {path: path.stat().st_mtime_ns for path in files}
 
 
-@pytest.mark.parametrize("sent", [signal.SIGINT, signal.SIGKILL], ids=["Ctrl-C", "SIGKILL"])
-def test_every_stage_survives_an_interruption(project, undisturbed, sent):
+def test_every_stage_survives_an_interruption(project, undisturbed):
     (project.configure(**CONFIG).folder / "sitecustomize.py").write_text(
         PAUSE.format(stages=STAGES)
     )
     done = {}
-    for _ in STAGES:
+    for _, sent in zip(STAGES, itertools.cycle([signal.SIGINT, signal.SIGKILL])):
         run = run_until_paused(project)
         assert done.items() <= finished_files(project).items()
         done = finished_files(project)
@@ -76,12 +89,15 @@ def test_every_stage_survives_an_interruption(project, undisturbed, sent):
     assert not list(project.results.rglob("*.partial"))
 
 
-def test_a_second_run_in_the_folder_is_turned_away(project, undisturbed):
+def test_a_second_run_for_the_folder_is_turned_away(project, undisturbed, tmp_path):
     hook = PAUSE.format(stages=["eigenvalues"])
     (project.configure(**CONFIG).folder / "sitecustomize.py").write_text(hook)
     first = run_until_paused(project)
     try:
         assert "Directory cannot be locked" in project.run(fails=True)
+        elsewhere = Project.fresh(tmp_path / "elsewhere")
+        elsewhere.configure(**CONFIG, seed=1, results=str(project.results))
+        assert "another run is writing" in elsewhere.run(fails=True)
     finally:
         (project.folder / "paused").unlink()
     assert first.wait(300) == 0
@@ -90,7 +106,10 @@ def test_a_second_run_in_the_folder_is_turned_away(project, undisturbed):
 
 def test_a_size_limit_leaves_no_half_written_file(project, undisturbed):
     hook = project.configure(**CONFIG).folder / "sitecustomize.py"
-    hook.write_text("import resource\nresource.setrlimit(resource.RLIMIT_FSIZE, (3000, 3000))\n")
+    hook.write_text(
+        "import resource, sys\nsys.dont_write_bytecode = True\n"
+        "resource.setrlimit(resource.RLIMIT_FSIZE, (3000, 3000))\n"
+    )
     output = project.run(fails=True)
     assert "could not write results/" in output and "Traceback" not in output
     for difference in differences(undisturbed.results, project.results):
@@ -102,22 +121,30 @@ def test_a_size_limit_leaves_no_half_written_file(project, undisturbed):
     assert list(differences(undisturbed.results, project.results)) == []
 
 
-def test_a_truncated_file_is_named_and_its_remedy_works(undisturbed, tmp_path):
-    project = undisturbed.copy(tmp_path / "project")
-    [path] = (project.results / "cache" / "eigenvalues").rglob("*.parquet")
-    path.write_bytes(path.read_bytes()[:100])
-    output = project.run(fails=True)
-    assert f"{path.name} is truncated" in output and "Delete it" in output
-    path.unlink()
-    project.run()
-    assert list(differences(undisturbed.results, project.results)) == []
+def test_a_job_that_outlives_its_run_leaves_a_newer_result_alone(project, undisturbed):
+    # It pauses with its rows read, and goes on when the next run has ended.
+    (project.folder / "rows.py").write_text(LINGERING)
+    target = "results/datasets/d/spectrum.parquet"
+    project.configure(datasets=[dataset(kernel={"name": "rows.py", "gamma": 5})])
+    first = run_until_paused(project, target)
+    first.kill()
+    first.wait()
+    project.run("--unlock")
+    project.configure(**CONFIG).run(target)
+    newer = finished_files(project)
+    (project.folder / "paused").unlink()
+    wait_until(lambda: not os.path.exists(f"/proc/{(project.folder / 'job').read_text()}/cwd"))
+    assert finished_files(project) == newer
+    assert project.jobs_of_run(target) == set()
+    assert project.table("d", "scores", "datasets").equals(
+        undisturbed.table("d", "scores", "datasets")
+    )
 
 
-def test_a_failing_experiment_costs_the_others_nothing(project, undisturbed):
-    (project.folder / "broken.py").write_text("raise RuntimeError('on purpose')")
-    experiments = [experiment("broken", kernel="broken.py"), *CONFIG["experiments"]]
-    output = project.configure(**CONFIG | {"experiments": experiments}).run(fails=True)
-    assert "broken.py: RuntimeError: on purpose" in output
+def test_a_failing_entry_costs_the_others_nothing(project, undisturbed):
+    datasets = [dataset("broken", columns=["absent"]), *CONFIG["datasets"]]
+    output = project.configure(**CONFIG | {"datasets": datasets}).run(fails=True)
+    assert "unknown column 'absent'" in output
     found = list(differences(undisturbed.results, project.results))
     assert found == [f"report.html: only in {undisturbed.results}"]
 

@@ -28,3 +28,17 @@ def located(path: str | Path) -> Path:
     text = str(path)
     shipped = PACKAGE / "data" / text.removeprefix("kbpipe:")
     return shipped if text.startswith("kbpipe:") else Path(text).expanduser()
+
+
+def portable(path: Path) -> str:
+    """A name for a file of kbpipe's that holds wherever it is installed. Others keep their path."""
+    for mark, folder in (("<package>", PACKAGE), ("<workflow>", HOME / "workflow")):
+        if path.is_relative_to(folder):
+            return f"{mark}/{path.relative_to(folder)}"
+    return str(path)
+
+
+def from_portable(name: str) -> Path:
+    mark, _, rest = name.partition("/")
+    folder = {"<package>": PACKAGE, "<workflow>": HOME / "workflow"}.get(mark)
+    return folder / rest if folder else Path(name)

@@ -3,9 +3,12 @@
 import csv
 import glob
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+
+#: Called with the finished temporary file and its final path. One that raises stops the write.
+BEFORE_REPLACING: list[Callable[[Path, Path], None]] = []
 
 
 @contextmanager
@@ -18,6 +21,8 @@ def atomic(path: str | Path) -> Iterator[Path]:
     partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
     try:
         yield partial
+        for check in BEFORE_REPLACING:
+            check(partial, path)
         partial.replace(path)
     except OSError as error:
         raise OSError(f"could not write {path}: {error.strerror or error}") from error

@@ -22,17 +22,17 @@ class DatasetJobs:
         self.dataset, self.config = dataset, config
         self.folder = f"{config.results}/datasets/{dataset.name}"
 
-    def tables(self) -> list[str]:
-        return [
-            "table",
-            "answers",
-            "about",
-            *["weights", "ridge"] * (self.dataset.target is not None),
-        ]
+    def _optional_files(self) -> dict[str, bool]:
+        """Those that only some settings make, and whether these do."""
+        tables = dict.fromkeys(["weights", "ridge"], self.dataset.target is not None)
+        return {
+            f"{name}.{ending}": made for name, made in tables.items() for ending in TABLE_FORMATS
+        }
 
     def everything(self) -> list[str]:
-        files = [f"{table}.{ending}" for table in self.tables() for ending in TABLE_FORMATS]
+        files = [f"{name}.{e}" for name in ("table", "answers", "about") for e in TABLE_FORMATS]
         files += ["spectrum.parquet", "scores.parquet", *(f"figure.{e}" for e in FIGURE_FORMATS)]
+        files += [file for file, made in self._optional_files().items() if made]
         return [f"{self.folder}/{file}" for file in files]
 
     def decompose(self) -> Task:
@@ -46,7 +46,9 @@ class DatasetJobs:
     def intervals(self) -> Task:
         settings = self.dataset.model_dump(include={"name", "path", *Questions.model_fields})
         settings |= {"delta": self.dataset.delta or self.config.delta, "seed": self.config.seed}
-        return Task("intervals", settings, (), 200)
+        unmade = [file for file, made in self._optional_files().items() if not made]
+        obsolete = [f"datasets/{self.dataset.name}/{file}" for file in unmade]
+        return Task("intervals", settings, (), 200, obsolete=obsolete)
 
     def dataset_figure(self) -> Task:
         module = "kbpipe.render.dataset"

@@ -15,7 +15,7 @@ from kbpipe.base.paths import PACKAGE
 from kbpipe.config.bounds import BOUND_MODULES
 from kbpipe.config.data_kernels import DATA_KERNELS, kernel_module
 from kbpipe.config.methods import DATA_SOLVERS, INTERVALS, interval_module, solver_module
-from kbpipe.pipeline.memo import Memo, content_digest
+from kbpipe.pipeline.memo import Memo, content_digest, digest_of_contents
 
 
 @cache
@@ -77,4 +77,4 @@ class Digests:
 
     def _digest(self, *roots: Path) -> str:
         """Depends on the content alone, so moving or reinstalling the code changes nothing."""
-        return digest_of_value(sorted(map(self._content, self.source_files(*roots))))
+        return digest_of_contents(map(self._content, self.source_files(*roots)))

@@ -1,5 +1,6 @@
 """The jobs of one experiment: samples, eigenvalues, Theorem 1, bounds, best r."""
 
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -118,7 +119,17 @@ class ExperimentJobs:
         return self._bounds_task("bounds")
 
     def optimal(self) -> Task:
-        return self._bounds_task("optimal", "r", "tails")
+        unmade = () if self.experiment.sampled else ("eigenvalues", "measured")
+        obsolete = [f"experiments/{self.name}/{kind}.parquet" for kind in unmade]
+        return replace(self._bounds_task("optimal", "r", "tails"), obsolete=obsolete)
+
+    def preflight(self) -> Task | None:
+        """None where no file of the user's defines the kernel or a bound."""
+        bounds = [name for name in self.experiment.bounds if name.endswith(".py")]
+        if not bounds and all(path.is_relative_to(PACKAGE) for path in self._kernel_files):
+            return None
+        settings = {"kernel": self.experiment.kernel, "bounds": bounds}
+        return Task("preflight", settings, [*self._kernel_files, *map(located, bounds)])
 
     def summary(self) -> Task:
         size = 100 + self.experiment.result_rows / 3e3

@@ -14,6 +14,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from kbpipe.base.errors import InputError, KbpipeWarning
+from kbpipe.io.files import BEFORE_REPLACING
+from kbpipe.pipeline.witness import Witness
 
 if TYPE_CHECKING:  # most jobs need no Pydantic
     from pydantic import BaseModel
@@ -53,7 +55,10 @@ def run(stage: Callable[[Job], None]) -> None:
     started = time.perf_counter()
     with warnings.catch_warnings(record=True) as caught:
         try:
+            witness = Witness(order, job.inputs, job.outputs)
+            BEFORE_REPLACING.append(witness.sign)
             stage(job)
+            witness.finish()
         except (InputError, OSError) as error:
             sys.exit(f"error: {error}")
     for warning in caught:

@@ -4,13 +4,15 @@ import hashlib
 import json
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from kbpipe.io.files import write_text
 
+#: What kbpipe keeps for one working directory. Deleting it loses only time.
+STATE = Path(".snakemake", "kbpipe")
 #: A file changed this recently could change again within its clock's resolution.
 _SETTLED_SECONDS = 2
 
@@ -18,6 +20,11 @@ _SETTLED_SECONDS = 2
 def content_digest(path: str | Path) -> str:
     with open(path, "rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()[:32]
+
+
+def digest_of_contents(digests: Iterable[str]) -> str:
+    """Of several files, whatever their names and their order."""
+    return hashlib.sha256("".join(sorted(digests)).encode()).hexdigest()[:16]
 
 
 def file_state(path: str | Path) -> list[int]:

@@ -1,31 +1,88 @@
-"""Each job's settings as a file, which is one of its inputs.
+"""Each job's order: a file with its settings, which is one of its inputs.
 
-The file is named after a digest of its content, so other settings or other code are another
-input, and Snakemake reruns the job.
+Snakemake reruns a job whose input is newer than its output. So the order of a job whose results
+are not current is written afresh, and that of a current job is made old.
 """
 
 import json
-from pathlib import Path
+import math
+import os
+import uuid
+from collections.abc import Sequence
+from contextlib import suppress
 
+from kbpipe.base.paths import portable
 from kbpipe.io.files import write_text
+from kbpipe.pipeline.audit import Audit
 from kbpipe.pipeline.digest import digest_of_value
+from kbpipe.pipeline.memo import STATE
 from kbpipe.pipeline.plan import Plan
 from kbpipe.pipeline.task import Task
 
-STATE = Path(".snakemake", "kbpipe")
+_SECOND = 10**9
+_LONG_AGO = 10**9 * _SECOND
 
 
 class Orders:
-    def __init__(self, plan: Plan) -> None:
-        self._plan = plan
+    """Without an `audit` it only hands out the files, as a job on a cluster node needs."""
+
+    def __init__(self, plan: Plan, audit: Audit | None) -> None:
+        self._plan, self._audit, self._times = plan, audit, _Times()
         #: The task behind each file that was handed out.
         self.tasks: dict[str, Task] = {}
 
-    def file(self, stage: str, name: str = "", part: str = "") -> str:
-        task = self._plan.task(stage, name, part)
-        order = {"settings": self._plan.settings(task)}
-        path = STATE / "settings" / f"{stage}-{digest_of_value([name, part, order])}.json"
-        if not path.exists():
-            write_text(path, json.dumps(order, default=str))
-        self.tasks[str(path)] = task
-        return str(path)
+    def file(self, task: Task, inputs: Sequence[str], outputs: Sequence[str]) -> str:
+        plan = self._plan
+        settings = plan.settings(task)
+        names = [list(map(plan.receipts.name, paths)) for paths in (inputs, outputs)]
+        digest = digest_of_value([settings, names])
+        # Snakemake lists a folder only once, and would miss a second file that appears in it later.
+        path = f"{STATE}/orders/{digest_of_value([plan.results, digest])}/{task.script}.json"
+        if path in self.tasks:
+            return path
+        self.tasks[path] = task
+        stale = self._audit is not None and not self._audit.is_current(digest, task, *names)
+        if stale or not os.path.exists(path):
+            sources = plan.digests.source_files(plan.script(task), *task.sources)
+            order = {"digest": digest, "settings": settings, "results": plan.results}
+            order |= {"sources": sorted(map(portable, sources)), "obsolete": list(task.obsolete)}
+            # Snakemake passes over a newer input whose content it has seen before.
+            write_text(path, json.dumps(order | {"issue": uuid.uuid4().hex}, default=str))
+        if stale:
+            self._times.put_before(outputs, os.stat(path).st_mtime_ns - 2 * _SECOND)
+        elif self._audit is not None:
+            self._times.put_before([path], _LONG_AGO)
+            self._times.keep_in_order(inputs, outputs)
+        return path
+
+
+class _Times:
+    """Copying a folder shuffles its files' times, which Snakemake would take for changes.
+
+    They are only ever set back, and only where they are out of order.
+    """
+
+    def __init__(self) -> None:
+        self._made_from: dict[str, Sequence[str]] = {}
+        self._latest: dict[str, float] = {}
+
+    def keep_in_order(self, inputs: Sequence[str], outputs: Sequence[str]) -> None:
+        for output in outputs:
+            self._made_from[output] = inputs
+            self.put_before(inputs, min(_modified(output), self._latest.get(output, math.inf)))
+
+    def put_before(self, paths: Sequence[str], time: float) -> None:
+        for path in paths:
+            if time < self._latest.get(path, math.inf):
+                self._latest[path] = time
+                if time < _modified(path) < math.inf:
+                    with suppress(PermissionError):  # another owner's file only costs a rerun
+                        os.utime(path, ns=(int(time), int(time)))
+                self.put_before(self._made_from.get(path, ()), time)
+
+
+def _modified(path: str) -> float:
+    try:
+        return os.stat(path).st_mtime_ns
+    except FileNotFoundError:
+        return math.inf

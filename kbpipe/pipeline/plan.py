@@ -11,6 +11,7 @@ from kbpipe.pipeline.datasets import DatasetJobs
 from kbpipe.pipeline.digest import Digests, module_file
 from kbpipe.pipeline.experiments import ExperimentJobs
 from kbpipe.pipeline.memo import Memo
+from kbpipe.pipeline.receipts import Receipts
 from kbpipe.pipeline.task import FIGURE_FORMATS, TABLE_FORMATS, Part, Task
 
 
@@ -18,9 +19,10 @@ class Plan:
     """Knows all built-in studies, so that `snakemake figure3` works whichever are switched on."""
 
     def __init__(self, config: dict[str, Any], home: str | Path, memo: Memo | None = None) -> None:
-        self._home, self.digests = Path(home), Digests(memo or Memo())
+        self._home, self.digests = Path(home).resolve(), Digests(memo or Memo())
         self.config = validated(Config, config)
         self.config.results = self.results = Path(self.config.results).expanduser().as_posix()
+        self.receipts = Receipts(self.results)
         self.all_studies = {s: load_study(PACKAGE / "studies" / s / "study.yaml") for s in STUDIES}
         self.studies = {
             name: study for name, study in self.all_studies.items() if name in self.config.studies

@@ -23,6 +23,8 @@ class Task:
     threads: int = 1
     #: Jobs that share a submission on a cluster. They fail together too.
     group: str | None = None
+    #: What only other settings make in the entry's folder, by the path within the results.
+    obsolete: Sequence[str] = ()
 
 
 class Part(NamedTuple):

@@ -1,24 +1,40 @@
 # What all the rules share. The plan knows each job's settings and cost.
 
 import atexit
+import functools
 import itertools
 import json
 import shlex
 
-from kbpipe.base.errors import InputError
-from kbpipe.pipeline import costs
-from kbpipe.pipeline.fanout import FanOut
-from kbpipe.pipeline.memo import Memo
-from kbpipe.pipeline.orders import STATE, Orders
-from kbpipe.pipeline.plan import Plan
+from snakemake.settings.types import DeploymentMethod
 
-memo = Memo(STATE / "memo.json")
-atexit.register(memo.save)
+from kbpipe.base.errors import InputError
+from kbpipe.config.repeats import refuse_repeated_keys
+from kbpipe.pipeline import costs
+from kbpipe.pipeline.audit import Audit
+from kbpipe.pipeline.environment import pinned_versions, python_command
+from kbpipe.pipeline.fanout import FanOut
+from kbpipe.pipeline.lock import hold_lock
+from kbpipe.pipeline.memo import STATE, Memo
+from kbpipe.pipeline.orders import Orders
+from kbpipe.pipeline.plan import Plan
+from kbpipe.pipeline.preflight import preflight
+
+ENVIRONMENT = os.path.join(HOME, "workflow", "envs", "jobs.yaml")
+IN_CONDA = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method
+
+memo, audit = Memo(STATE / "memo.json"), None
 try:
     plan = Plan(config, HOME, memo)
+    if workflow.is_main_process:  # and not one that runs a job on a cluster node
+        for path in workflow.configfiles:
+            refuse_repeated_keys(path)
+        preflight(plan, python_command(HOME))
+        audit = Audit(plan.receipts, memo, pinned_versions(ENVIRONMENT) if IN_CONDA else None)
+        atexit.register(memo.save)
 except InputError as error:
     sys.exit(f"Error in the config: {error}")
-fan, orders = FanOut(plan), Orders(plan)
+fan, orders = FanOut(plan), Orders(plan, audit)
 
 RESULTS = plan.results
 CACHE = f"{RESULTS}/cache"
@@ -43,9 +59,30 @@ def each(pattern, **choices):
     return files
 
 
+@functools.cache
+def lock_results():
+    # Whether this run executes jobs is known only once the workflow has been read.
+    if workflow.is_main_process and workflow.executor_plugin and not workflow.dryrun:
+        try:
+            hold_lock(plan.receipts.folder)
+        except InputError as error:
+            sys.exit(f"Error: {error}")
+
+
 def settings(stage):
-    """A file with the job's part of the config, and a digest of its code and the user's files."""
-    return lambda wildcards: orders.file(stage, **wildcards)
+    """A file with the job's part of the config. It is new whenever the job's results are stale."""
+
+    def filled(declared, wildcards):
+        return declared(wildcards) if callable(declared) else [str(declared).format(**wildcards)]
+
+    def file(wildcards):
+        lock_results()
+        own = getattr(rules, stage)
+        inputs = [filled(item, wildcards) for key, item in own.input.items() if key != "settings"]
+        outputs = [filled(item, wildcards)[0] for item in own.output]
+        return orders.file(plan.task(stage, **wildcards), sum(inputs, []), outputs)
+
+    return file
 
 
 def submission(stage):
@@ -73,9 +110,8 @@ def job_minutes(wildcards, input, attempt):
 
 def job_script(wildcards, input):
     # Snakemake doesn't track a param that takes `input`, so a new location reruns nothing.
-    search_path = ["env", f"PYTHONPATH={HOME}"] if CHECKOUT else []
     script = plan.script(orders.tasks[input.settings])
-    return shlex.join([*search_path, sys.executable, "-P", str(script)])
+    return shlex.join([*python_command(HOME, IN_CONDA), str(script)])
 
 
 def job_files(wildcards, input, output):

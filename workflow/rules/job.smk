@@ -5,7 +5,7 @@ rule _job:
     log:
         f"{LOGS}/job.log",
     conda:
-        os.path.join(HOME, "environment.yml")
+        ENVIRONMENT
     threads: job_threads
     resources:
         mem_mb=job_memory,

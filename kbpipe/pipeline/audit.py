@@ -1,0 +1,66 @@
+"""Whether a job's results were made from today's settings, code, user's files and inputs."""
+
+import os
+import sys
+from collections.abc import Sequence
+from functools import cache
+from importlib.metadata import PackageNotFoundError, version
+
+from kbpipe.base.paths import from_portable
+from kbpipe.pipeline.memo import Memo, content_digest
+from kbpipe.pipeline.receipts import Receipt, Receipts
+from kbpipe.pipeline.task import Task
+
+
+class Audit:
+    """`pinned` has the libraries' versions where the jobs run in an environment of their own."""
+
+    def __init__(self, receipts: Receipts, memo: Memo, pinned: dict[str, str] | None) -> None:
+        self._results, self._memo, self._pinned = receipts.results, memo, pinned
+        self._receipt = cache(receipts.read)
+        self._compare_version = cache(self._say_if_other)
+
+    def is_current(
+        self, order: str, task: Task, inputs: Sequence[str], outputs: Sequence[str]
+    ) -> bool:
+        """A deleted result can be current: Snakemake makes it again only if it is needed."""
+        if any(os.path.exists(f"{self._results}/{name}") for name in task.obsolete):
+            return False
+        for name in outputs:
+            receipt = self._receipt(name)
+            if receipt is None or receipt.order != order or not self._agrees(name, receipt):
+                return False
+            for library, used in receipt.versions.items():
+                self._compare_version(library, used)
+        return True
+
+    def _content(self, path: str) -> str | None:
+        try:
+            return str(self._memo.of(path, content_digest))
+        except FileNotFoundError:
+            return None
+
+    def _last_made(self, name: str) -> str | None:
+        """An input's own job answers for its bytes."""
+        receipt = self._receipt(name)
+        return receipt.content if receipt else self._content(f"{self._results}/{name}")
+
+    def _agrees(self, name: str, receipt: Receipt) -> bool:
+        imported = receipt.imported.items()
+        return (
+            self._content(f"{self._results}/{name}") in (None, receipt.content)
+            and all(self._last_made(source) == seen for source, seen in receipt.inputs.items())
+            and all(self._content(str(from_portable(file))) == seen for file, seen in imported)
+        )
+
+    def _say_if_other(self, library: str, used: str) -> None:
+        try:
+            present = version(library) if self._pinned is None else self._pinned.get(library, used)
+        except PackageNotFoundError:
+            return
+        if present != used:
+            print(
+                f"Note: some results in {self._results} were made with {library} {used}, and this "
+                f"run has {present}. They are kept; --forceall makes them again.",
+                file=sys.stderr,
+            )
