@@ -1,6 +1,8 @@
 """The arguments of `kbpipe`."""
 
 import argparse
+import io
+import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -32,7 +34,9 @@ def _parser() -> argparse.ArgumentParser:
         "Eigenvalues with intervals for one data file.",
         argument_default=argparse.SUPPRESS,
     )
-    spectrum.add_argument("file", metavar="FILE", help="CSV or TSV (also .gz), Parquet or .npy")
+    spectrum.add_argument(
+        "file", metavar="FILE", help="CSV, TSV, Parquet, Feather, .xlsx, .npy or .npz"
+    )
     add_dataset_flags(spectrum)
     outputs = spectrum.add_argument_group("output")
     table = "the table as .csv, .parquet, .md or .tex, or the plot; repeatable"
@@ -55,6 +59,19 @@ def _parser() -> argparse.ArgumentParser:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """0 on success, 1 where `compare` finds a difference, 2 for bad input."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # an ASCII locale has no δ
+    try:
+        return _run(arguments)
+    finally:
+        for stream in (sys.stdout, sys.stderr):
+            try:
+                stream.flush()
+            except BrokenPipeError:  # else Python reports the closed pipe as it exits
+                os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
+def _run(arguments: Sequence[str] | None) -> int:
     parser = _parser()
     parsed, rest = parser.parse_known_args(arguments)
     options = vars(parsed)
@@ -65,8 +82,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
         parser.error(f"unrecognized arguments: {' '.join(rest)}")
     try:
         return int(import_module(f"kbpipe.cli.{name}").main(**options))
-    except (InputError, OSError) as error:
-        print(f"kbpipe {name}: error: {error}", file=sys.stderr)
+    except BrokenPipeError:
+        return 141
+    except (InputError, OSError, MemoryError) as error:
+        print(f"kbpipe {name}: error: {str(error) or 'out of memory'}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         return 130

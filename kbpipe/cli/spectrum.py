@@ -3,10 +3,10 @@
 import shutil
 import sys
 import textwrap
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from kbpipe.api.keywords import request_from
@@ -44,7 +44,7 @@ def main(
     _check_outputs([(Path(p), endings) for p, endings in wanted if p], [file, new_rows, kernel])
     table = as_table(file, request)
     if request.columns:  # a comma separates names, unless a column's name has it
-        names = list(table.frame.columns)
+        names = [*table.names, *table.lists]
         request.columns = [
             n for c in request.columns for n in ([c] if c in names else c.split(","))
         ]
@@ -53,14 +53,11 @@ def main(
     findings, model = fit_rows(table, request)
     inference = Inference(findings, request)
     parts = presented(inference)
-    _show(parts)
-    for message in findings.warnings:
-        print(f"warning: {message}", file=sys.stderr)
 
     metadata = {"parameters": {"path": file, **request.model_dump()}, "seed": request.seed}
     if scores:
         values = model.scores(further)
-        rows = np.arange(1, len(values) + 1) if further else model.row_numbers
+        rows = further.row_numbers if further else model.row_numbers
         if scores.lower().endswith(".csv"):
             write_table_files(pd.DataFrame(score_columns(rows, values)), [scores])
         else:
@@ -74,6 +71,13 @@ def main(
             # These formats have no place for metadata, so the statement goes beside them.
             write_table_files(inference.table, [path])
             write_table_files(parts["about"], [_about_file(path)])
+    # Last, so that a reader who stops early, as `head` does, loses no file and no warning.
+    with suppress(BrokenPipeError):
+        _show(parts)
+        sys.stdout.flush()
+    with suppress(BrokenPipeError):
+        for message in findings.warnings:
+            print(f"warning: {message}", file=sys.stderr)
     return 0
 
 
@@ -88,6 +92,8 @@ def _check_outputs(outputs: list[tuple[Path, tuple[str, ...]]], inputs: list[str
             raise InputError(f"{path}: the output must be a file ending in {', '.join(endings)}")
         if taken & {path.resolve(), _about_file(path).resolve()}:
             raise InputError(f"{path}: would overwrite an input or another output")
+        if path.suffix.lower() == ".parquet" and taken & set(path.resolve().parents):
+            raise InputError(f"{path}: would become a part of the input folder")
         taken.add(path.resolve())
 
 

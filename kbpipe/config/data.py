@@ -17,7 +17,7 @@ from kbpipe.config.fields import (
     Whole,
     as_list,
     at_most,
-    existing_file,
+    existing_data,
     unknown,
 )
 from kbpipe.config.methods import DATA_SOLVERS, INTERVALS
@@ -145,7 +145,7 @@ class Request(DataOptions):
     seed: Whole = Field(default=0, description="for the randomised steps")
 
 
-DataPath = Annotated[str, BeforeValidator(str), AfterValidator(existing_file)]
+DataPath = Annotated[str, BeforeValidator(str), AfterValidator(existing_data)]
 
 
 class Dataset(DataOptions):

@@ -13,6 +13,7 @@ from kbpipe.base.errors import InputError
 from kbpipe.base.paths import located
 from kbpipe.config.bounds import BOUND_NAMES
 
+PARQUET_ENDINGS = (".parquet", ".pq")
 #: Names from scikit-learn and its kin, which no spelling check would lead to kbpipe's.
 _NAMED_ELSEWHERE = {
     **dict.fromkeys(["n_components", "k", "rank"], "top"),
@@ -56,6 +57,31 @@ def _probability(value: float) -> float:
 def existing_file(path: str) -> str:
     if not located(path).is_file():
         raise ValueError(f"there is no file {path!r} (relative paths start at {Path.cwd()})")
+    return path
+
+
+def folder_files(folder: Path) -> list[Path]:
+    """In order, with part-2 before part-10. Writers keep their own files under . and _."""
+
+    def order(path: Path) -> list[str]:
+        return [re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(path)), str(path)]
+
+    inside = (path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
+    shown = (path for path in inside if not any(step[0] in "._" for step in path.parts))
+    return [folder / path for path in sorted(shown, key=order)]
+
+
+def parquet_files(folder: Path) -> list[Path]:
+    """The files that make up a folder's table."""
+    return [path for path in folder_files(folder) if path.suffix.lower() in PARQUET_ENDINGS]
+
+
+def existing_data(path: str) -> str:
+    """A file, or a folder of Parquet files."""
+    if not located(path).is_dir():
+        return existing_file(path)
+    if not parquet_files(located(path)):
+        raise ValueError(f"the folder {path!r} holds no Parquet file")
     return path
 
 

@@ -2,7 +2,7 @@
 
 import re
 
-MISSING = ["", "na", "n/a", "nan", "null", "none", "#n/a", "<na>"]
+MISSING = ["", "na", "n/a", "nan", "null", "none", "#n/a", "<na>", "?"]
 #: For each decimal mark, a pattern for what may stand between thousands.
 GROUPING = {".": "[,' \u00a0\u202f]", ",": "[.' \u00a0\u202f]"}
 

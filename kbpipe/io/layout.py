@@ -1,81 +1,96 @@
-"""Where the table lies in a text file: its delimiter, its title lines and its header."""
+"""Where the table lies in a text file: its comments, its title lines and its header."""
 
-import csv
-from collections import Counter
+import re
 from typing import NamedTuple
 
 from kbpipe.base.errors import InputError
 from kbpipe.config.data import FileOptions
 from kbpipe.io.cells import is_number, is_word
+from kbpipe.io.header import column_names, is_header
+from kbpipe.io.lines import Line, Rows, Shape, find_shape, whole_row
+from kbpipe.io.table import holds_matrix, refuse_oversized
 
-#: Rows that aren't blank, each with the number of its last line.
-Rows = list[tuple[int, list[str]]]
+_LIBSVM = re.compile(r"\s*[-+\d.,e]*(\s+qid:\d+)?((^|\s+)\d+:[-+]?[\d.][-+\d.eE]*)+\s*(#.*\s*)?")
 
 
 class Layout(NamedTuple):
-    delimiter: str
+    shape: Shape
     names: list[str]
     lines_before_data: int
+    #: Those above the data.
+    comments: list[Line]
     notes: list[str]
+    warnings: list[str]
 
 
-def _split(lines: list[str], delimiter: str) -> Rows:
-    spaced = [f"{' '.join(line.split())}\n" for line in lines] if delimiter == " " else lines
-    reader = csv.reader(spaced, delimiter=delimiter, skipinitialspace=True)
-    rows = ((reader.line_num, [cell.strip() for cell in cells]) for cells in reader)
-    return [(line, cells) for line, cells in rows if any(cells)]
-
-
-def _width(rows: Rows) -> int:
-    """The commonest among the rows with numbers; in a tie, the one met last."""
-    with_numbers = [cells for _, cells in rows if any(map(is_number, cells))]
-    widths = [len(cells) for cells in with_numbers or [cells for _, cells in rows]]
-    return Counter(reversed(widths)).most_common(1)[0][0] if widths else 0
-
-
-def _delimiter(lines: list[str], decimal: str | None) -> str:
-    """The one that gives most lines the same width. A comma or a space may be part of a cell."""
-    scores: dict[str, tuple[int, bool, float]] = {}
-    for delimiter in "\t;|" + "," * (decimal != "," or any('"' in line for line in lines)) + " ":
-        rows = _split(lines, delimiter)
-        width = _width(rows)
-        cells = [cell for _, row in rows if len(row) == width for cell in row]
-        padding = delimiter == " " and any(cell[-1:] in ",;|" for cell in cells)
-        if width > 1 and any(map(is_number, cells)) and not padding:
-            share = sum(map(is_number, cells)) / len(cells)
-            scores[delimiter] = len(cells) // width, delimiter not in ", ", share
-    if "\t" in scores or scores.get(" ", (0, 0, 0))[2] <= scores.get(",", (0, 0, -1))[2]:
-        scores.pop(" ", None)
-    return max(scores, key=lambda delimiter: scores[delimiter], default=";")
-
-
-def find_layout(lines: list[str], options: FileOptions) -> Layout:
-    """`lines` is the start of the file."""
-    skipped = options.skip_rows or 0
-    lines = ["\n"] * skipped + lines[skipped:]
-    delimiter = options.delimiter or _delimiter(lines, options.decimal)
-    rows = _split(lines, delimiter)
+def find_layout(lines: list[Line], options: FileOptions) -> Layout:
+    """`lines` is the start of the file, below `skip_rows`."""
+    if not options.delimiter and 2 * sum(bool(_LIBSVM.fullmatch(t)) for _, t in lines) > len(lines):
+        raise InputError(
+            "the LIBSVM (svmlight) format of index:value pairs is not read; load it with "
+            "scikit-learn's load_svmlight_file, and pass the matrix or save it by save_npz. "
+            "If it is a plain table, set delimiter"
+        )
+    shape = find_shape(lines, options.delimiter, options.decimal, options.missing)
+    comments = [line for line in lines if shape.is_comment(line[1])]
+    plain = [line for line in lines if line not in comments]
+    # A row is known by its last line, and a quoted cell may have made it start earlier.
+    further, starts = iter(plain), {}
+    for number, text in further:
+        row = whole_row((number, text), further, shape) if text.count('"') % 2 else text
+        starts[number + row.rstrip("\n").count("\n")] = number
+    rows = shape.rows(plain)
     if not rows:
-        raise InputError("the file is empty")
-    width = _width(rows)
-    body = [cells for _, cells in rows if len(cells) == width]
-    numeric = [k for k, column in enumerate(zip(*body, strict=True)) if any(map(is_number, column))]
-    start = 0 if options.skip_rows is not None else _first_table_row(rows, width, numeric)
-    _refuse_lone_column_of_commas(rows, start, delimiter, options)
+        raise InputError("there are no rows of data" if comments else "the file is empty")
+    width = shape.width
+    start = 0 if options.skip_rows is not None else _first_table_row(rows, width, shape.numeric)
+    warnings = _lone_column_of_commas(rows, start, shape.delimiter, options)
+    titles, rows = rows[:start], rows[start:]
 
-    line, first = rows[start]
-    header = _is_header(line, first, numeric, width) if options.header is None else options.header
-    if options.header is None and not header:
-        _refuse_counting_names(rows[start:], numeric)
-    names = _names(first, width, body) if header else [""] * width
-    for later, cells in rows[start + header :]:
+    line, first = rows[0]
+    comments = [comment for comment in comments if comment[0] < line]
+    if comments and (commented := _commented_names(comments[-1][1], first, shape, options.header)):
+        header, line, first = True, comments.pop()[0], commented
+        comments = [comment for comment in comments if comment[0] < line]
+    else:
+        header = bool(options.header)
+        if options.header is None:
+            header = is_header(rows, shape, holds_matrix(options), warnings)
+        rows = rows[header:]
+    for later, cells in rows:
         if any(cells[width:]):
             raise InputError(f"line {later} has {len(cells)} fields, and most lines have {width}")
-    notes = [f"Line {n} was skipped as a title: {delimiter.join(c):.60}" for n, c in rows[:start]]
-    if not header:
+    # A matrix has as many rows as numeric columns, apart from its labels and a target.
+    labelled = header and shape.numeric[:1] == [0] and all(c[0].isdecimal() for _, c in rows)
+    refuse_oversized(len(shape.numeric) - labelled - bool(getattr(options, "target", 0)), options)
+
+    notes: list[str] = []
+    for number, cells in titles:
+        remark = f"Line {number} was skipped as a title: {shape.delimiter.join(cells):.60}"
+        (warnings if any(map(is_number, cells)) else notes).append(remark)
+    if header:
+        names = column_names(first, width, rows)
+    else:
+        names = [str(k + 1) for k in range(width)]
         notes.append("The first row was read as data, and the columns are numbered from 1.")
-    numbered = [name or "unnamed " * header + str(k) for k, name in enumerate(names, start=1)]
-    return Layout(delimiter, numbered, line if header else line - 1, notes)
+    above = line if header else starts.get(line, line) - 1
+    return Layout(shape, names, above, comments, notes, warnings)
+
+
+def _commented_names(
+    comment: str, below: list[str], shape: Shape, header: bool | None
+) -> list[str] | None:
+    """NumPy's savetxt writes the header as a comment."""
+    cells = shape.cells(comment.lstrip().removeprefix("#"))
+    if (
+        header is False
+        or len(cells) != shape.width
+        or any(map(is_word, shape.numeric_cells(below)))
+    ):
+        return None
+    if not any(map(is_number, cells)):
+        return cells if header or below[0] else None
+    return cells if header and all(map(is_number, shape.numeric_cells(cells))) else None
 
 
 def _first_table_row(rows: Rows, width: int, numeric: list[int]) -> int:
@@ -120,48 +135,21 @@ def _could_be_names(cells: list[str], numeric: list[int]) -> bool:
     return any(map(str.isalpha, "".join(own))) and (len(own) == 1 or len(set(own)) > 1)
 
 
-def _refuse_counting_names(rows: Rows, numeric: list[int]) -> None:
-    """Names such as country,2019,2020 or 0,1,label look like a row of data."""
-
-    def counts_up(cells: list[str]) -> bool:
-        own = [cells[k] for k in numeric if k < len(cells)]
-        if len(own) < 2 or not all(map(str.isdecimal, own)):
-            return False
-        start = int(own[0])
-        return (start < 2 or 1900 < start < 2100) and own == [
-            str(start + k) for k in range(len(own))
-        ]
-
-    (line, first), *others = rows
-    if any(map(is_word, first)) and counts_up(first) and not any(counts_up(c) for _, c in others):
-        raise InputError(f"line {line} may be names or data; set header to true or false")
-
-
-def _refuse_lone_column_of_commas(
+def _lone_column_of_commas(
     rows: Rows, start: int, delimiter: str, options: FileOptions
-) -> None:
-    if delimiter != "," or options.delimiter or options.decimal or not start:
-        return
-    if all(len(cells) <= 2 and is_number(",".join(cells)) for _, cells in rows[start:]):
-        raise InputError(
-            "this is either one column with decimal commas, or two columns below a title; "
-            "set decimal to ',' or delimiter to ','"
-        )
-
-
-def _is_header(line: int, cells: list[str], numeric: list[int], width: int) -> bool:
-    own = [cells[k] for k in numeric if k < len(cells)]
-    if any(map(is_word, own)) and any(map(is_number, own)) and len(cells) == width:
-        word = next(filter(is_word, own))
-        raise InputError(
-            f"line {line} has both numbers and the word {word!r} in numeric columns; correct that "
-            "row, or set header to true if it names the columns"
-        )
-    return any(map(is_word, own)) or not numeric
-
-
-def _names(header: list[str], width: int, body: list[list[str]]) -> list[str]:
-    """A short header lacks the last column if that is empty, and otherwise the row labels."""
-    blanks = [""] * (width - len(header))
-    labelled_rows = len(blanks) == 1 and any(cells[-1] for cells in body)
-    return (blanks + header if labelled_rows else header + blanks)[:width]
+) -> list[str]:
+    """An error where more than the commas speaks for one column, and else a warning."""
+    body = [cells for _, cells in rows[start:]]
+    if delimiter != "," or options.delimiter or options.decimal:
+        return []
+    if not all(len(cells) <= 2 and not is_word(",".join(cells)) for cells in body):
+        return []
+    if not any(len(cells) == 2 for cells in body):
+        return []
+    doubt = (
+        "is either one column with decimal commas, or two columns; "
+        "set decimal to ',' or delimiter to ','"
+    )
+    if start or any(len(c) == 1 or c[0] == "-0" or re.match(r"0\d", c[1]) for c in body):
+        raise InputError(f"this {doubt}")
+    return [f"Two columns were read, but the file {doubt}."]

@@ -1,4 +1,6 @@
-"""Which columns are numeric, and their values."""
+"""The numbers in one column whose cells may be text."""
+
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
@@ -6,15 +8,17 @@ import pandas as pd
 from kbpipe.base.arrays import Array
 from kbpipe.base.errors import InputError
 from kbpipe.io.cells import GROUPING, MISSING, number_pattern
-from kbpipe.io.reader import Table
+from kbpipe.io.table import Table
 
-WITH_UNITS = "numbers with units"
-_QUANTITY = r"[$€£] ?-?[\d.,]+|-?[\d.,]+ ?[^\d.,]{1,5}"
+WITH_UNITS, WITH_DIGITS, NOT_NUMBERS = "numbers with units", "text with numbers", "not numbers"
+_QUANTITY = r"[-+−(]?[$€£¥] ?-?[\d.,]+\)?|[-+−]?[\d.,]+ ?[^\d.,]{1,5}"
+#: A name with a serial number, such as s12, holds no measurement.
+_SERIAL = r"[a-z][a-z_-]*\d+"
 
 
 class Column:
-    def __init__(self, table: Table, position: int) -> None:
-        self.table, self.position, self.name = table, position, table.frame.columns[position]
+    def __init__(self, table: Table, position: int, missing: Sequence[str] = ()) -> None:
+        self.table, self.position, self.name = table, position, table.names[position]
         self.series = table.frame.iloc[:, position].reset_index(drop=True)
         self.kind = self.series.dtype.kind
         if self.kind == "c":
@@ -22,26 +26,29 @@ class Column:
         self.text = pd.Series([], dtype=str)
         if self.kind in "OUS":
             text = self.series.dropna().astype(str).str.strip().str.lower()
-            self.text = text[~text.isin(MISSING)]
+            text = text[~text.isin([*MISSING, *(mark.strip().lower() for mark in missing)])]
+            truths = text.isin(["true", "false"]).all()
+            self.text = text.replace({"true": "1", "false": "0"}) if truths else text
         #: For each decimal mark, which cells of text it makes numbers.
         self.fits = {mark: self.text.str.fullmatch(number_pattern(mark)) for mark in ".,"}
 
     @property
     def why_not_numeric(self) -> str | None:
         """A column of text is numeric if at least half of its cells are numbers."""
-        if self.kind in "iuf":
-            return None if self.series.notna().any() else "empty"
         if self.kind not in "OUS":
-            return "not numbers"
+            return NOT_NUMBERS
         if self.text.empty:
             return "empty"
         if (self.fits["."] | self.fits[","]).mean() >= 0.5:
             return None
-        return WITH_UNITS if self.text.head(100).str.fullmatch(_QUANTITY).all() else "text"
+        if self.text.head(100).str.fullmatch(_QUANTITY).all():
+            return WITH_UNITS
+        with_digits = self.text[self.text.str.contains(r"\d")]
+        return "text" if with_digits.str.fullmatch(_SERIAL).all() else WITH_DIGITS
 
     def only_with(self, mark: str) -> str | None:
         """A cell that is a number with this decimal mark alone."""
-        if self.kind == "f" and mark == "." and self.table.from_text:
+        if self.kind == "f" and mark == "." and self.table.lines is not None:
             fractions = self.series[self.series % 1 > 0]
             return str(fractions.iloc[0]) if len(fractions) else None
         cells = self.text[self.fits[mark] & ~self.fits["," if mark == "." else "."]]
@@ -49,16 +56,15 @@ class Column:
 
     def values(self, decimal: str) -> Array:
         """NaN where a value is missing."""
-        if self.kind in "iufb":
-            values = self.series.to_numpy(dtype=float, na_value=np.nan)
-        elif self.kind in "OUS":
-            self.refuse(self.text.index[~self.fits[decimal]], "is not a number")
-            plain = self.text.str.replace(GROUPING[decimal], "", regex=True).str.replace(",", ".")
-            values = np.full(len(self.series), np.nan)
-            values[self.text.index] = plain.str.replace("−", "-").astype(float)
-        else:
+        if self.kind not in "OUS":
             raise InputError(f"column {self.name!r} holds {self.series.dtype}, not numbers")
-        self.refuse(np.flatnonzero(abs(values) > 1e100), "is infinite, or past the limit of 1e100")
+        wrong = self.text.index[~self.fits[decimal]]
+        if len(wrong) and np.ndim(self.series[wrong[0]]):
+            raise InputError(f"column {self.name!r} holds lists, but not of equally many numbers")
+        self.refuse(wrong, "is not a number; correct it, or list it under missing")
+        plain = self.text.str.replace(GROUPING[decimal], "", regex=True).str.replace(",", ".")
+        values = np.full(len(self.series), np.nan)
+        values[self.text.index] = plain.str.replace("−", "-").astype(float)
         return values
 
     def refuse(self, rows: Array, problem: str) -> None:

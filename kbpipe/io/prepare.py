@@ -1,17 +1,22 @@
 """From a table to the rows that the kernel sees, with an account of what was left out."""
 
-import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
+from warnings import warn
 
 import numpy as np
+import pandas as pd
 
 from kbpipe.base.arrays import Array
-from kbpipe.base.errors import InputError
+from kbpipe.base.errors import InputError, KbpipeWarning
+from kbpipe.base.plugins import blamed_on
 from kbpipe.config.data import FileOptions, RowOptions
+from kbpipe.io.choice import choose
 from kbpipe.io.columns import column_position
-from kbpipe.io.numbers import WITH_UNITS, Column, decimal_mark
-from kbpipe.io.reader import Table, as_table
+from kbpipe.io.reader import as_table
+from kbpipe.io.suspicions import identifier_warnings, total_warnings
+from kbpipe.io.table import Table, holds_matrix
+from kbpipe.io.values import Values, kept_rows, stored_type
 
 
 @dataclass(frozen=True)
@@ -49,125 +54,92 @@ class ColumnChoice:
             raise InputError(f"the new rows have {width} column(s), not {len(self.names)}")
         else:
             positions = [column_position(table.names, name, "the new rows") for name in self.names]
-        return _complete_values([Column(table, k) for k in positions], self.reading.decimal)
+        return Values(table, self.reading).complete(positions)
 
 
 @dataclass(frozen=True)
 class Prepared:
+    #: Read-only where it is the user's own array.
     rows: Array
     target: Array | None
-    #: The position of each row in the table, from 1.
+    #: The position of each row in the table, from 1, with a file's empty rows counted.
     row_numbers: Array
     choice: ColumnChoice
     facts: RowFacts
     notes: list[str]
     warnings: list[str]
-
-
-def _values(columns: list[Column], decimal: str | None) -> Array:
-    mark = decimal or decimal_mark(columns)
-    values = np.empty((len(columns[0].series), len(columns)))
-    for k, column in enumerate(columns):
-        values[:, k] = column.values(mark)
-    return values
-
-
-def _complete_values(columns: list[Column], decimal: str | None) -> Array:
-    values = _values(columns, decimal)
-    for column, own in zip(columns, values.T, strict=True):
-        column.refuse(np.flatnonzero(np.isnan(own)), "is missing")
-    return values
-
-
-def _choose(table: Table, options: RowOptions) -> tuple[list[Column], dict[str, str]]:
-    """The columns in use with the target last, and why each of the others is left out."""
-    names = table.names
-    target = [] if options.target is None else [column_position(names, options.target, "target")]
-    left_out = {names[k]: "the target" for k in target}
-    if options.columns is None:
-        every = [Column(table, k) for k in range(len(names)) if k not in target]
-        left_out |= {c.name: reason for c in every if (reason := c.why_not_numeric)}
-        chosen = [column for column in every if not column.why_not_numeric]
-        if not chosen:
-            raise InputError(
-                f"no column is numeric among {', '.join(map(repr, names[:10]))}; "
-                "if they were split wrongly, set delimiter"
-            )
-    else:
-        positions = [column_position(names, name, "columns") for name in options.columns]
-        if len({*positions, *target}) < len(positions) + len(target):
-            raise InputError("columns: a column is named twice, or is also the target")
-        left_out = {n: "not chosen" for k, n in enumerate(names) if k not in positions} | left_out
-        chosen = [Column(table, k) for k in positions]
-    return chosen + [Column(table, k) for k in target], left_out
+    #: The least precise floating type among the columns as they were given, or float64.
+    stored_type: np.dtype[Any]
 
 
 def prepare(data: Any, options: RowOptions) -> Prepared:
-    """`data` is a path, a data frame or an array. It is never changed."""
+    """`data` is a path, a data frame, an array or a sparse matrix. It is never changed."""
     table = as_table(data, options)
     if table.frame.empty:
         raise InputError("there are no rows of data")
-    columns, left_out = _choose(table, options)
-    values = _values(columns, options.decimal)
-    warnings = _suspicions(table, columns, values) + [
-        f"Column {name!r} was left out; remove its units to use it."
-        for name, reason in left_out.items()
-        if reason == WITH_UNITS
-    ]
-
-    missing = np.isnan(values)
-    incomplete = missing.any(axis=1)
+    matrix = holds_matrix(options)
+    if matrix and options.header is None:
+        table = _without_label_row(table)
+    source = Values(table, options)
+    chosen = choose(source, options)
+    names = [table.names[k] for k in chosen.features]
+    decimal = source.decimal(chosen.features + chosen.target)
+    values, incomplete = source.read(chosen.features, decimal)
+    targets, no_target = source.read(chosen.target, decimal)
+    incomplete |= no_target
+    kept = np.flatnonzero(~incomplete)
     if incomplete.any():
         if not options.drop_missing:
-            counts = zip(columns, missing.sum(axis=0), strict=True)
-            where = ", ".join([f"{c.name!r} ({count})" for c, count in counts if count][:20])
-            raise InputError(
-                f"values are missing in {where}, first in {table.place(int(incomplete.argmax()))}; "
-                "set drop_missing to leave those rows out"
-            )
-        values = values[~incomplete]
+            gaps = np.concatenate([np.isnan(part).sum(axis=0) for part in (values, targets)])
+            counts = zip(chosen.features + chosen.target, gaps, strict=True)
+            where = ", ".join([f"{table.names[k]!r} ({n})" for k, n in counts if n][:20])
+            remedy = "fill them in" if matrix else "set drop_missing to leave those rows out"
+            first = table.place(int(incomplete.argmax()))
+            raise InputError(f"values are missing in {where}, first in {first}; {remedy}")
+        values = kept_rows(values, kept)
     if len(values) < 2:
         raise InputError(f"at least 2 complete rows are needed, and there are {len(values)}")
 
-    target = None
-    if options.target is not None:
-        columns, values, target = columns[:-1], np.ascontiguousarray(values[:, :-1]), values[:, -1]
-    names = [column.name for column in columns]
-    positions = [column.position for column in columns]
+    warnings = table.warnings + chosen.warnings + total_warnings(table)
+    if not matrix:
+        warnings += identifier_warnings(names, values, options.columns is not None)
     return Prepared(
         values,
-        target,
-        np.flatnonzero(~incomplete) + 1,
-        ColumnChoice(names, positions, table.frame.shape[1], options),
-        RowFacts(len(values), int(incomplete.sum()), names, left_out, options.target),
+        targets[kept, 0] if chosen.target else None,
+        table.row_numbers[kept],
+        ColumnChoice(names, chosen.features, table.frame.shape[1], options),
+        RowFacts(len(values), int(incomplete.sum()), names, chosen.left_out, options.target),
         table.notes,
         warnings,
+        stored_type(table, chosen.features),
+    )
+
+
+def _without_label_row(table: Table) -> Table:
+    """A matrix in text with one row too many, of distinct whole numbers, has them as names."""
+    rows, width = table.frame.shape
+    if table.lines is None or rows != width + 1 or table.names != [*map(str, range(1, rows))]:
+        return table
+    labels = pd.to_numeric(table.frame.iloc[0], errors="coerce")
+    if not labels.is_unique or not (labels % 1 == 0).all():
+        return table
+    return replace(
+        table,
+        frame=table.frame.iloc[1:].set_axis([str(int(label)) for label in labels], axis=1),
+        lines=table.lines[1:],
+        counted_rows=table.row_numbers[1:] - 1,
+        notes=[note for note in table.notes if not note.startswith("The first row")],
+        warnings=[*table.warnings, f"Line {table.lines[0]} was read as the matrix's header."],
     )
 
 
 def plain_numbers(path: str) -> tuple[list[str], Array]:
     """The names and values of a file's numeric columns, none of which may have a gap."""
-    table = as_table(path, FileOptions())
-    every = (Column(table, k) for k in range(table.frame.shape[1]))
-    columns = [column for column in every if not column.why_not_numeric]
-    if not columns:
-        raise InputError(f"{path}: no column is numeric")
-    return [column.name for column in columns], _complete_values(columns, None)
-
-
-def _suspicions(table: Table, columns: list[Column], values: Array) -> list[str]:
-    found = []
-    for column, own in zip(columns, values.T, strict=True):
-        labelled = re.fullmatch(
-            r"(unnamed.*|index|row.*|.*\b_?id|.*_id|no\.?)", column.name.lower()
-        )
-        if len(own) > 2 and (own[0] in (0, 1) or labelled):
-            distinct = labelled and np.all(own % 1 == 0) and len(np.unique(own)) == len(own)
-            if distinct or np.all(np.diff(own) == 1):
-                found.append(
-                    f"Column {column.name!r} looks like a row number; leave it out with columns."
-                )
-    last = table.frame.iloc[-1].astype(str).str.strip(" :").str.lower()
-    if last.isin(["total", "totals", "sum", "mean", "average"]).any():
-        found.append(f"The last row, {table.place(len(values) - 1)}, looks like a total.")
-    return found
+    options = RowOptions.model_validate({"kernel": "linear"})
+    table = as_table(path, options)
+    source = Values(table, options)
+    with blamed_on(path):
+        chosen = choose(source, options)
+    for message in table.warnings + chosen.warnings:
+        warn(f"{path}: {message}", KbpipeWarning, stacklevel=2)
+    return [table.names[k] for k in chosen.features], source.complete(chosen.features)

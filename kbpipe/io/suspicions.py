@@ -1,0 +1,58 @@
+"""Warnings about numbers that are in use, but may be no measurements."""
+
+import re
+
+import numpy as np
+
+from kbpipe.base.arrays import Array
+from kbpipe.io.columns import listed
+from kbpipe.io.table import Table
+
+#: Identifiers are recognised from this many rows.
+_SAMPLE = 500
+_NAME = re.compile(
+    r"unnamed.*|index|idx|row.*|sample|subject|patient|participant|serial|zip|date|timestamp"
+    r"|(.*[\W_])?(id|code|key|no\.?|nr)|id[\W_].*|#"
+)
+
+
+def _is_named_as_identifier(name: str) -> bool:
+    return _NAME.fullmatch(re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).lower()) is not None
+
+
+def identifier_warnings(names: list[str], values: Array, chosen_by_name: bool) -> list[str]:
+    """Whole numbers that count the rows, are dates, or are named or spread as codes are."""
+    if len(values) < 3:
+        return []
+    whole = np.flatnonzero((values[:3] == np.rint(values[:3])).all(axis=0))
+    head = values[:_SAMPLE, whole]
+    varied = (head == np.rint(head)).all(axis=0) & (head != head[0]).any(axis=0)
+    whole, head = whole[varied], head[:, varied]
+    ordered, many = np.sort(head, axis=0), len(head) >= 10
+    low, high = ordered[0], ordered[-1]
+    distinct = (np.diff(ordered, axis=0) > 0).all(axis=0)
+    steps = np.diff(head, axis=0)
+    named = np.array([_is_named_as_identifier(names[k]) for k in whole], bool)
+    counting = (steps == 1).all(axis=0) & ((low == 0) | (low == 1) | named)
+
+    in_order = (steps > 0).all(axis=0) | (high - low < 2 * len(head))
+    large = (low >= 100) & (high >= 1000) | (len(head) == _SAMPLE)
+    equally_long = (low >= 1e5) & (high < 10 * low)  # dates as 20200101 and times too
+    coded = many & distinct & (in_order | large) & (low >= 0) | equally_long
+    if coded.sum() > max(3, len(names) / 2):
+        coded[:] = False  # a table of counts
+    identifying = (named | coded) & ~counting & (not chosen_by_name)
+    return [
+        f"Column {listed(names[k] for k in whole[found])} looks like {what}; "
+        "leave it out with columns."
+        for what, found in (("a row number", counting), ("an identifier or a date", identifying))
+        if found.any()
+    ]
+
+
+def total_warnings(table: Table) -> list[str]:
+    texts = [k for k in range(len(table.names)) if not table.is_typed(k)]
+    last = {str(table.frame.iat[-1, k]).strip(" :").lower() for k in texts}
+    if last & {"total", "totals", "sum", "mean", "average"}:
+        return [f"The last row, {table.place(len(table.frame) - 1)}, looks like a total."]
+    return []

@@ -1,0 +1,107 @@
+"""From the lines of a text file to a table, with every line accounted for."""
+
+import io
+import warnings
+from collections.abc import Iterable, Iterator
+from itertools import chain
+
+import numpy as np
+import pandas as pd
+
+from kbpipe.base.errors import InputError
+from kbpipe.config.data import FileOptions
+from kbpipe.io.layout import Layout, find_layout
+from kbpipe.io.lines import Line, Shape, whole_row
+from kbpipe.io.table import Table
+
+#: The layout is found from this many lines, or from fewer where they are very long.
+_HEAD_LINES, _FEWEST_LINES, _HEAD_CHARACTERS = 200, 6, 200_000
+#: From pandas 3.1 on, every digit is kept without asking.
+_OLD_PANDAS = tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1)
+_EXACT_DIGITS = {"float_precision": "round_trip"} if _OLD_PANDAS else {}
+
+
+def _head(lines: Iterator[Line], skipped: int) -> list[Line]:
+    head, number, counted, size = [], 0, 0, 0
+    for number, text in lines:
+        if number > skipped:
+            head.append((number, text))
+            if text.strip() and not text.startswith("# "):
+                counted, size = counted + 1, size + len(text)
+            if counted >= (_FEWEST_LINES if size > _HEAD_CHARACTERS else _HEAD_LINES):
+                break
+    if skipped and not head:
+        raise InputError(f"skip_rows is {skipped:,}, and the file has only {number:,} lines")
+    return head
+
+
+class _Body(io.TextIOBase):
+    """The rows for pandas, which has no way to skip whole-line comments or to tell a row's line."""
+
+    def __init__(self, lines: Iterator[Line], shape: Shape) -> None:
+        self._lines, self._shape = lines, shape
+        self.starts: list[int] = []
+        self.comments: list[Line] = []
+
+    def read(self, size: int | None = -1) -> str:
+        """Whole rows, of about this many characters."""
+        rows, length = [], 0
+        for number, text in self._lines:
+            if self._shape.is_comment(text):
+                self.comments.append((number, text))
+                text = "\n"
+            elif text.count('"') % 2:
+                text = whole_row((number, text), self._lines, self._shape)
+            self.starts.append(number)
+            rows.append(text)
+            length += len(text)
+            if size and 0 < size <= length:
+                break
+        return "".join(rows)
+
+
+def _frame(body: _Body, layout: Layout, options: FileOptions) -> pd.DataFrame:
+    with warnings.catch_warnings():
+        warnings.simplefilter("error", pd.errors.ParserWarning)  # it would drop fields
+        return pd.read_csv(
+            body,
+            sep=r"\s+" if layout.shape.delimiter == " " else layout.shape.delimiter,
+            decimal=options.decimal or ".",
+            names=range(len(layout.names)),
+            index_col=False,
+            skipinitialspace=True,
+            # Blank lines keep their place so that lines can be named, and NA stays text so
+            # that a row of them isn't taken for a blank one.
+            skip_blank_lines=False,
+            keep_default_na=False,
+            na_values=[""],
+            low_memory=False,
+            **_EXACT_DIGITS,
+        )
+
+
+def text_table(file: Iterable[str], options: FileOptions) -> Table:
+    lines = enumerate(file, start=1)
+    head = _head(lines, options.skip_rows or 0)
+    layout = find_layout(head, options)
+    above = [line for line in head if line[0] <= layout.lines_before_data]
+    body = _Body(chain(head[len(above) :], lines), layout.shape)
+    frame = _frame(body, layout, options).set_axis(layout.names, axis=1)
+    if len(frame) != len(body.starts):
+        raise InputError('a stray quote (") joins lines into one row; remove or close it')
+    filled = frame.notna().any(axis=1).to_numpy()
+    table = Table(
+        frame if filled.all() else frame[filled],
+        lines=np.array(body.starts, dtype=int)[filled],
+        counted_rows=np.flatnonzero(filled) + 1,
+        notes=layout.notes,
+        warnings=layout.warnings,
+    )
+    comments = layout.comments + body.comments
+    if comments:
+        table.notes.append(f"{len(comments)} line(s) that start with # were skipped as comments.")
+    if rows := [n for n, text in comments if layout.shape.is_row(text.lstrip("# \t"))]:
+        table.warnings.append(
+            f"Line {rows[0]} looks like a row, and was left out as a comment ({len(rows)} in all)."
+        )
+    return table
