@@ -113,9 +113,12 @@ def estimate_spectrum(
     drop_missing
         Leave out rows with missing values.
     diagonal_bound
-        K ≥ k(x,x) over the whole population, for a kernel that has none of its own.
+        K ≥ k(x,x) over the whole population, for a kernel that has none of its own. It is an
+        assumption, so never take it from the rows. For "distances" it is the squared radius of a
+        ball that holds the population.
     rounding
         The largest error of one entry of a given matrix; by default from its digits or type.
+        It enters `numerical_error`; 0 says that the matrix is exact.
     delta
         The probability that an interval misses; 0.05 by default.
     simultaneous

@@ -8,6 +8,7 @@ from kbpipe.base.limits import DENSE_ROWS
 
 #: A matrix saved in single precision or with six digits is this far from exact.
 SAVED_ROUNDING = 1e-6
+_TILE = 128
 
 
 def refuse_past_dense_limit(n: int) -> None:
@@ -18,22 +19,33 @@ def refuse_past_dense_limit(n: int) -> None:
         )
 
 
-def semidefinite_defect(matrix: Array, n: int) -> float:
-    """Refuse what rounding can't explain, and make the rest symmetric. Gives the defect over n."""
-    skew = abs(matrix - matrix.T)
-    if skew.max() > SAVED_ROUNDING * abs(matrix).max():
-        a, b = np.unravel_index(skew.argmax(), skew.shape)
-        raise InputError(f"the kernel matrix is not symmetric, as at row {a + 1}, column {b + 1}")
-    defect = float(skew.max()) * len(matrix) / 2
-    del skew
-    matrix += matrix.T
-    matrix /= 2
-    values = np.linalg.eigvalsh(matrix)
-    if values[0] < -SAVED_ROUNDING * abs(values).max():
-        raise InputError(
-            f"the kernel is not positive semidefinite: one eigenvalue is {values[0] / n:.3g}"
-        )
-    return (defect + max(-float(values[0]), 0.0)) / n
+def symmetrise(matrix: Array, tolerance: float) -> float:
+    """In place, by tiles. Gives the largest asymmetry, and refuses one past the tolerance."""
+    largest = 0.0
+    for top in range(0, len(matrix), _TILE):
+        for left in range(top, len(matrix), _TILE):
+            upper = matrix[top : top + _TILE, left : left + _TILE]
+            lower = matrix[left : left + _TILE, top : top + _TILE].T
+            skew = abs(upper - lower)
+            if (worst := float(skew.max())) > tolerance:
+                a, b = np.unravel_index(skew.argmax(), skew.shape)
+                raise InputError(
+                    f"the kernel matrix is not symmetric, as at row {top + a + 1}, "
+                    f"column {left + b + 1}"
+                )
+            if worst:
+                upper[:] = lower[:] = (upper + lower) / 2
+                largest = max(largest, worst)
+    return largest
+
+
+def is_definite(matrix: Array, shift: float) -> bool:
+    """Whether no eigenvalue lies below −shift. A Cholesky factor proves it, and is cheap."""
+    from scipy.linalg.lapack import dpotrf
+
+    shifted = matrix.copy()
+    shifted.flat[:: len(matrix) + 1] += shift
+    return bool(dpotrf(shifted.T, lower=True, clean=False, overwrite_a=True)[1] == 0)
 
 
 def centre(matrix: Array, weights: Array | None = None) -> None:

@@ -126,6 +126,7 @@ DATA_KERNELS = {
     "sum": DataKernelEntry(CombinationParameters),
     "product": DataKernelEntry(CombinationParameters),
     "precomputed": DataKernelEntry(is_matrix=True),
+    "distances": DataKernelEntry(is_matrix=True),
 }
 
 

@@ -19,6 +19,8 @@ class KernelFacts:
     non_negative: bool
     #: K, known or stated.
     diagonal_bound: float | None
+    #: What a stated K claims of the population; None for the kernel's own.
+    stated_bound: str | None = None
 
 
 @dataclass(frozen=True)
@@ -50,3 +52,6 @@ class Findings:
     target: TargetTables | None
     notes: list[str]
     warnings: list[str]
+    drop_missing: bool = False
+    #: Why no guarantee can hold for this matrix, whatever the method.
+    no_guarantee: str | None = None

@@ -6,7 +6,7 @@ from typing import Any
 from kbpipe.base.errors import InputError
 from kbpipe.base.limits import DENSE_ROWS
 from kbpipe.config.data import Request
-from kbpipe.empirical.answers.ridge import path_warnings, target_tables
+from kbpipe.empirical.answers.ridge import least_ridge, path_warnings, target_tables
 from kbpipe.empirical.findings import Findings, SolverFacts
 from kbpipe.empirical.intervals.guaranteed import gather_evidence
 from kbpipe.empirical.intervals.moments import score_moments
@@ -15,6 +15,7 @@ from kbpipe.empirical.model import Model, Regression
 from kbpipe.empirical.setting import Setting, fit_kernel, read_rows
 from kbpipe.empirical.solvers.auto import decompose
 from kbpipe.empirical.solvers.decomposition import Problem
+from kbpipe.empirical.width import width_warnings
 
 
 def fit_rows(data: Any, options: Request) -> tuple[Findings, Model]:
@@ -23,6 +24,8 @@ def fit_rows(data: Any, options: Request) -> tuple[Findings, Model]:
 
 def fit_setting(setting: Setting, options: Request) -> tuple[Findings, Model]:
     prepared = setting.prepared
+    if setting.kernel.always_centred:
+        options = options.model_copy(update={"center": True})
     problem, scaling = _problem(setting, options)
     solver, found = decompose(problem, options.solver)
     moments, signs = score_moments(problem, found)
@@ -30,7 +33,7 @@ def fit_setting(setting: Setting, options: Request) -> tuple[Findings, Model]:
     if prepared.target is not None and found.vectors is not None:
         regression = Regression(prepared.target, found.values, found.vectors)
         tables = target_tables(
-            found.values, found.errors, found.vectors, prepared.target, options.center
+            found.values, least_ridge(found), found.vectors, prepared.target, options.center
         )
         if not setting.kernel.is_matrix:
             found.warnings += path_warnings(tables.ridge, problem.rows)
@@ -43,8 +46,10 @@ def fit_setting(setting: Setting, options: Request) -> tuple[Findings, Model]:
         moments,
         gather_evidence(options.interval, problem, found),
         tables,
-        prepared.notes,
-        prepared.warnings + found.warnings,
+        prepared.notes + found.notes,
+        prepared.warnings + width_warnings(setting.kernel, prepared.rows) + found.warnings,
+        options.drop_missing,
+        found.no_guarantee,
     )
     plain = found.projection
     projection = replace(
@@ -83,5 +88,6 @@ def _problem(setting: Setting, options: Request) -> tuple[Problem, Scaling]:
         options.max_rank,
         options.max_passes,
         every_vector=has_target,
+        input_rounding=setting.input_rounding,
     )
     return problem, scaling

@@ -6,11 +6,13 @@ from typing import Any
 import numpy as np
 
 from kbpipe.base.arrays import Array
+from kbpipe.base.errors import InputError
 from kbpipe.config.data import RowOptions
 from kbpipe.empirical.findings import KernelFacts
 from kbpipe.empirical.kernels.base import DataKernel
 from kbpipe.empirical.kernels.build import build_kernel, checked_diagonal
 from kbpipe.empirical.kernels.scaled import Scaling
+from kbpipe.empirical.whole_matrix import InputRounding, input_rounding
 from kbpipe.io.prepare import Prepared, prepare
 
 
@@ -22,12 +24,15 @@ class Setting:
     kernel: DataKernel
     diagonal: Array
     facts: KernelFacts
+    input_rounding: InputRounding
 
 
 def read_rows(data: Any, options: RowOptions) -> tuple[Prepared, DataKernel]:
     """Where every part of the kernel names its columns, only those are read."""
     remarks: list[str] = []
     kernel = build_kernel(options.kernel, remarks)
+    if options.rounding is not None and not kernel.is_matrix:
+        raise InputError("rounding: applies only to the kernels precomputed and distances")
     if options.columns is None and kernel.own_columns:
         options = options.model_copy(update={"columns": list(kernel.own_columns)})
     prepared = prepare(data, options)
@@ -41,14 +46,33 @@ def _plain(value: Any) -> Any:
     return value.tolist() if isinstance(value, np.ndarray | np.generic) else value
 
 
+def _assumed(kernel: DataKernel, limit: float | None) -> str | None:
+    """What a K claims that is the user's, and not the kernel's own."""
+    if limit is None or limit == kernel.diagonal_bound:
+        return None
+    if kernel.always_centred:
+        return (
+            "the distances are Euclidean over the whole population, which lies in a ball of "
+            f"squared radius {limit:g}"
+        )
+    return f"k(x,x) ≤ {limit:g} for every row of the whole population, not only for these rows"
+
+
 def fit_kernel(prepared: Prepared, kernel: DataKernel, options: RowOptions) -> Setting:
     names = prepared.facts.columns
     scaling = Scaling.standardising(prepared.rows, names) if options.standardize else Scaling()
     rows = scaling(prepared.rows)
     bound = kernel.bound_to(rows, names)
-    diagonal, limit = checked_diagonal(bound, rows, options.diagonal_bound)
+    given = input_rounding(bound, rows, options.rounding)
+    diagonal, limit = checked_diagonal(bound, rows, options.diagonal_bound, given.entry)
     width = {key: _plain(value) for key, value in bound.parameters.items()}
     facts = KernelFacts(
-        bound.name, bound.formula, width, kernel.width_from_data, bound.non_negative, limit
+        bound.name,
+        bound.formula,
+        width,
+        kernel.width_from_data,
+        bound.non_negative,
+        limit,
+        _assumed(bound, limit),
     )
-    return Setting(replace(prepared, rows=rows), scaling, bound, diagonal, facts)
+    return Setting(replace(prepared, rows=rows), scaling, bound, diagonal, facts, given)

@@ -40,12 +40,29 @@ def statement(
         delta,
         simultaneous,
         *_guarantee(findings, guaranteed, delta),
-        list(_ASSUMPTIONS),
+        _assumptions(findings),
         guaranteed.methods,
     )
 
 
+def _assumptions(findings: Findings) -> list[str]:
+    found = list(_ASSUMPTIONS)
+    if findings.kernel.stated_bound and not findings.no_guarantee:
+        found.append(
+            f"The guarantee assumes your diagonal_bound: {findings.kernel.stated_bound}. No sample "
+            "can confirm that, and a value taken from these rows voids the guarantee."
+        )
+    if findings.drop_missing:
+        found.append(
+            "With drop_missing, the population is that of complete rows. It differs from that of "
+            "all rows unless values are missing completely at random."
+        )
+    return found
+
+
 def _guarantee(findings: Findings, guaranteed: Guaranteed, delta: float) -> tuple[str, list[str]]:
+    if findings.no_guarantee:
+        return "none", [findings.no_guarantee]
     if not guaranteed.methods:
         return "none", list(guaranteed.skipped.values())
     if delta <= 2 * findings.solver.certificate_failure:

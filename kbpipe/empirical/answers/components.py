@@ -30,7 +30,7 @@ def variance_share(inference: Inference, q: int) -> Estimate:
         + share**2 * moments.diagonal_square
     )
     spread = normal_quantile(inference.delta) * np.sqrt(max(variance, 0) / moments.n)
-    reach = (spread + moments.errors[:q].sum()) / trace
+    reach = (spread + moments.errors[:q].sum() + share * moments.trace_excess) / trace
     middle = share - inference.approximation.biases[:q].sum() / trace
     return Estimate(min(share, 1), *np.clip([middle - reach, middle + reach], 0, 1))
 

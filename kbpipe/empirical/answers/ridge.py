@@ -6,20 +6,26 @@ import pandas as pd
 from kbpipe.base.arrays import Array
 from kbpipe.empirical.answers.filter import filter_weights, trace_bound
 from kbpipe.empirical.findings import TargetTables
+from kbpipe.empirical.solvers.decomposition import Decomposition
 
 #: Ridges below this many times the eigenvalues' numerical error would fit rounding noise.
 _SAFE_RIDGE = 1e3
 
 
+def least_ridge(found: Decomposition) -> float:
+    """An input's error is a worst case that it comes nowhere near, so it needs less margin."""
+    error = found.errors[0]
+    return float(max(_SAFE_RIDGE * (error - found.input_error), 10 * error, 1e-100))
+
+
 def target_tables(
-    values: Array, errors: Array, vectors: Array, target: Array, intercept: bool
+    values: Array, least: float, vectors: Array, target: Array, intercept: bool
 ) -> TargetTables:
     """From all the eigenvalues and eigenvectors of G/n. A centred G goes with a free intercept."""
     n = len(values)
     target = target - target.mean() * intercept
     weights = vectors.T @ target
     shares = weights**2 / (target @ target or 1.0)
-    least = max(_SAFE_RIDGE * errors[0], 1e-100)
     highest = np.ceil(np.log10(max(values[0], least))) + 1
     ridges = 10 ** np.arange(max(highest - 10, np.ceil(np.log10(least))), highest + 0.1, 0.25)
     squares = vectors**2

@@ -16,11 +16,11 @@ def _floors(moments: Moments) -> Array:
     return np.maximum(moments.values - moments.rounding, 0)
 
 
-def _most_concentrated(moments: Moments) -> tuple[Array, float]:
+def _most_concentrated(moments: Moments, trace: float) -> tuple[Array, float]:
     """The spectrum that puts the trace as early as the errors allow, and what is left over."""
     floors = _floors(moments)
     room = np.maximum(moments.values + moments.errors - floors, 0)
-    free = max(moments.trace - moments.rounding - floors.sum(), 0.0)
+    free = max(trace - moments.rounding - floors.sum(), 0.0)
     return floors + np.clip(free - (np.cumsum(room) - room), 0, room), max(free - room.sum(), 0.0)
 
 
@@ -31,9 +31,9 @@ def _dimension_limits(moments: Moments, ridge: float) -> tuple[float, float, flo
         return float(filter_weights(np.maximum(values, 0), ridge).sum())
 
     floors, ceilings = _floors(moments), moments.values + moments.errors
-    packed, beyond = _most_concentrated(moments)
+    packed, beyond = _most_concentrated(moments, moments.trace - moments.trace_excess)
     lower = total(packed) + beyond / (ridge + ceilings[-1])
-    free = max(moments.trace + moments.rounding - floors.sum(), 0.0)
+    free = max(moments.trace + moments.trace_shortfall + moments.rounding - floors.sum(), 0.0)
     upper = total(floors) + free / (ridge + free / moments.n)
     if len(floors) == moments.n:
         upper = min(upper, total(ceilings))
@@ -57,11 +57,13 @@ def rank_limits(inference: Inference, leftover: float) -> tuple[int, int]:
     if not 0 < leftover < 1:
         raise InputError(f"leftover: must lie strictly between 0 and 1, not {leftover!r}")
     moments = inference.moments
-    wanted = (1 - leftover) * inference.checked_trace() - moments.rounding
-    may, does = (
-        int(np.sum(np.cumsum(values) < wanted)) + 1
-        for values in (_most_concentrated(moments)[0], np.maximum(moments.values, 0))
-    )
+    trace, arithmetic = inference.checked_trace(), moments.rounding - moments.input_error
+
+    def rank(values: Array, total: float) -> int:
+        return int(np.sum(np.cumsum(values) < (1 - leftover) * total - arithmetic)) + 1
+
+    may = rank(_most_concentrated(moments, trace)[0], trace - moments.trace_excess)
+    does = rank(np.maximum(moments.values, 0), trace)
     if does > len(moments.values):
         raise InputError(
             f"the rank is at least {min(may, does)}, past what was computed; raise top"

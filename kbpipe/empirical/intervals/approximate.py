@@ -25,6 +25,8 @@ class Approximation:
         count, self._n = len(moments.products), moments.n
         self.values, self.errors = moments.values[:count], moments.errors[:count]
         self.noise = self.values <= self.errors
+        #: Truly below 0, as only distances that are not Euclidean give.
+        self.negative = self.values < -self.errors
         self._fourth = np.diag(moments.products)
         self.standard_errors = np.sqrt(np.maximum(self._fourth - self.values**2, 0) / self._n)
 
@@ -48,7 +50,8 @@ class Approximation:
         )
         down, up = (np.where(self.noise, 0, np.clip(s - shift, -50, 50)) for s in (-spread, spread))
         lower = np.maximum(self.values - self.errors, 0) * np.exp(down)
-        return lower, np.maximum(self.values + self.errors, 0) * np.exp(up)
+        upper = np.maximum(self.values + self.errors, 0) * np.exp(up)
+        return np.where(self.negative, np.nan, lower), np.where(self.negative, np.nan, upper)
 
     def flags(self) -> list[str]:
         """Why the approximate interval has no basis, for each eigenvalue where it hasn't."""
@@ -64,10 +67,11 @@ class Approximation:
         real = np.where(self.noise, 0, self.values)
         overlaps = _ratio(self.moments.products[:, :count], self._n * np.outer(real, real))
         few = np.logical_or.accumulate(_FEW_ROWS * np.tril(overlaps).sum(axis=1) > 1)
-        return [
+        flags = [
             "noise" if is_noise else ", ".join(["tie"] * int(is_tied) + ["few_rows"] * int(is_few))
             for is_noise, is_tied, is_few in zip(self.noise, tied, few, strict=True)
         ]
+        return ["negative" if below else f for below, f in zip(self.negative, flags, strict=True)]
 
 
 def _ratio(numerator: Array, denominator: Array) -> Array:

@@ -31,8 +31,13 @@ def chernoff_interval(
 
 
 def _check(findings: Findings) -> None:
+    if findings.no_guarantee:
+        raise NotApplicable(findings.no_guarantee)
     if findings.kernel.diagonal_bound is None:
-        raise NotApplicable("No bound K on k(x,x) is known for this kernel; give diagonal_bound.")
+        raise NotApplicable(
+            "No bound K on k(x,x) is known for this kernel; give diagonal_bound if one holds "
+            "for the whole population."
+        )
 
 
 def _limits(findings: Findings, delta: float, i: Array, rows: float | None) -> Interval:

@@ -27,6 +27,11 @@ class Moments:
     with_diagonal: Array
     trace: float
     diagonal_square: float
+    #: Beyond `rounding`, how far `trace` may lie above and below the exact one.
+    trace_excess: float = 0.0
+    trace_shortfall: float = 0.0
+    #: The part of `rounding` that a given matrix brought with it.
+    input_error: float = 0.0
 
 
 def score_moments(problem: Problem, found: Decomposition) -> tuple[Moments, Array]:
@@ -46,5 +51,6 @@ def score_moments(problem: Problem, found: Decomposition) -> tuple[Moments, Arra
         for *sums, extremes in team.map(reduce, row_blocks(problem.n, BLOCK_ROWS), "scores"):
             totals = [total + part / problem.n for total, part in zip(totals, sums, strict=True)]
             largest = np.where(abs(extremes) > abs(largest), extremes, largest)
+    totals += [found.trace_excess, found.trace_shortfall, found.input_error]
     moments = Moments(problem.n, problem.top, found.values, found.errors, found.rounding, *totals)
     return moments, np.where(largest < 0, -1.0, 1.0)[: problem.top]

@@ -71,6 +71,11 @@ class DataKernel(ABC):
         return False
 
     @property
+    def always_centred(self) -> bool:
+        """Whether its features have no origin, so that only the centred matrix has a meaning."""
+        return False
+
+    @property
     def centres_by_shift(self) -> bool:
         """Whether subtracting the mean row centres the features."""
         return False
@@ -92,6 +97,14 @@ class DataKernel(ABC):
     def roundings(self, columns: int) -> float:
         """How many units of rounding an entry may lose, relative to the diagonal."""
         return columns + 4
+
+    def entry_errors(self, values: Array, errors: Array) -> Array:
+        """For a given matrix: how far the entries move where its values have these errors."""
+        return errors
+
+    def width_remedy(self, rows: Array, wider: bool) -> str | None:
+        """How to make it wider, or narrower, to suit these rows. None if it has no width."""
+        return f"make the kernel {'wider' if wider else 'narrower'}"
 
     def fast_entries(self, x: Array, y: Array) -> Array:
         """The same as `entries`, within `fast_roundings`."""

@@ -128,6 +128,9 @@ class Transformed(Composite):
     def diagonal(self, x: Array) -> Array:
         return self.kernel.diagonal(self.seen(x))
 
+    def width_remedy(self, rows: Array, wider: bool) -> str | None:
+        return self.kernel.width_remedy(self.seen(rows), wider)
+
     def roundings(self, columns: int) -> float:
         return self.kernel.roundings(columns)
 

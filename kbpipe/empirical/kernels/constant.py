@@ -21,3 +21,6 @@ class Constant(Stationary):
 
     def __repr__(self) -> str:
         return repr(self.variance)
+
+    def width_remedy(self, rows: Array, wider: bool) -> None:
+        return None

@@ -18,6 +18,9 @@ class Cosine(DataKernel):
     def diagonal(self, x: Array) -> Array:
         return x.any(axis=1).astype(float)
 
+    def width_remedy(self, rows: Array, wider: bool) -> None:
+        return None
+
 
 def _unit(x: Array) -> Array:
     x = x / np.maximum(abs(x).max(axis=1, keepdims=True), 1e-308)

@@ -1,7 +1,7 @@
 """A user's own kernel: a function of two arrays of rows, or a file that defines one."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -10,6 +10,7 @@ from kbpipe.base.arrays import Array
 from kbpipe.base.errors import InputError
 from kbpipe.base.plugins import blamed_on, load_file
 from kbpipe.empirical.kernels.base import DataKernel
+from kbpipe.empirical.kernels.probe import measured_roundings
 
 
 def kernel_function(source: str | Callable[..., Any]) -> Callable[..., Any]:
@@ -25,6 +26,8 @@ class Custom(DataKernel):
     label: str
     function: Callable[..., Any]
     arguments: dict[str, Any] = field(hash=False)
+    #: The further units of rounding that it showed on the rows, as when it works in float32.
+    measured: float = field(default=0.0, compare=False)
 
     @classmethod
     def of(cls, source: str | Callable[..., Any], arguments: dict[str, Any]) -> Self:
@@ -42,6 +45,12 @@ class Custom(DataKernel):
     @property
     def parameters(self) -> dict[str, Any]:
         return dict(self.arguments)
+
+    def bound_to(self, rows: Array, names: Sequence[str]) -> Self:
+        return replace(self, measured=measured_roundings(self.entries, rows, self.label))
+
+    def roundings(self, columns: int) -> float:
+        return super().roundings(columns) + self.measured
 
     def entries(self, x: Array, y: Array) -> Array:
         with blamed_on(f"kernel {self.label}"):

@@ -17,3 +17,6 @@ class Linear(DataKernel):
 
     def diagonal(self, x: Array) -> Array:
         return np.einsum("ij,ij->i", x, x)
+
+    def width_remedy(self, rows: Array, wider: bool) -> None:
+        return None

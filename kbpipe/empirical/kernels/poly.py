@@ -31,3 +31,9 @@ class Poly(DataKernel):
 
     def diagonal(self, x: Array) -> Array:
         return self._raised(np.einsum("ij,ij->i", x, x))
+
+    def width_remedy(self, rows: Array, wider: bool) -> str | None:
+        square = np.mean(np.einsum("ij,ij->i", rows, rows))
+        if wider or not square * (self.gamma or 0) < self.coef0 / 4 or not rows.std(axis=0).any():
+            return None  # it is not the constant term that hides the rows
+        return f"set gamma to {self.coef0 / square:.2g}"

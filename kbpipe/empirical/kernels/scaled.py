@@ -6,9 +6,36 @@ from typing import Self
 
 import numpy as np
 
-from kbpipe.base.arrays import Array
+from kbpipe.base.arrays import EPS, Array
 from kbpipe.base.errors import InputError
 from kbpipe.empirical.kernels.composite import Transformed
+from kbpipe.empirical.precision import fits_bits, reads_as
+
+_SINGLE_EPS = 2.0**-23
+
+
+def constant_columns(rows: Array) -> Array:
+    """Which columns vary by no more than rounding. Their unit plays no part in that."""
+    low, high = rows.min(axis=0), rows.max(axis=0)
+    sizes, spreads = np.maximum(abs(low), abs(high)), high - low
+    constant = spreads == 0
+    for k in np.flatnonzero(~constant & ((spreads <= 8 * _SINGLE_EPS * sizes) | (sizes < 1e-13))):
+        constant[k] = _only_rounding(np.unique(rows[:, k]), sizes[k], spreads[k])
+    return constant
+
+
+def _only_rounding(values: Array, size: float, spread: float) -> bool:
+    if size < 2**53 and not (values % 1).any():
+        return False  # whole numbers are exact
+    if spread <= 64 * EPS * size:
+        return True
+    if size <= 64 * EPS and not (values / (EPS / 16) % 1).any():
+        return True  # what is left of a difference, such as a sum of shares minus 1
+    if spread > 8 * _SINGLE_EPS * size:
+        return False
+    # As text, float32 can be told from true decimals only for a total of shares.
+    shares = values[0] <= 1 <= values[-1] or values[0] <= 100 <= values[-1]
+    return fits_bits(values, 24) or (shares and reads_as(values, np.float32))
 
 
 @dataclass(frozen=True)
@@ -21,10 +48,11 @@ class Scaling:
     @classmethod
     def standardising(cls, rows: Array, names: Sequence[str]) -> Self:
         """To mean 0 and variance 1 on these rows, with the divisor n."""
-        constant = (np.ptp(rows, axis=0) == 0) | ((scale := rows.std(axis=0)) == 0)
+        constant = constant_columns(rows) | ((scale := rows.std(axis=0)) == 0)
         if constant.any():
             name = names[constant.argmax()]
-            raise InputError(f"standardize: column {name!r} is constant; choose other columns")
+            how = " up to rounding" * bool(np.ptp(rows[:, constant.argmax()]))
+            raise InputError(f"standardize: column {name!r} is constant{how}; choose other columns")
         return cls(tuple(rows.mean(axis=0).tolist()), tuple(scale.tolist()))
 
     def then_shifted(self, middle: Array) -> "Scaling":

@@ -30,6 +30,16 @@ class Stationary(DataKernel):
     def diagonal(self, x: Array) -> Array:
         return np.full(len(x), self.diagonal_bound)
 
+    def width_remedy(self, rows: Array, wider: bool) -> str | None:
+        median = np.median(distances(rows, rows, "euclidean")[np.triu_indices(len(rows), 1)])
+        if not median > 0:
+            return None  # most rows are equal, whatever the width
+        if getattr(self, "gamma", None) is not None:
+            return "set gamma to median"
+        if hasattr(self, "periodicity"):
+            return "set length_scale to 1, and periodicity to the column's period"
+        return f"set length_scale to {median:.2g}, the median distance"
+
 
 def distances(x: Array, y: Array, metric: str, weights: Array | None = None) -> Array:
     """From the differences of the coordinates, so that an offset costs no digits."""

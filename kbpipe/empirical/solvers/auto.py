@@ -7,9 +7,9 @@ from importlib import import_module
 import numpy as np
 
 from kbpipe.base.errors import NotApplicable
-from kbpipe.base.matrices import semidefinite_defect
 from kbpipe.config.methods import DATA_SOLVERS, solver_module
 from kbpipe.empirical.solvers.decomposition import Decomposition, Problem, Solver, TooSlow
+from kbpipe.empirical.whole_matrix import whole_matrix
 
 _ROWS_CHECKED = 1000
 
@@ -17,13 +17,16 @@ _ROWS_CHECKED = 1000
 def decompose(problem: Problem, choice: str = "auto") -> tuple[str, Decomposition]:
     """The name of the solver that finished, and what it found."""
     waiting = _candidates(problem, choice)
+    failure = 0.0
     while True:
         name, solver = waiting.pop(0)
+        failure += solver.failure
         if not (problem.kernel.trusted or DATA_SOLVERS[name].whole_matrix):
             rows = problem.rows[:: problem.n // _ROWS_CHECKED + 1]
-            semidefinite_defect(problem.kernel.entries(rows, rows), len(rows))
+            whole_matrix(problem.kernel, rows, False, problem.input_rounding)
         with suppress(TooSlow):
             found = solver.decompose(problem, bool(waiting))
+            found.failure = max(found.failure, failure)
             found.warnings += _missed_tolerance(problem, found)
             return name, found
 

@@ -9,13 +9,19 @@ from kbpipe.base.tail_inequalities import largest_plausible
 from kbpipe.empirical.solvers.decomposition import Problem
 from kbpipe.empirical.solvers.pivots import draw
 
-#: The probability that one test is wrong.
-FAILURE = 1e-10
+#: The probability that any test of one search is wrong, however many there are.
+FAILURE = 2e-10
 
 
-def share_limit(top_eigenvalue: float, size: int) -> float:
+def scheduled_risk(test: int) -> float:
+    """The risk of the test with this number, from 1. They sum to FAILURE."""
+    return FAILURE / (test * (test + 1))
+
+
+def share_limit(top_eigenvalue: float, size: int, test: int) -> float:
     """The upper limit on ‖E‖/tr E, given the top eigenvalue of a sampled block of this size."""
-    return float(largest_plausible(np.array([top_eigenvalue]), np.array([1]), size, FAILURE)[0])
+    risk = scheduled_risk(test)
+    return float(largest_plausible(np.array([top_eigenvalue]), np.array([1]), size, risk)[0])
 
 
 def sampled_top_eigenvalue(

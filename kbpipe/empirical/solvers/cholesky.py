@@ -88,7 +88,9 @@ class _Search:
             return False
         if rank < top + 10:
             return True
-        share = share_limit(self.concentration, self.sample_size) if self.sampled else 1.0
+        share = 1.0
+        if self.sampled:
+            share = share_limit(self.concentration, self.sample_size, self.tests + 1)
         expected = trace * share * (_POOL_MARGIN if self.streams else 1.0)
         if rank >= 2 * self.last_rank:
             self.last_rank = rank
@@ -142,7 +144,9 @@ class _Search:
         gram, self.mean, self.residual = self._pass()
         self.passes += 1
         deepest = -self.residual.min() / (problem.diagonal.max() or 1.0)
-        if not problem.kernel.trusted and deepest > 100 * SAVED_ROUNDING:
+        if not problem.kernel.trusted and deepest > 100 * (
+            SAVED_ROUNDING + EPS * problem.roundings
+        ):
             raise InputError("the kernel is not positive semidefinite: a residual is negative")
         trace = float(np.maximum(self.residual, 0).mean())
         self.allowance = self.rounding + 4 * float(np.maximum(-self.residual, 0).mean())
@@ -164,13 +168,13 @@ class _Search:
         return done or spent
 
     def _test(self) -> float:
-        """The share of tr E that bounds ‖E‖. Every test draws afresh, and its risk is counted."""
+        """The share of tr E that bounds ‖E‖. Every test draws afresh, at its scheduled risk."""
         self.tests += 1
         size = self.sample_size
         self.concentration = sampled_top_eigenvalue(
             self.problem, self.residual, self._features_at, size, self.generator
         )
-        return share_limit(self.concentration, size)
+        return share_limit(self.concentration, size, self.tests)
 
     def refill_pool(self) -> None:
         """Draw the pool from all the rows, in proportion to their residuals."""
@@ -211,10 +215,12 @@ class _Search:
             "proved",
             training_scores,
             Projection(entries, anchors, coefficients[:, :top], offset[:top]),
-            failure=self.tests * FAILURE,
+            failure=FAILURE * self.sampled,
             details={"rank": self.pivots.rank, "passes": self.passes},
             limited_by="rounding" if self.only_rounding else "max_rank",
+            # Centring by the features' mean leaves 1ᵀE1/n² in the trace, which is at most ‖E‖.
+            trace_excess=self.error * problem.center,
         )
 
 
-SOLVER = Solver(cholesky_decomposition, turn=lambda problem: 1)
+SOLVER = Solver(cholesky_decomposition, turn=lambda problem: 1, failure=FAILURE)

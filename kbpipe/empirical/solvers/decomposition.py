@@ -10,6 +10,7 @@ from kbpipe.base.arrays import Array
 from kbpipe.base.limits import NEIGHBOURS
 from kbpipe.base.workers import row_blocks
 from kbpipe.empirical.kernels.base import DataKernel
+from kbpipe.empirical.whole_matrix import InputRounding
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class Problem:
     max_passes: int = 12
     #: Whether all n eigenvectors are wanted.
     every_vector: bool = False
+    input_rounding: InputRounding = field(default_factory=InputRounding)
 
     @property
     def n(self) -> int:
@@ -80,6 +82,14 @@ class Decomposition:
     warnings: list[str] = field(default_factory=list)
     #: The orthonormal eigenvectors, where the solver holds them.
     vectors: Array | None = None
+    notes: list[str] = field(default_factory=list)
+    #: The part of `rounding` that a given matrix brought with it.
+    input_error: float = 0.0
+    #: Beyond `rounding`, how far the mean of the k(x,x) may lie above and below the exact trace.
+    trace_excess: float = 0.0
+    trace_shortfall: float = 0.0
+    #: Why no guarantee can hold for this matrix.
+    no_guarantee: str | None = None
 
 
 class TooSlow(Exception):
@@ -94,6 +104,8 @@ class Solver:
     turn: Callable[[Problem], float]
     #: Raises NotApplicable where the problem lacks what the solver needs.
     check: Callable[[Problem], None] = lambda problem: None
+    #: The total risk of its randomised tests. It is charged once the solver has been tried.
+    failure: float = 0.0
 
 
 def from_vectors(
@@ -104,23 +116,28 @@ def from_vectors(
     vectors: Array,
     row_means: Array,
     error_kind: str,
+    diagonal: Array | None = None,
 ) -> Decomposition:
-    """`row_means` are those of the uncentred kernel matrix. A value that is noise has no scores."""
+    """`row_means` are those of the uncentred kernel matrix. A value that is noise has no scores.
+
+    A given `diagonal` takes the place of the problem's own, centred or not.
+    """
     scored = values[: vectors.shape[1]]
     kept = scored > rounding
     lengths = np.sqrt(problem.n * np.where(kept, scored, 0))
     top = problem.top
     coefficients = vectors[:, :top] * (kept / np.where(kept, lengths, 1))[:top]
-    diagonal, offset = problem.diagonal, np.zeros(top)
+    own, offset = problem.diagonal, np.zeros(top)
     if problem.center:
         coefficients -= coefficients.mean(axis=0)
-        diagonal, offset = diagonal - 2 * row_means + row_means.mean(), row_means @ coefficients
+        own, offset = own - 2 * row_means + row_means.mean(), row_means @ coefficients
+    own = own if diagonal is None else diagonal
     return Decomposition(
         values,
         errors,
         rounding,
         error_kind,
-        lambda rows: (vectors[rows] * lengths, diagonal[rows]),
+        lambda rows: (vectors[rows] * lengths, own[rows]),
         Projection(problem.kernel.entries, problem.rows, coefficients, offset),
         vectors=vectors,
     )

@@ -1,46 +1,85 @@
 """The dense solver for a user's rows."""
 
+from contextlib import suppress
+
 import numpy as np
 
 from kbpipe.base.arrays import Array
+from kbpipe.base.errors import InputError
 from kbpipe.base.limits import EXACT_ROWS
-from kbpipe.base.matrices import (
-    centre,
-    refuse_past_dense_limit,
-    rounding_error,
-    semidefinite_defect,
-)
+from kbpipe.base.matrices import refuse_past_dense_limit, rounding_error
 from kbpipe.empirical.solvers.decomposition import Decomposition, Problem, Solver, from_vectors
+from kbpipe.empirical.whole_matrix import WholeMatrix, whole_matrix
 
 
 def dense_decomposition(problem: Problem, may_give_up: bool = False) -> Decomposition:
-    n = problem.n
+    n, given = problem.n, problem.input_rounding
     rows, owner, shares = _distinct_rows(problem)
-    matrix = problem.kernel.entries(rows, rows)
-    row_means = matrix @ shares
-    defect = 0.0 if problem.kernel.trusted else semidefinite_defect(matrix, n)
-    if problem.center:
-        centre(matrix, shares)
+    whole = whole_matrix(problem.kernel, rows, problem.center, given, shares)
+    if whole.indefinite and problem.every_vector:
+        raise InputError("target: a ridge fit needs Euclidean distances, and these are not")
+    matrix = whole.entries
     matrix *= np.sqrt(shares)
     matrix *= np.sqrt(shares)[:, None]
-    values, vectors = _eigenpairs(matrix, problem)
+    values, vectors = _eigenpairs(matrix, problem, problem.every_vector or whole.indefinite)
     if len(rows) < n:
         # Each repeat of a row adds an eigenvalue that is exactly 0.
         vectors = (vectors / np.sqrt(n * shares)[:, None])[owner]
         vectors = np.pad(vectors, ((0, 0), (0, max(problem.components - len(values), 0))))
         if len(values) == len(rows):  # the zeros go before any noise below 0, which has no scores
             values = np.sort(np.pad(values, (0, n - len(rows))))[::-1]
-    rounding = rounding_error(n, abs(values).max(), problem.diagonal.mean(), problem.roundings)
-    errors = np.full(len(values), rounding + defect)
-    found = from_vectors(
-        problem, values, errors, rounding + defect, vectors, row_means[owner], "proved"
+    scale = problem.diagonal.mean() if problem.kernel.trusted else whole.scale
+    rounding = rounding_error(n, abs(values).max(), scale, problem.roundings)
+    error = rounding + whole.defect + given.norm
+    # With a negative part, the sums over the spectrum are those of the positive part.
+    diagonal = n * vectors**2 @ np.maximum(values, 0) if whole.indefinite else None
+    errors, row_means = np.full(len(values), error), whole.row_means[owner]
+    found = from_vectors(problem, values, errors, error, vectors, row_means, "proved", diagonal)
+    found.input_error = given.norm
+    # The positive part's trace moves by at most the sum of Δ's singular values.
+    found.trace_excess = found.trace_shortfall = (
+        given.norm * n**0.5 if whole.indefinite else given.trace
     )
-    if defect > 10 * rounding:
-        found.warnings.append(
-            f"The matrix is symmetric and positive semidefinite only to within {defect:.2g}, as if "
-            "it had been rounded; that is added to numerical_error."
-        )
+    _remark_on_rounding(problem, whole, found, rounding)
+    _remark_on_definiteness(problem, whole, found)
     return found
+
+
+def _remark_on_rounding(
+    problem: Problem, whole: WholeMatrix, found: Decomposition, arithmetic: float
+) -> None:
+    given = problem.input_rounding
+    if whole.defect > 10 * arithmetic + given.norm:
+        found.warnings.append(
+            f"The matrix is symmetric and positive semidefinite only to within {whole.defect:.2g}, "
+            "as if it had been rounded; that is added to numerical_error."
+        )
+    if given.norm:
+        felt = given.norm > problem.tol * abs(found.values[: problem.top]).min()
+        (found.warnings if felt else found.notes).append(
+            f"Going by {given.source}, the matrix was rounded, which adds {given.norm:.2g} to "
+            "numerical_error. Set rounding to 0 if it is exact."
+        )
+
+
+def _remark_on_definiteness(problem: Problem, whole: WholeMatrix, found: Decomposition) -> None:
+    if whole.indefinite:
+        values = found.values
+        negative = -float(values[values < 0].sum())
+        found.details |= {"negative_part": negative, "least_eigenvalue": float(values[-1])}
+        found.no_guarantee = "The distances are not Euclidean, so no guarantee holds."
+        found.warnings.append(
+            f"The distances are not Euclidean: the negative eigenvalues sum to {-negative:.4g}, "
+            f"{negative / (values[values > 0].sum() or np.inf):.1%} of the positive ones, and the "
+            f"least is {values[-1]:.4g}. No guarantee holds, and shares, ranks and dimensions are "
+            "those of the positive part."
+        )
+    elif whole.needs_centring and not problem.kernel.always_centred:
+        found.no_guarantee = (
+            "The matrix is positive semidefinite only after centring, so its diagonal bounds "
+            "nothing. For a guarantee, give the distances to the kernel distances, with "
+            "diagonal_bound."
+        )
 
 
 def _distinct_rows(problem: Problem) -> tuple[Array, Array, Array]:
@@ -54,18 +93,24 @@ def _distinct_rows(problem: Problem) -> tuple[Array, Array, Array]:
     return rows, np.arange(n), np.full(n, 1 / n)
 
 
-def _eigenpairs(matrix: Array, problem: Problem) -> tuple[Array, Array]:
+def _eigenpairs(matrix: Array, problem: Problem, every: bool) -> tuple[Array, Array]:
     """Decreasing. Of a large matrix, only those that are needed."""
-    size = len(matrix)
-    if problem.every_vector or size <= max(EXACT_ROWS, problem.components):
-        values, vectors = np.linalg.eigh(matrix)
-    else:
+    size, count = len(matrix), problem.components
+    if not every and size > max(EXACT_ROWS, count):
         from scipy.linalg import eigh
 
-        wanted = (size - problem.components, size - 1)
-        values, vectors = eigh(
-            matrix.T, subset_by_index=wanted, overwrite_a=True, check_finite=False
-        )
+        diagonal, wanted = np.diag(matrix).copy(), (size - count, size - 1)
+        with suppress(np.linalg.LinAlgError):
+            values, vectors = eigh(
+                matrix.T, subset_by_index=wanted, overwrite_a=True, check_finite=False
+            )
+            if len(values) == count:
+                return values[::-1], vectors[:, ::-1]
+        # LAPACK can't cut through a cluster of ties. It has left the lower triangle as it was.
+        np.fill_diagonal(matrix, diagonal)
+        values, vectors = np.linalg.eigh(matrix, UPLO="L")
+        return values[::-1][:count], vectors[:, ::-1][:, :count].copy()
+    values, vectors = np.linalg.eigh(matrix)
     return values[::-1], vectors[:, ::-1]
 
 

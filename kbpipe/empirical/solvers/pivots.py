@@ -51,17 +51,27 @@ class Pool:
     ) -> None:
         self.pivots, self.rows, self.diagonal, self.weights = pivots, rows, diagonal, weights
         self._team, self.blocks = team, row_blocks(len(rows), BLOCK_ROWS)
-        # Memory is committed only as the rank grows into it.
-        self._features = [np.empty((most, block.stop - block.start)) for block in self.blocks]
+        self._most = most
+        self._features = [np.empty((0, block.stop - block.start)) for block in self.blocks]
         self.residual = diagonal.copy()
         self._gram = np.empty((0, 0))
         if pivots.rank:
             list(team.map(self._fill, self.blocks))
 
     def _fill(self, block: slice) -> None:
-        own = self.features(block)
+        own = self._with_room(block)
         own[:] = self.pivots.features(self.rows[block])
         self.residual[block] -= np.einsum("ij,ij->j", own, own)
+
+    def _with_room(self, block: slice) -> Array:
+        """The block's features, with room for the present rank. Memory grows with the rank."""
+        position, rank = block.start // BLOCK_ROWS, self.pivots.rank
+        held = self._features[position]
+        if len(held) < rank:
+            room = min(max(rank + rank // 2, 256), self._most)
+            self._features[position] = np.empty((room, held.shape[1]))
+            self._features[position][: len(held)] = held
+        return self.features(block)
 
     def features(self, block: slice) -> Array:
         return self._features[block.start // BLOCK_ROWS][: self.pivots.rank]
@@ -101,9 +111,9 @@ class Pool:
         and Webber). Returns how many were accepted; 0 once only rounding is left.
         """
         pivots = self.pivots
-        floor = (
-            64 * EPS * (pivots.rank + pivots.kernel.roundings(self.rows.shape[1])) * self.diagonal
-        )
+        noise = EPS * (pivots.rank + pivots.kernel.roundings(self.rows.shape[1]))
+        # In single precision, the usual margin would stop the search long before the noise.
+        floor = min(64 * noise, max(4 * noise, 1e-5)) * self.diagonal
         mass = np.where(self.residual > floor, self.residual * self.weights, 0)
         if not mass.any():
             return 0
@@ -121,7 +131,7 @@ class Pool:
         pivots.steps.append(step)
 
         def extend(rows: slice) -> None:
-            own = self.features(rows)
+            own = self._with_room(rows)
             own[start:] = pivots.kernel.fast_entries(new_rows, self.rows[rows])
             own[start:] = new = step @ own
             self.residual[rows] -= np.einsum("ij,ij->j", new, new)

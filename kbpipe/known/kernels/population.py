@@ -7,10 +7,11 @@ import numpy as np
 from kbpipe.base.arrays import EPS, Array
 from kbpipe.base.errors import InputError, KbpipeWarning
 from kbpipe.base.limits import POPULATION_ROWS
-from kbpipe.base.matrices import centre, rounding_error, semidefinite_defect
+from kbpipe.base.matrices import rounding_error
 from kbpipe.config.data import PopulationOptions
 from kbpipe.config.fields import validated
 from kbpipe.empirical.setting import fit_kernel, read_rows
+from kbpipe.empirical.whole_matrix import whole_matrix
 from kbpipe.known.kernels.base import Kernel
 from kbpipe.known.kernels.measures import Measure
 from kbpipe.known.kernels.spectra import listed
@@ -48,17 +49,14 @@ class Population(Kernel):
         setting = fit_kernel(prepared, kernel, options)
         #: The rows as the kernel sees them.
         self.rows = setting.prepared.rows
-        kernel, diagonal = setting.kernel, setting.diagonal
-        self._matrix = kernel.entries(self.rows, self.rows)
-        defect = 0.0 if kernel.trusted else semidefinite_defect(self._matrix, count)
-        self._noise = (
-            rounding_error(
-                count, diagonal.mean(), diagonal.mean(), kernel.roundings(self.rows.shape[1])
-            )
-            + defect
-        )
-        if options.center:
-            centre(self._matrix)
+        kernel, given = setting.kernel, setting.input_rounding
+        whole = whole_matrix(kernel, self.rows, options.center or kernel.always_centred, given)
+        if whole.indefinite:
+            raise InputError("path: a population's distances must be Euclidean, and these are not")
+        self._matrix = whole.entries
+        scale = setting.diagonal.mean() if kernel.trusted else whole.scale
+        arithmetic = rounding_error(count, scale, scale, kernel.roundings(self.rows.shape[1]))
+        self._noise = arithmetic + whole.defect + given.norm
         self.measure = RowNumbers(count)
         self.diagonal_bound = float(np.diag(self._matrix).max())
         values, self._basis = self._eigenpairs()
