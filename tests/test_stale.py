@@ -185,3 +185,12 @@ print(Own().sample(2, seed=0), Named().sample(2, seed=0), Own().sample(2, seed=1
 """
     first, second = (subprocess.check_output([sys.executable, "-c", code]) for _ in range(2))
     assert first == second and len(set(first.splitlines())) == 3
+
+
+def test_each_file_of_a_folder_is_watched(tmp_path):
+    project = Project.fresh(tmp_path).configure(datasets=[dataset(path="parts", kernel="linear")])
+    (tmp_path / "parts").mkdir()
+    for name, values, right in [("a", [1.0, 3.0], 5), ("b", [2.0, 2.0], 4.5)]:
+        pd.DataFrame({"x": values}).to_parquet(tmp_path / "parts" / f"{name}.parquet")
+        project.run("results/datasets/d/spectrum.parquet")
+        assert_relative(project.table("d", "spectrum", "datasets").eigenvalue[0], right, 1e-12)

@@ -76,6 +76,11 @@ def parquet_files(folder: Path) -> list[Path]:
     return [path for path in folder_files(folder) if path.suffix.lower() in PARQUET_ENDINGS]
 
 
+def table_files(path: Path) -> list[Path]:
+    """The file itself, or those of a folder."""
+    return parquet_files(path) if path.is_dir() else [path]
+
+
 def existing_data(path: str) -> str:
     """A file, or a folder of Parquet files."""
     if not located(path).is_dir():

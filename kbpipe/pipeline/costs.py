@@ -8,6 +8,7 @@ from kbpipe.base.paths import located
 from kbpipe.config.data import Dataset
 from kbpipe.config.data_kernels import is_matrix
 from kbpipe.config.experiment import Experiment
+from kbpipe.config.fields import table_files
 from kbpipe.config.kernels import entry_of
 from kbpipe.pipeline.task import Part
 
@@ -70,8 +71,8 @@ def solving(experiment: Experiment, part: Part, solves: int = 1) -> Cost:
 
 def _shape(path: Path) -> tuple[float, float]:
     """Rows and columns, roughly, from the file's size and its first lines alone."""
-    size, ending = path.stat().st_size, path.suffix.lower()
-    if ending in (".csv", ".tsv", ".txt"):
+    size, ending = sum(file.stat().st_size for file in table_files(path)), path.suffix.lower()
+    if ending in (".csv", ".tsv", ".txt") and path.is_file():
         with path.open("rb") as file:
             head = file.read(1 << 18)
         rows = size * (head.count(b"\n") + 1) / (len(head) + 1)

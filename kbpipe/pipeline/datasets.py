@@ -6,6 +6,7 @@ from typing import Any
 from kbpipe.base.paths import located
 from kbpipe.config.data import Dataset, Questions
 from kbpipe.config.data_kernels import kernel_names
+from kbpipe.config.fields import table_files
 from kbpipe.config.model import Config
 from kbpipe.pipeline import costs
 from kbpipe.pipeline.digest import module_file
@@ -14,7 +15,14 @@ from kbpipe.pipeline.task import FIGURE_FORMATS, TABLE_FORMATS, Task
 
 def data_files(path: str, kernel: dict[str, Any]) -> list[Path]:
     """The files whose content decides a data kernel's matrix."""
-    return [located(path), *(located(n) for n in kernel_names(kernel) if n.endswith(".py"))]
+    code = [located(name) for name in kernel_names(kernel) if name.endswith(".py")]
+    return [*table_files(located(path)), *code]
+
+
+def file_order(path: str) -> list[str]:
+    """The names in a folder decide the order of its rows."""
+    folder = located(path)
+    return [file.relative_to(folder).as_posix() for file in table_files(folder)]
 
 
 class DatasetJobs:
@@ -38,7 +46,8 @@ class DatasetJobs:
     def decompose(self) -> Task:
         dataset = self.dataset
         settings = dataset.model_dump(exclude=set(Questions.model_fields)) | {
-            "seed": self.config.seed
+            "seed": self.config.seed,
+            "files": file_order(dataset.path),
         }
         sources = data_files(dataset.path, dataset.kernel)
         return Task("decompose", settings, sources, *costs.decomposing(dataset))
