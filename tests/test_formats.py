@@ -67,18 +67,11 @@ def test_other_kinds_of_array():
     assert np.array_equal(read(lists, drop_missing=True).rows, X)
 
 
-@pytest.mark.parametrize(
-    ("data", "expected"),
-    [
-        (X.astype("f2"), "f2"),
-        (X > 0, "f8"),
-        (FRAME.astype({"b": "f4"}), "f4"),
-        (FRAME.astype("Float32"), "f4"),
-        (pd.DataFrame({"e": list(X.astype("f4"))}), "f4"),
-    ],
-)
-def test_the_stored_type(data, expected):
-    assert read(data).stored_type == expected
+@pytest.mark.parametrize("kind", ["f2", "f4", "Float32"])
+def test_a_missing_mark_as_a_narrow_type_has_rounded_it(kind):
+    frame = FRAME.copy()
+    frame.iloc[0, 1] = -99.9
+    assert read(frame.astype({"b": kind}), missing=-99.9, drop_missing=True).facts.n == 23
 
 
 def test_a_float64_array_is_neither_copied_nor_written_to():

@@ -207,3 +207,36 @@ def test_an_oversized_matrix_is_refused_from_its_start(text, tmp_path):
             read(data, "precomputed")
     with pytest.raises(InputError, match="at most 20,000 rows"):
         text(("1," * 20_000 + "1\n") * 2, kernel="precomputed")
+
+
+def test_uneven_numbers_as_names(text):
+    labelled = "".join(f"ann,{line}\n" for line in BODY.splitlines())
+    assert "set header" in said(text(f"name,0.1,0.25,0.7\n{labelled}"))
+    assert not said(text(f"bob,0.1,0.25,0.7\n{labelled}"))
+    wide = pd.DataFrame(np.hstack([X, X[::-1]]), columns=[0.01, 0.05, 0.1, 0.25, 0.5, 0.9])
+    assert "set header" in said(text(wide.to_csv(index=False)))
+    assert not said(text(wide.to_csv(index=False, header=False)))
+
+
+def test_libsvm_with_words_as_classes(text):
+    with pytest.raises(InputError, match="LIBSVM"):
+        text("".join(f"cat 1:{a} 3:{c}\n" for a, _, c in X))
+
+
+def test_truth_values_with_gaps_are_named(text):
+    saved = FRAME.assign(paid=[True, False, None] * 8).to_csv(index=False)
+    assert "'paid' holds true and false" in said(text(saved, drop_missing=True))
+
+
+def test_a_matrixs_labels_are_not_offered_as_a_column():
+    prepared = read(INPUTS / "matrix_number_labels.csv", "precomputed")
+    assert prepared.rows.shape == (24, 24) and not said(prepared)
+
+
+@pytest.mark.parametrize(("whole", "decimals"), [(1, 2), (1, 6), (100, 1)])
+def test_a_sum_of_rounded_shares_is_named(whole, decimals):
+    shares = (whole * abs(X) / abs(X).sum(axis=1, keepdims=True)).round(decimals)
+    frame = FRAME.assign(total=shares.sum(axis=1).round(decimals))
+    assert "'total' looks like a sum" in said(read(frame, standardize=True))
+    assert not said(read(frame))
+    assert not said(read(FRAME.assign(total=whole + X[:, 0] / 1000), standardize=True))

@@ -38,6 +38,8 @@ def choose(values: Values, options: RowOptions) -> Chosen:
     warnings = []
     if options.columns is None:
         reasons = _row_labels(table) | table.labels
+        if holds_matrix(options):
+            reasons = dict.fromkeys(reasons, _MATRIX_LABELS)
         reasons |= values.not_numeric([k for k in others if k not in reasons])
         features = [k for k in others if k not in reasons]
         if holds_matrix(options) and _starts_with_labels(table, features):
@@ -47,7 +49,7 @@ def choose(values: Values, options: RowOptions) -> Chosen:
                 f"no column is numeric among {listed(names)}; if they were split wrongly, set "
                 "delimiter, and if a word stands for no value, list it under missing"
             )
-        warnings = _mixed_kinds(table, features)
+        warnings = _mixed_kinds(values, features)
     else:
         features = [k for name in options.columns for k in _positions(table, name)]
         if len({*features, *target}) < len(features) + len(target):
@@ -90,10 +92,10 @@ def _starts_with_labels(table: Table, features: list[int]) -> bool:
     return same_names or (labels.is_unique and np.allclose(across, down, rtol=1e-3, atol=0))
 
 
-def _mixed_kinds(table: Table, features: list[int]) -> list[str]:
+def _mixed_kinds(values: Values, features: list[int]) -> list[str]:
     """Beside other columns, lists and truth values may or may not be meant as features."""
-    warnings = []
-    truths = [table.names[k] for k in features if table.types[k].kind == "b"]
+    table, warnings = values.table, []
+    truths = [table.names[k] for k in features if values.holds_truths(k)]
     if 0 < len(truths) < len(features):
         warnings.append(
             f"Column {listed(truths)} holds true and false, and was used as 1 and 0; "

@@ -9,6 +9,7 @@ from kbpipe.io.lines import Rows, Shape
 
 #: The name of a column whose header cell is empty starts with this.
 UNNAMED = "unnamed "
+_NAMES_OF_LABELS = ("name", "label", "class", "group", "sample", "subject", "id")
 
 
 def is_header(rows: Rows, shape: Shape, matrix: bool, warnings: list[str]) -> bool:
@@ -58,7 +59,9 @@ def _labels_both_ways(first: list[str], below: list[list[str]], width: int, matr
 
 
 def _is_word_above_labels(first: list[str], below: list[list[str]], shape: Shape) -> bool:
-    """As `sample` above s1, s2, ...: the only label without a digit."""
+    """A usual name for labels, or the only label without a digit, as `well` above w1, w2, ..."""
+    if first[0].lower() in _NAMES_OF_LABELS and all(cells[0] != first[0] for cells in below):
+        return True
     has_digit = [any(map(str.isdigit, cells[0])) for cells in (first, *below)]
     return 0 not in shape.numeric and len(below) > 3 and not has_digit[0] and all(has_digit[1:])
 
@@ -93,7 +96,10 @@ def _signs_of_names(first: Array, below: Array) -> tuple[bool, bool]:
     even = ordered and len(first) > 2 and np.allclose(steps, steps[0], rtol=0.01, atol=0)
     even = even and not np.isclose(steps_below, steps_below[:, :1], 0.01, 0).all(axis=1).any()
     distinct = len(set(first)) == len(first)
-    return bool(unlike and (counts or even)), bool(counts or even or (unlike and distinct))
+    # Fewer numbers are often in order by chance.
+    alone_in_order = ordered and len(first) > 5 and not (steps_below * steps > 0).all(axis=1).any()
+    weak = counts or even or alone_in_order or (unlike and distinct)
+    return bool(unlike and (counts or even)), bool(weak)
 
 
 def column_names(header: list[str], width: int, below: Rows) -> list[str]:

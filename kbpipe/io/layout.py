@@ -10,7 +10,7 @@ from kbpipe.io.header import column_names, is_header
 from kbpipe.io.lines import Line, Rows, Shape, find_shape, whole_row
 from kbpipe.io.table import holds_matrix, refuse_oversized
 
-_LIBSVM = re.compile(r"\s*[-+\d.,e]*(\s+qid:\d+)?((^|\s+)\d+:[-+]?[\d.][-+\d.eE]*)+\s*(#.*\s*)?")
+_LIBSVM = re.compile(r"\s*[-+\w.,]*(\s+qid:\d+)?((^|\s+)\d+:[-+]?[\d.][-+\d.eE]*)+\s*(#.*\s*)?")
 
 
 class Layout(NamedTuple):

@@ -23,12 +23,12 @@ class Column:
         self.kind = self.series.dtype.kind
         if self.kind == "c":
             raise InputError(f"column {self.name!r} holds complex numbers")
-        self.text = pd.Series([], dtype=str)
+        self.text, self.holds_truths = pd.Series([], dtype=str), False
         if self.kind in "OUS":
             text = self.series.dropna().astype(str).str.strip().str.lower()
             text = text[~text.isin([*MISSING, *(mark.strip().lower() for mark in missing)])]
-            truths = text.isin(["true", "false"]).all()
-            self.text = text.replace({"true": "1", "false": "0"}) if truths else text
+            self.holds_truths = bool(text.isin(["true", "false"]).all())
+            self.text = text.replace({"true": "1", "false": "0"}) if self.holds_truths else text
         #: For each decimal mark, which cells of text it makes numbers.
         self.fits = {mark: self.text.str.fullmatch(number_pattern(mark)) for mark in ".,"}
 

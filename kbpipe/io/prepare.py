@@ -14,9 +14,9 @@ from kbpipe.config.data import FileOptions, RowOptions
 from kbpipe.io.choice import choose
 from kbpipe.io.columns import column_position
 from kbpipe.io.reader import as_table
-from kbpipe.io.suspicions import identifier_warnings, total_warnings
+from kbpipe.io.suspicions import identifier_warnings, summed_share_warnings, total_warnings
 from kbpipe.io.table import Table, holds_matrix
-from kbpipe.io.values import Values, kept_rows, stored_type
+from kbpipe.io.values import Values, kept_rows
 
 
 @dataclass(frozen=True)
@@ -68,8 +68,6 @@ class Prepared:
     facts: RowFacts
     notes: list[str]
     warnings: list[str]
-    #: The least precise floating type among the columns as they were given, or float64.
-    stored_type: np.dtype[Any]
 
 
 def prepare(data: Any, options: RowOptions) -> Prepared:
@@ -103,6 +101,7 @@ def prepare(data: Any, options: RowOptions) -> Prepared:
     warnings = table.warnings + chosen.warnings + total_warnings(table)
     if not matrix:
         warnings += identifier_warnings(names, values, options.columns is not None)
+        warnings += summed_share_warnings(names, values) if options.standardize else []
     return Prepared(
         values,
         targets[kept, 0] if chosen.target else None,
@@ -111,7 +110,6 @@ def prepare(data: Any, options: RowOptions) -> Prepared:
         RowFacts(len(values), int(incomplete.sum()), names, chosen.left_out, options.target),
         table.notes,
         warnings,
-        stored_type(table, chosen.features),
     )
 
 

@@ -50,6 +50,20 @@ def identifier_warnings(names: list[str], values: Array, chosen_by_name: bool) -
     ]
 
 
+def summed_share_warnings(names: list[str], values: Array) -> list[str]:
+    """Rounded shares sum to a few values around 1 or 100, which may also be measurements."""
+    low, high = values.min(axis=0), values.max(axis=0)
+    around = ((low <= 1) & (high >= 1)) | ((low <= 100) & (high >= 100))
+    close = np.flatnonzero(around & (low < high) & (high - low < 0.05 * high))
+    found = [names[k] for k in close if len(np.unique(values[:, k])) <= min(7, len(values) / 2)]
+    if not found:
+        return []
+    return [
+        f"Column {listed(found)} looks like a sum of rounded shares, whose rounding standardize "
+        "magnifies; leave it out with columns."
+    ]
+
+
 def total_warnings(table: Table) -> list[str]:
     texts = [k for k in range(len(table.names)) if not table.is_typed(k)]
     last = {str(table.frame.iat[-1, k]).strip(" :").lower() for k in texts}

@@ -20,7 +20,7 @@ def _slices(rows: int, width: int) -> Iterator[slice]:
     return (slice(start, start + step) for start in range(0, rows, step))
 
 
-def stored_type(table: Table, positions: list[int]) -> np.dtype[Any]:
+def _stored_type(table: Table, positions: list[int]) -> np.dtype[Any]:
     """The least precise floating type among the columns, or float64."""
     given = (t for t in {table.types[k] for k in positions} if t.kind == "f")
     plain = [np.dtype(getattr(t, "numpy_dtype", getattr(t, "subtype", t))) for t in given]
@@ -38,6 +38,11 @@ class Values:
         if position not in self._columns:
             self._columns[position] = Column(self.table, position, self._options.missing)
         return self._columns[position]
+
+    def holds_truths(self, position: int) -> bool:
+        if self.table.is_typed(position):
+            return bool(self.table.types[position].kind == "b")
+        return self.column(position).holds_truths
 
     def not_numeric(self, positions: list[int]) -> dict[int, str]:
         """Those of the columns that hold no numbers to use, each with the reason."""
@@ -120,7 +125,7 @@ class Values:
         for mark in self._options.missing:
             with suppress(ValueError), np.errstate(over="ignore"):
                 marks.append(float(mark.replace(decimal, ".")))
-                rounded = float(stored_type(self.table, positions).type(marks[-1]))
+                rounded = float(_stored_type(self.table, positions).type(marks[-1]))
                 marks += [rounded] if np.isfinite(rounded) else []
         return marks
 
