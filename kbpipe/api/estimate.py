@@ -65,6 +65,9 @@ def estimate_spectrum(
     standardize: bool = False,
     columns: str | Sequence[str] | None = None,
     target: str | None = None,
+    groups: Any = None,
+    series: bool | int = False,
+    tune_on: str = "all",
     drop_missing: bool = False,
     diagonal_bound: float | None = None,
     rounding: float | None = None,
@@ -89,7 +92,8 @@ def estimate_spectrum(
 ) -> Spectrum:
     """The top eigenvalues of the kernel matrix over n, with intervals for the population's.
 
-    The intervals assume that the rows are independent draws from one distribution.
+    The intervals assume independent draws from one distribution, unless `groups` or `series`
+    says otherwise.
 
     Parameters
     ----------
@@ -110,6 +114,15 @@ def estimate_spectrum(
         The columns to use; by default the numeric ones. An array's are named from 1.
     target
         A column to predict by ridge regression.
+    groups
+        A column's name, or one label for each row. Rows of one group may depend on each other;
+        the groups are independent, and count equally.
+    series
+        The rows are a stationary series in order. True chooses a block length, and a number sets
+        it. A series has only the approximate interval.
+    tune_on
+        "pilot" takes a median width and the columns' scales from a random fifth of the rows, so
+        that the guarantee stays proved.
     drop_missing
         Leave out rows with missing values.
     diagonal_bound

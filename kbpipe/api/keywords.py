@@ -20,7 +20,7 @@ Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
 #: Keys that are younger than users' kernels. A kernel that has one as a parameter keeps it.
-_YIELDING = {"interval", "missing", "rounding", "kernel_params"}
+_YIELDING = {"interval", "missing", "rounding", "kernel_params", "groups", "series", "tune_on"}
 
 
 class _Accepted(NamedTuple):

@@ -66,6 +66,15 @@ class RowOptions(FileOptions):
         default=None, description="the columns to use; the numeric ones if not given"
     )
     target: str | None = Field(default=None, description="a column to predict by ridge regression")
+    groups: str | None = Field(
+        default=None, description="the column that names each row's group of dependent rows"
+    )
+    series: bool | Count = Field(
+        default=False, description="the rows are a series in order: true, or a block length"
+    )
+    tune_on: Literal["all", "pilot"] = Field(
+        default="all", description="all or pilot: the rows that give a median width and the scales"
+    )
     center: bool = Field(default=False, description="centre in feature space, as kernel PCA does")
     standardize: bool = Field(
         default=False, description="scale each column to mean 0 and variance 1"

@@ -28,7 +28,7 @@ def fit_setting(setting: Setting, options: Request) -> tuple[Findings, Model]:
         options = options.model_copy(update={"center": True})
     problem, scaling = _problem(setting, options)
     solver, found = decompose(problem, options.solver)
-    moments, signs = score_moments(problem, found)
+    moments, signs = score_moments(problem, found, options.series)
     tables = regression = None
     if prepared.target is not None and found.vectors is not None:
         regression = Regression(prepared.target, found.values, found.vectors)
@@ -89,5 +89,6 @@ def _problem(setting: Setting, options: Request) -> tuple[Problem, Scaling]:
         options.max_passes,
         every_vector=has_target,
         input_rounding=setting.input_rounding,
+        groups=setting.groups,
     )
     return problem, scaling

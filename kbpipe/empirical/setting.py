@@ -12,6 +12,7 @@ from kbpipe.empirical.findings import KernelFacts
 from kbpipe.empirical.kernels.base import DataKernel
 from kbpipe.empirical.kernels.build import build_kernel, checked_diagonal
 from kbpipe.empirical.kernels.scaled import Scaling
+from kbpipe.empirical.units import Units
 from kbpipe.empirical.whole_matrix import InputRounding, input_rounding
 from kbpipe.io.prepare import Prepared, prepare
 
@@ -25,6 +26,7 @@ class Setting:
     diagonal: Array
     facts: KernelFacts
     input_rounding: InputRounding
+    groups: Units | None
 
 
 def read_rows(data: Any, options: RowOptions) -> tuple[Prepared, DataKernel]:
@@ -60,6 +62,7 @@ def _assumed(kernel: DataKernel, limit: float | None) -> str | None:
 
 def fit_kernel(prepared: Prepared, kernel: DataKernel, options: RowOptions) -> Setting:
     names = prepared.facts.columns
+    groups = None if prepared.groups is None else Units.of_groups(prepared.groups)
     scaling = Scaling.standardising(prepared.rows, names) if options.standardize else Scaling()
     rows = scaling(prepared.rows)
     bound = kernel.bound_to(rows, names)
@@ -75,4 +78,4 @@ def fit_kernel(prepared: Prepared, kernel: DataKernel, options: RowOptions) -> S
         limit,
         _assumed(bound, limit),
     )
-    return Setting(replace(prepared, rows=rows), scaling, bound, diagonal, facts, given)
+    return Setting(replace(prepared, rows=rows), scaling, bound, diagonal, facts, given, groups)

@@ -68,6 +68,8 @@ class Prepared:
     facts: RowFacts
     notes: list[str]
     warnings: list[str]
+    #: A whole number for each row's group.
+    groups: Array | None = None
 
 
 def prepare(data: Any, options: RowOptions) -> Prepared:

@@ -32,9 +32,14 @@ class Moments:
     trace_shortfall: float = 0.0
     #: The part of `rounding` that a given matrix brought with it.
     input_error: float = 0.0
+    #: What is independent, "rows", "groups" or blocks of a "series", and how many there are.
+    unit: str = "rows"
+    units: int = 0
 
 
-def score_moments(problem: Problem, found: Decomposition) -> tuple[Moments, Array]:
+def score_moments(
+    problem: Problem, found: Decomposition, series: bool | int
+) -> tuple[Moments, Array]:
     """Also the signs that make each component's largest score positive."""
     leading = min(problem.top + 1, problem.n)
 
@@ -52,5 +57,6 @@ def score_moments(problem: Problem, found: Decomposition) -> tuple[Moments, Arra
             totals = [total + part / problem.n for total, part in zip(totals, sums, strict=True)]
             largest = np.where(abs(extremes) > abs(largest), extremes, largest)
     totals += [found.trace_excess, found.trace_shortfall, found.input_error]
+    totals += [problem.units.kind, problem.units.count]
     moments = Moments(problem.n, problem.top, found.values, found.errors, found.rounding, *totals)
     return moments, np.where(largest < 0, -1.0, 1.0)[: problem.top]

@@ -15,6 +15,7 @@ from kbpipe.empirical.solvers.decomposition import (
     TooSlow,
 )
 from kbpipe.empirical.solvers.pivots import BLOCK_ROWS, Pivots, Pool, draw
+from kbpipe.empirical.units import Positions
 
 #: Up to this many rows, all features stay in memory. More rows are streamed.
 POOL_ROWS = 20_480
@@ -200,11 +201,11 @@ class _Search:
         )
         pool = None if self.streams else self.pool
 
-        def training_scores(block: slice) -> tuple[Array, Array]:
+        def training_scores(block: Positions) -> tuple[Array, Array]:
             if pool is None:
                 products = entries(problem.rows[block], anchors) @ coefficients
             else:
-                products = pool.features(block).T @ directions
+                products = pool.features_at(block).T @ directions
             diagonal = problem.diagonal[block] - 2 * products[:, -1] + offset[-1]
             return products[:, :-1] - offset[:-1], diagonal
 

@@ -10,6 +10,7 @@ from kbpipe.base.arrays import Array
 from kbpipe.base.limits import NEIGHBOURS
 from kbpipe.base.workers import row_blocks
 from kbpipe.empirical.kernels.base import DataKernel
+from kbpipe.empirical.units import Positions, Units
 from kbpipe.empirical.whole_matrix import InputRounding
 
 
@@ -27,10 +28,18 @@ class Problem:
     #: Whether all n eigenvectors are wanted.
     every_vector: bool = False
     input_rounding: InputRounding = field(default_factory=InputRounding)
+    #: The groups, if there are any. The blocks of a series are chosen later, from the scores.
+    groups: Units | None = None
+    #: Whether a width or the columns' scales were taken from the pilot.
+    tuned_on_pilot: bool = False
 
     @property
     def n(self) -> int:
         return len(self.rows)
+
+    @property
+    def units(self) -> Units:
+        return self.groups or Units(self.n)
 
     @property
     def roundings(self) -> float:
@@ -70,9 +79,9 @@ class Decomposition:
     rounding: float
     #: "proved" or "estimated".
     error_kind: str
-    #: For some of the rows: their scores, whose mean squares are the values, and their k(x,x),
-    #: both centred if the problem is.
-    training_scores: Callable[[slice], tuple[Array, Array]]
+    #: For some of the rows: their scores, whose mean squares under the rows' weights are the
+    #: values, and their k(x,x), both centred if the problem is.
+    training_scores: Callable[[Positions], tuple[Array, Array]]
     projection: Projection
     #: The probability that a randomised certificate is wrong.
     failure: float = 0.0

@@ -1,0 +1,91 @@
+"""The independent units of a sample: single rows, groups of rows, or blocks of a series."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from kbpipe.base.arrays import Array
+from kbpipe.base.workers import row_blocks
+
+#: Some of the rows: a range, or their positions.
+Positions = slice | Array
+
+
+class Batch(NamedTuple):
+    """Whole units, with the rows of each next to each other."""
+
+    rows: Positions
+    #: The rows in each unit; None where each row is a unit.
+    sizes: Array | None = None
+
+    def means(self, values: Array) -> Array:
+        """From one value, or one row of values, for each row to one for each unit."""
+        if self.sizes is None:
+            return values
+        sums = np.add.reduceat(values, np.cumsum(self.sizes) - self.sizes, axis=0)
+        return (sums.T / self.sizes).T
+
+    def shared_out(self, weights: Array) -> Array:
+        """Each unit's weight, divided evenly among its rows."""
+        if self.sizes is None:
+            return weights
+        return np.repeat((weights.T / self.sizes).T, self.sizes, axis=0)
+
+
+@dataclass(frozen=True)
+class Units:
+    n: int
+    #: "rows", "groups" or "series".
+    kind: str = "rows"
+    #: The unit of each row, numbered from 0 without gaps; None for single rows.
+    labels: Array | None = None
+
+    @classmethod
+    def of_groups(cls, labels: Array) -> Self:
+        """Numbered by their first rows, so that the groups' names decide nothing."""
+        _, first, numbers = np.unique(labels, return_index=True, return_inverse=True)
+        return cls(len(labels), "groups", np.argsort(np.argsort(first))[numbers])
+
+    @classmethod
+    def of_series(cls, n: int, length: int) -> Self:
+        """Consecutive blocks of at least this length, as equal as they can be."""
+        return cls(n, "series", np.arange(n) * max(n // length, 1) // n)
+
+    @cached_property
+    def sizes(self) -> Array | None:
+        return None if self.labels is None else np.bincount(self.labels)
+
+    @property
+    def count(self) -> int:
+        return self.n if self.sizes is None else len(self.sizes)
+
+    @cached_property
+    def weights(self) -> Array | None:
+        """Each row's share of the sample, where they differ: every group counts equally."""
+        if self.kind != "groups" or self.sizes is None or np.ptp(self.sizes) == 0:
+            return None
+        return 1 / (self.count * self.sizes[self.labels])
+
+    def batch(self, chosen: Array) -> Batch:
+        """The units with these numbers, which must rise."""
+        if self.sizes is None:
+            return Batch(chosen)
+        sizes = self.sizes[chosen]
+        moves = np.cumsum(self.sizes)[chosen] - np.cumsum(sizes)
+        return Batch(self._order[np.arange(sizes.sum()) + np.repeat(moves, sizes)], sizes)
+
+    def batches(self, size: int) -> list[Batch]:
+        """All the units in order, in batches of about this many rows."""
+        if self.sizes is None:
+            return [Batch(block) for block in row_blocks(self.n, size)]
+        ends = np.cumsum(self.sizes)
+        cuts = np.flatnonzero(np.diff((ends - self.sizes) // size)) + 1
+        rows, sizes = np.split(self._order, ends[cuts - 1]), np.split(self.sizes, cuts)
+        return [Batch(*own) for own in zip(rows, sizes, strict=True)]
+
+    @cached_property
+    def _order(self) -> Array:
+        assert self.labels is not None
+        return np.argsort(self.labels, kind="stable")
