@@ -1,5 +1,5 @@
 # The terms of the bounds that have an r, and the limits of those that have none.
-use rule _local_job as bounds with:
+use rule _job as bounds with:
     input:
         settings=settings("bounds"),
     output:
@@ -7,10 +7,11 @@ use rule _local_job as bounds with:
         direct=f"{CACHE}/direct/{{name}}.parquet",
     log:
         f"{LOGS}/bounds/{{name}}.log",
+    localrule: True
 
 
 # The best r and the best bound for each index, and the tail sums.
-use rule _local_job as optimal with:
+use rule _job as optimal with:
     input:
         direct=f"{CACHE}/direct/{{name}}.parquet",
         settings=settings("optimal"),
@@ -20,3 +21,4 @@ use rule _local_job as optimal with:
         skipped=f"{RESULTS}/experiments/{{name}}/skipped.csv",
     log:
         f"{LOGS}/optimal/{{name}}.log",
+    localrule: True

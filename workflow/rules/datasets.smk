@@ -10,7 +10,7 @@ use rule _job as decompose with:
 
 
 # Intervals for the true eigenvalues, and what follows from them.
-use rule _local_job as intervals with:
+use rule _job as intervals with:
     input:
         findings=f"{CACHE}/decompositions/{{name}}.parquet",
         settings=settings("intervals"),
@@ -19,10 +19,11 @@ use rule _local_job as intervals with:
         answers=f"{CACHE}/answers/{{name}}/answers.parquet",
     log:
         f"{LOGS}/intervals/{{name}}.log",
+    localrule: True
 
 
 # A dataset's spectrum with both intervals.
-use rule _local_job as dataset_figure with:
+use rule _job as dataset_figure with:
     input:
         answers=f"{CACHE}/answers/{{name}}/answers.parquet",
         settings=settings("dataset_figure"),
@@ -31,10 +32,11 @@ use rule _local_job as dataset_figure with:
         png=shown(f"{RESULTS}/datasets/{{name}}/figure.png", "Dataset figures"),
     log:
         f"{LOGS}/dataset_figure/{{name}}.log",
+    localrule: True
 
 
 # One of a dataset's tables.
-use rule _local_job as dataset_table with:
+use rule _job as dataset_table with:
     input:
         answers=f"{CACHE}/answers/{{name}}/answers.parquet",
         settings=settings("dataset_table"),
@@ -44,3 +46,4 @@ use rule _local_job as dataset_table with:
         latex=f"{RESULTS}/datasets/{{name}}/{{part}}.tex",
     log:
         f"{LOGS}/dataset_table/{{name}}/{{part}}.log",
+    localrule: True

@@ -1,5 +1,5 @@
 # Tightness and coverage of the bounds in a user's experiment.
-use rule _local_job as summary with:
+use rule _job as summary with:
     input:
         eigenvalues=each(
             f"{RESULTS}/experiments/{{entry}}/{{file}}", entry=fan.if_sampled, file=SAMPLED
@@ -10,10 +10,11 @@ use rule _local_job as summary with:
         summary=f"{CACHE}/summaries/{{name}}/summary.parquet",
     log:
         f"{LOGS}/summary/{{name}}.log",
+    localrule: True
 
 
 # Its errors beside its bounds.
-use rule _local_job as experiment_figure with:
+use rule _job as experiment_figure with:
     input:
         summary=f"{CACHE}/summaries/{{name}}/summary.parquet",
         settings=settings("experiment_figure"),
@@ -22,10 +23,11 @@ use rule _local_job as experiment_figure with:
         png=shown(f"{RESULTS}/experiments/{{name}}/figure.png", "Experiment figures"),
     log:
         f"{LOGS}/experiment_figure/{{name}}.log",
+    localrule: True
 
 
 # The same as a table.
-use rule _local_job as experiment_table with:
+use rule _job as experiment_table with:
     input:
         summary=f"{CACHE}/summaries/{{name}}/summary.parquet",
         settings=settings("experiment_table"),
@@ -35,3 +37,4 @@ use rule _local_job as experiment_table with:
         latex=f"{RESULTS}/experiments/{{name}}/table.tex",
     log:
         f"{LOGS}/experiment_table/{{name}}.log",
+    localrule: True

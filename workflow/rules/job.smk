@@ -1,4 +1,5 @@
-# Every other rule is one of these two, with inputs, outputs and a log of its own.
+# Every other rule is this one, with inputs, outputs and a log of its own. A quick step adds
+# `localrule`, which Snakemake does not pass on, to stay off a cluster's queue.
 
 
 rule _job:
@@ -15,8 +16,3 @@ rule _job:
         files=job_files,
     shell:
         "{params.script} <<< {params.files:q} 2> {log:q}"
-
-
-# On a cluster, a quick step runs where Snakemake does.
-use rule _job as _local_job with:
-    localrule: True

@@ -1,5 +1,5 @@
 # One self-contained page.
-use rule _local_job as report with:
+use rule _job as report with:
     input:
         claims=each(f"{CACHE}/claims/{{study}}/claims.parquet", study=fan.studies),
         figures=each(f"{RESULTS}/figures/{{figure}}.png", figure=fan.figures),
@@ -17,3 +17,4 @@ use rule _local_job as report with:
         page=f"{RESULTS}/report.html",
     log:
         f"{LOGS}/report.log",
+    localrule: True

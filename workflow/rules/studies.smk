@@ -1,5 +1,5 @@
 # A computation of a built-in study.
-use rule _local_job as analysis with:
+use rule _job as analysis with:
     input:
         eigenvalues=each(
             f"{RESULTS}/experiments/{{entry}}/{{file}}",
@@ -16,10 +16,11 @@ use rule _local_job as analysis with:
         tables=f"{CACHE}/analyses/{{name}}/tables.parquet",
     log:
         f"{LOGS}/analysis/{{name}}.log",
+    localrule: True
 
 
 # The verdicts on a study's claims.
-use rule _local_job as study_claims with:
+use rule _job as study_claims with:
     input:
         eigenvalues=each(
             f"{RESULTS}/experiments/{{entry}}/{{file}}",
@@ -40,10 +41,11 @@ use rule _local_job as study_claims with:
         claims=f"{CACHE}/claims/{{name}}/claims.parquet",
     log:
         f"{LOGS}/study_claims/{{name}}.log",
+    localrule: True
 
 
 # A figure of a study.
-use rule _local_job as figure with:
+use rule _job as figure with:
     input:
         eigenvalues=each(
             f"{RESULTS}/experiments/{{entry}}/{{file}}",
@@ -64,10 +66,11 @@ use rule _local_job as figure with:
         png=shown(f"{RESULTS}/figures/{{name}}.png", "Figures"),
     log:
         f"{LOGS}/figure/{{name}}.log",
+    localrule: True
 
 
 # A table of a study, or the claims of all.
-use rule _local_job as table with:
+use rule _job as table with:
     input:
         analysis=each(
             f"{CACHE}/analyses/{{analysis}}/tables.parquet", analysis=fan.analysis_of_table
@@ -80,3 +83,4 @@ use rule _local_job as table with:
         latex=f"{RESULTS}/tables/{{name}}.tex",
     log:
         f"{LOGS}/table/{{name}}.log",
+    localrule: True
