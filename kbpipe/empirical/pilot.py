@@ -3,10 +3,13 @@
 import numpy as np
 
 from kbpipe.base.arrays import Array
+from kbpipe.empirical.units import Batch, Units
 
 _SHARE = 0.2
 #: Past this many, a larger pilot gains little, so it grows only by a hundredth of the units.
 _AMPLE, _MOST = 2000, 20_000
+#: The rows that stand for a pilot of large groups, in general and for a given matrix.
+_MOST_ROWS, _MOST_MATRIX_ROWS = 20_000, 2_200
 
 
 def pilot_size(units: float) -> int:
@@ -17,3 +20,24 @@ def pilot_units(units: int, seed: int) -> Array:
     """Their numbers, rising. They depend on no value in the rows."""
     generator = np.random.default_rng([seed, *b"pilot"])
     return np.sort(generator.choice(units, pilot_size(units), replace=False))
+
+
+def pilot_batch(units: Units, seed: int, is_matrix: bool = False) -> Batch:
+    """The pilot's rows, with large groups cut to a few rows each."""
+    batch = units.batch(pilot_units(units.count, seed))
+    if batch.sizes is None:
+        return batch
+    most = max((_MOST_MATRIX_ROWS if is_matrix else _MOST_ROWS) // len(batch.sizes), 1)
+    kept, starts = np.minimum(batch.sizes, most), np.cumsum(batch.sizes) - batch.sizes
+    spread = [
+        start + np.arange(k) * size // k
+        for start, size, k in zip(starts, batch.sizes, kept, strict=True)
+    ]
+    return Batch(np.asarray(batch.rows)[np.concatenate(spread)], kept)
+
+
+def held_out_batches(units: Units, seed: int, size: int) -> tuple[list[Batch], int]:
+    """The units outside the pilot, in batches of about this many rows, and their count."""
+    outside = np.ones(units.count, dtype=bool)
+    outside[pilot_units(units.count, seed)] = False
+    return units.batches(size, np.flatnonzero(outside)), int(outside.sum())

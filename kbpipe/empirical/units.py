@@ -20,6 +20,12 @@ class Batch(NamedTuple):
     #: The rows in each unit; None where each row is a unit.
     sizes: Array | None = None
 
+    @property
+    def count(self) -> int:  # type: ignore[override]
+        if self.sizes is not None:
+            return len(self.sizes)
+        return self.rows.stop - self.rows.start if isinstance(self.rows, slice) else len(self.rows)
+
     def means(self, values: Array) -> Array:
         """From one value, or one row of values, for each row to one for each unit."""
         if self.sizes is None:
@@ -32,6 +38,14 @@ class Batch(NamedTuple):
         if self.sizes is None:
             return weights
         return np.repeat((weights.T / self.sizes).T, self.sizes, axis=0)
+
+    def thinned(self, most: int) -> "Batch":
+        """At most this many of the units, spread evenly. The rows must be positions."""
+        rows, count = np.asarray(self.rows), self.count
+        kept = np.diff(np.arange(count + 1) * min(most, count) // count) > 0
+        if self.sizes is None:
+            return Batch(rows[kept])
+        return Batch(rows[np.repeat(kept, self.sizes)], self.sizes[kept])
 
 
 @dataclass(frozen=True)
@@ -76,13 +90,16 @@ class Units:
         moves = np.cumsum(self.sizes)[chosen] - np.cumsum(sizes)
         return Batch(self._order[np.arange(sizes.sum()) + np.repeat(moves, sizes)], sizes)
 
-    def batches(self, size: int) -> list[Batch]:
-        """All the units in order, in batches of about this many rows."""
+    def batches(self, size: int, chosen: Array | None = None) -> list[Batch]:
+        """The chosen units, or all, in batches of about this many rows."""
         if self.sizes is None:
-            return [Batch(block) for block in row_blocks(self.n, size)]
-        ends = np.cumsum(self.sizes)
-        cuts = np.flatnonzero(np.diff((ends - self.sizes) // size)) + 1
-        rows, sizes = np.split(self._order, ends[cuts - 1]), np.split(self.sizes, cuts)
+            blocks = row_blocks(self.n if chosen is None else len(chosen), size)
+            return [Batch(block if chosen is None else chosen[block]) for block in blocks]
+        whole = self.batch(np.arange(self.count) if chosen is None else chosen)
+        assert whole.sizes is not None
+        ends = np.cumsum(whole.sizes)
+        cuts = np.flatnonzero(np.diff((ends - whole.sizes) // size)) + 1
+        rows, sizes = np.split(np.asarray(whole.rows), ends[cuts - 1]), np.split(whole.sizes, cuts)
         return [Batch(*own) for own in zip(rows, sizes, strict=True)]
 
     @cached_property

@@ -1,0 +1,1 @@
+"""The parts of the split interval. docs/guaranteed.md has its proof."""

@@ -1,0 +1,103 @@
+"""The choice of the scales D and the window k, from the pilot alone. Any choice is valid.
+
+Each candidate is tried on the pilot's own scores, as if its directions were the true ones.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from kbpipe.base.arrays import Array
+
+LOWER, UPPER = 1, -1
+#: How many directions past the last index a lower end's window may use.
+EXTRA_DIRECTIONS = 8
+_WINDOWS = {LOWER: np.array([1, 2, 3, 5, 8]), UPPER: np.array([1, 2, 3, 4, 6, 9, 13, 20, 100])}
+_MULTIPLES = {LOWER: np.array([0.7, 1.2, 2.0, 3.5]), UPPER: np.array([1.01, 1.2, 1.6, 2.3, 3.5])}
+#: A direction outside the window gets a larger scale, which uses up this share of its gap.
+_GAP_SHARE = 0.3
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Units of the pilot: their mean squared scores, and what those leave of ‖φ − c‖²."""
+
+    squares: Array
+    rest: Array
+    centred: bool
+
+
+@dataclass(frozen=True)
+class Design:
+    """For one side. The indices are cut into bands, each with a window and scales of its own."""
+
+    side: int
+    #: Band b holds the indices above edges[b], up to edges[b + 1].
+    edges: Array
+    windows: Array
+    #: The diagonal of D⁻¹ for each band, with 0 for a direction that is left out. Its last entry
+    #: is that of the constant for a lower end, and of all further directions for an upper one.
+    inverses: Array
+    #: The end to expect at each index.
+    expected: Array
+
+
+def row_weights(q: Array, side: int) -> Array:
+    """log(1 + q)/q for a lower end, and −log(1 − q)/q for an upper one."""
+    signed = side * np.maximum(q, 1e-300)
+    return np.log1p(signed) / signed
+
+
+def choose_design(
+    sample: Sample, edges: Array, side: int, price: float, reach: float = 0.0
+) -> Design:
+    """`price` is p = log(1/risk)/m. An upper end's scales must lie above `reach`, which is R."""
+    units, known = sample.squares.shape
+    width = max(known, edges[-1] + EXTRA_DIRECTIONS)
+    squares = np.pad(sample.squares, ((0, 0), (0, width - known)))
+    values, j = squares.mean(axis=0), np.arange(1, width + 1)
+    # The axes are band (or index), window, multiple, and direction (or unit).
+    first, last = (ends[:, None, None, None] for ends in (edges[:-1] + 1, edges[1:]))
+    k, middle = _WINDOWS[side][:, None, None], (first + last) // 2
+
+    def window(i: Array) -> Array:
+        return (side * (j - i) >= 0) & (side * (j - i) < k)
+
+    def along(weights: Array) -> Array:
+        return (weights.reshape(-1, width) @ squares.T).reshape(*weights.shape[:-1], units)
+
+    # Within the window, the scale balances the cost of the risk against that of the variance.
+    sums = along(window(middle))
+    mean = sums.mean(axis=3, keepdims=True)
+    own = sums.std(axis=3, keepdims=True) / np.sqrt(2 * price) + 1.5 * mean
+    own = np.maximum(own, max(reach, 1e-200)) * _MULTIPLES[side][:, None]
+    growth = side * mean / own
+    slope = _GAP_SHARE * np.minimum(k, width if side == LOWER else first)
+    slope = slope / (price + np.log1p(growth) - growth / (1 + growth))
+    # A pilot spreads its eigenvalues apart, so one standard error of each gap is distrusted.
+    near = values[(first if side == LOWER else last) - 1]
+    doubt = squares.std(axis=0)[middle - 1] / np.sqrt(units)
+    scales = own + slope * np.maximum(side * (values - near) - doubt, 0)
+    if side == LOWER:
+        used, beyond = (j < last + k) & (j <= known), 1 / slope
+        final = np.full(units, float(sample.centred))
+    else:
+        used, beyond, final = j > first - k, 1 / scales[..., max(known - 1, 0), None], sample.rest
+        scales = np.where(j > known, 1 / beyond, scales)
+    inverses = used / scales
+    q = np.minimum(along(inverses) + beyond * final, np.inf if side == LOWER else 0.999)
+    weighted = (row_weights(q, side).reshape(-1, units) @ squares).reshape(inverses.shape) / units
+
+    i = np.arange(edges[0], edges[-1]) + 1
+    band = np.searchsorted(edges, i) - 1
+    slopes = window(i[:, None, None, None]) / scales[band]
+    intercepts = np.sum(slopes * weighted[band], axis=3)
+    ends = side * np.expm1(side * intercepts - price) / slopes.sum(axis=3)
+    # A lower end counts by its share of the eigenvalue, since it may be 0.
+    gains = ends / np.maximum(values[i - 1, None, None], 1e-200) if side == LOWER else -np.log(ends)
+    gains = np.add.reduceat(gains, edges[:-1] - edges[0], axis=0)
+    k_best, multiple = np.unravel_index(gains.reshape(len(gains), -1).argmax(1), gains.shape[1:])
+    best = np.arange(len(gains)), k_best, multiple
+    chosen = np.column_stack([inverses[best][:, :known], beyond[best]])
+    expected = ends[np.arange(len(i)), k_best[band], multiple[band]]
+    return Design(side, edges, _WINDOWS[side][k_best], chosen, expected)

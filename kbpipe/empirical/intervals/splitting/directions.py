@@ -1,0 +1,156 @@
+"""The pilot's leading directions in feature space, and its centre. No other row plays a part."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from kbpipe.base.arrays import EPS, Array
+from kbpipe.base.matrices import centre
+from kbpipe.base.workers import Workers
+from kbpipe.empirical.solvers.decomposition import Problem
+from kbpipe.empirical.solvers.pivots import Pivots, Pool
+from kbpipe.empirical.units import Positions
+
+#: Up to this many rows, the pilot's whole matrix is solved. More get pivots.
+_WHOLE_ROWS = 450
+_PROPOSALS, _MOST_PIVOTS = 128, 900
+#: Pivots are added until the last direction wanted gains less than this share.
+_SETTLED = 0.03
+#: A direction is dropped once rounding could stretch the leading ones by this much.
+_WORST_STRETCH = 0.1
+
+
+@dataclass(frozen=True)
+class Directions:
+    """Orthonormal directions v_j, about a centre c that is 0 unless the problem is centred."""
+
+    #: The pilot's mean square along each.
+    values: Array
+    #: For some rows: their scores v_j·(φ − c), and φ·c − ‖c‖²/2.
+    scores: Callable[[Positions], tuple[Array, Array]]
+    #: A bound on ‖c‖², if it is known, and on c's distance from the pilot's exact mean.
+    centre_square: float | None
+    centre_miss: float
+    #: The error of one kernel value.
+    noise: float
+    #: For each j: how far rounding may take the first j directions from being orthonormal.
+    stretch: Array
+
+
+class _Span(NamedTuple):
+    """Each column of `coefficients` combines the anchors' features. The last one gives c."""
+
+    values: Array
+    coefficients: Array
+    #: The anchors' kernel matrix, and that of any rows against them.
+    gram: Array
+    against: Callable[[Positions], Array]
+    miss: float = 0.0
+
+
+def pilot_directions(
+    problem: Problem, pilot: Array, shares: Array, count: int, team: Workers
+) -> Directions:
+    """`pilot` holds positions of rows, and `shares` their weights."""
+    kernel, rows = problem.kernel, problem.rows
+    # These rows were moved to the mean of them all, of which the pilot must know nothing.
+    middle = shares @ rows[pilot] if problem.center and kernel.centres_by_shift else None
+
+    def seen(positions: Positions) -> Array:
+        return rows[positions] if middle is None else rows[positions] - middle
+
+    if kernel.is_matrix:
+        span = _whole(
+            problem, pilot, shares, lambda at: kernel.entries(rows[at][:, pilot], rows[:1])
+        )
+    elif len(pilot) <= _WHOLE_ROWS:
+        anchors = seen(pilot)
+        span = _whole(problem, pilot, shares, lambda at: kernel.fast_entries(seen(at), anchors))
+    else:
+        span = _by_pivots(problem, pilot, shares, seen, count, team)
+
+    roundings = problem.fast_roundings + 2 * len(span.gram) + 32
+    noise = EPS * roundings * abs(span.gram).max(initial=0.0) + problem.input_rounding.entry
+    coefficients = span.coefficients[:, [*range(min(count, len(span.values))), -1]]
+    products = coefficients.T @ span.gram @ coefficients
+    defects = (products[:-1, :-1] - np.eye(len(products) - 1)) ** 2
+    stretch = np.sqrt(np.cumsum(2 * np.tril(defects).sum(axis=1)))
+    stretch += noise * np.cumsum(abs(coefficients[:, :-1]).sum(axis=0) ** 2)
+    kept = int(np.sum(stretch < _WORST_STRETCH))
+    columns = [*range(kept), -1]
+    coefficients, offsets = coefficients[:, columns], products[-1, columns]
+    offsets[-1] /= 2
+
+    def scores(positions: Positions) -> tuple[Array, Array]:
+        found = span.against(positions) @ coefficients - offsets
+        if middle is None:
+            return found[:, :-1], found[:, -1]
+        moved = kernel.entries(rows[positions] - middle / 2, middle[None])[:, 0]
+        return found[:, :-1], found[:, -1] + moved
+
+    has_origin = middle is None and not kernel.always_centred
+    square = float(products[-1, -1]) + noise if has_origin else None
+    return Directions(span.values[:kept], scores, square, span.miss, noise, stretch[:kept])
+
+
+def _whole(
+    problem: Problem, pilot: Array, shares: Array, against: Callable[[Positions], Array]
+) -> _Span:
+    gram, roots = against(pilot), np.sqrt(shares)
+    matrix = gram.copy()
+    if problem.center:
+        centre(matrix, shares)
+    values, vectors = _leading(matrix * roots * roots[:, None])
+    coefficients = vectors * roots[:, None] / np.sqrt(values)
+    mean = shares * problem.center
+    coefficients -= np.outer(mean, coefficients.sum(axis=0))
+    return _Span(values, np.column_stack([coefficients, mean]), gram, against)
+
+
+def _by_pivots(
+    problem: Problem,
+    pilot: Array,
+    shares: Array,
+    seen: Callable[[Positions], Array],
+    count: int,
+    team: Workers,
+) -> _Span:
+    kernel, rows = problem.kernel, seen(pilot)
+    pivots, generator = Pivots(kernel, rows.shape[1]), np.random.default_rng(problem.seed)
+    pool = Pool(pivots, rows, kernel.diagonal(rows), shares, _MOST_PIVOTS + _PROPOSALS, team)
+    centred = problem.center and not kernel.centres_by_shift
+
+    def moments() -> tuple[Array, Array]:
+        gram, mean = pool.moments()
+        return gram - np.outer(mean, mean) * centred, mean * centred
+
+    last, checked = 0.0, count
+    while pivots.rank < _MOST_PIVOTS and pool.add_pivots(_PROPOSALS, generator):
+        if pivots.rank >= 1.3 * checked:
+            before, last, checked = last, np.linalg.eigvalsh(moments()[0])[-count], pivots.rank
+            if last < (1 + _SETTLED) * before:
+                break
+    gram, mean = moments()
+    values, vectors = _leading(gram)
+    anchors = pivots.rows
+
+    def against(positions: Positions) -> Array:
+        own = seen(positions)
+        return kernel.fast_entries(own, anchors) if len(anchors) else np.empty((len(own), 0))
+
+    return _Span(
+        values,
+        pivots.coefficients(np.column_stack([vectors[:, :count], mean])),
+        kernel.entries(anchors, anchors) if len(anchors) else gram,
+        against,
+        float(np.sqrt(np.maximum(pool.residual, 0) @ shares)) * centred,
+    )
+
+
+def _leading(matrix: Array) -> tuple[Array, Array]:
+    """The eigenpairs that are clear of 0, decreasing."""
+    values, vectors = np.linalg.eigh(matrix)
+    positive = values > max(EPS * values.max(initial=0.0), 1e-200)
+    return values[positive][::-1], vectors[:, positive][:, ::-1]
