@@ -32,6 +32,8 @@ class Problem:
     groups: Units | None = None
     #: Whether a width or the columns' scales were taken from the pilot.
     tuned_on_pilot: bool = False
+    #: K, known or stated.
+    diagonal_bound: float | None = None
 
     @property
     def n(self) -> int:

@@ -1,0 +1,26 @@
+"""The leading scores as a stand-in for the whole matrix, from above."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from kbpipe.empirical.solvers.decomposition import Decomposition, Problem
+
+
+class Envelope(NamedTuple):
+    """The matrix is at most that of the first `rank` scores, plus two parts of these norms."""
+
+    rank: int
+    #: The later eigenvalues, whose vectors are orthogonal to the scores.
+    tail: float
+    #: The solver's error, of which only the size is known.
+    error: float
+
+
+def envelope(problem: Problem, found: Decomposition, most: int) -> Envelope:
+    scored = min(found.training_scores(slice(0, 1))[0].shape[1], most)
+    ceilings = np.maximum(found.values, 0) + found.errors
+    tails = np.append(ceilings[1:], ceilings[-1] * (len(ceilings) < problem.n))[:scored]
+    errors = np.maximum.accumulate(found.errors[:scored])
+    last = int(np.argmin(tails + 2 * errors))
+    return Envelope(last + 1, float(tails[last]), float(errors[last]))
