@@ -31,5 +31,7 @@ NEIGHBOURS = 30
 DATA_TOP = 2_000
 RANK = 10_000
 KRYLOV_ENTRIES = 10_000_000
+#: The last index with a split interval. Later ones have `chernoff` alone.
+SPLIT_INDEX = 100
 #: Rows of a `population`, whose whole matrix each job solves.
 POPULATION_ROWS = 5_000

@@ -26,6 +26,7 @@ DATA_SOLVERS = {
     "krylov": SolverEntry(),
 }
 INTERVALS = {
+    "split": IntervalEntry(weight=9),
     "chernoff": IntervalEntry(),
 }
 

@@ -21,6 +21,8 @@ class KernelFacts:
     diagonal_bound: float | None
     #: What a stated K claims of the population; None for the kernel's own.
     stated_bound: str | None = None
+    #: Whether the width or the columns' scales came from the pilot alone.
+    tuned_on_pilot: bool = False
 
 
 @dataclass(frozen=True)

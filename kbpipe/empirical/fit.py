@@ -19,7 +19,7 @@ from kbpipe.empirical.width import width_warnings
 
 
 def fit_rows(data: Any, options: Request) -> tuple[Findings, Model]:
-    return fit_setting(fit_kernel(*read_rows(data, options), options), options)
+    return fit_setting(fit_kernel(*read_rows(data, options), options, options.seed), options)
 
 
 def fit_setting(setting: Setting, options: Request) -> tuple[Findings, Model]:
@@ -44,7 +44,7 @@ def fit_setting(setting: Setting, options: Request) -> tuple[Findings, Model]:
         options.center,
         options.standardize,
         moments,
-        gather_evidence(options.interval, problem, found),
+        {} if options.series else gather_evidence(options.interval, problem, found),
         tables,
         prepared.notes + found.notes,
         prepared.warnings + width_warnings(setting.kernel, prepared.rows) + found.warnings,
@@ -90,5 +90,7 @@ def _problem(setting: Setting, options: Request) -> tuple[Problem, Scaling]:
         every_vector=has_target,
         input_rounding=setting.input_rounding,
         groups=setting.groups,
+        tuned_on_pilot=setting.facts.tuned_on_pilot,
+        diagonal_bound=setting.facts.diagonal_bound,
     )
     return problem, scaling

@@ -35,7 +35,7 @@ class Inference:
 
     def guaranteed(self, i: Array, rows: float | None = None) -> Interval:
         """With `rows`, the limits to expect from a sample of that size."""
-        if self.statement.guarantee == "none":
+        if self.statement.lower_guarantee == "none":
             return Interval(*np.full((2, len(i)), np.nan))
         delta = self.delta - self.findings.solver.certificate_failure
         return self._guaranteed.limits(delta / self.shares, i, rows)

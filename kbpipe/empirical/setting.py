@@ -1,5 +1,6 @@
 """The kernel and the rows that it sees, before any eigenvalue is computed."""
 
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -7,11 +8,13 @@ import numpy as np
 
 from kbpipe.base.arrays import Array
 from kbpipe.base.errors import InputError
+from kbpipe.base.plugins import blamed_on
 from kbpipe.config.data import RowOptions
 from kbpipe.empirical.findings import KernelFacts
 from kbpipe.empirical.kernels.base import DataKernel
 from kbpipe.empirical.kernels.build import build_kernel, checked_diagonal
 from kbpipe.empirical.kernels.scaled import Scaling
+from kbpipe.empirical.pilot import pilot_units
 from kbpipe.empirical.units import Units
 from kbpipe.empirical.whole_matrix import InputRounding, input_rounding
 from kbpipe.io.prepare import Prepared, prepare
@@ -60,12 +63,22 @@ def _assumed(kernel: DataKernel, limit: float | None) -> str | None:
     return f"k(x,x) ≤ {limit:g} for every row of the whole population, not only for these rows"
 
 
-def fit_kernel(prepared: Prepared, kernel: DataKernel, options: RowOptions) -> Setting:
+def fit_kernel(
+    prepared: Prepared, kernel: DataKernel, options: RowOptions, seed: int = 0
+) -> Setting:
     names = prepared.facts.columns
     groups = None if prepared.groups is None else Units.of_groups(prepared.groups)
-    scaling = Scaling.standardising(prepared.rows, names) if options.standardize else Scaling()
-    rows = scaling(prepared.rows)
-    bound = kernel.bound_to(rows, names)
+    tuned = options.tune_on == "pilot" and (options.standardize or kernel.width_from_data)
+    seen = prepared.rows
+    if tuned:
+        units = groups or Units(len(seen))
+        seen = seen[units.batch(pilot_units(units.count, seed)).rows]
+    with blamed_on(f"tune_on: in the pilot's {len(seen)} rows") if tuned else nullcontext():
+        if len(seen) < 2:
+            raise InputError("no scale or width can be measured; at least 10 rows are needed")
+        scaling = Scaling.standardising(seen, names) if options.standardize else Scaling()
+        rows = scaling(prepared.rows)
+        bound = kernel.bound_to(scaling(seen) if tuned else rows, names)
     given = input_rounding(bound, rows, options.rounding)
     diagonal, limit = checked_diagonal(bound, rows, options.diagonal_bound, given.entry)
     width = {key: _plain(value) for key, value in bound.parameters.items()}
@@ -77,5 +90,6 @@ def fit_kernel(prepared: Prepared, kernel: DataKernel, options: RowOptions) -> S
         bound.non_negative,
         limit,
         _assumed(bound, limit),
+        tuned,
     )
     return Setting(replace(prepared, rows=rows), scaling, bound, diagonal, facts, given, groups)

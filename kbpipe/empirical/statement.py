@@ -5,6 +5,7 @@ from typing import Any
 
 from kbpipe.empirical.findings import Findings
 from kbpipe.empirical.intervals.guaranteed import Guaranteed
+from kbpipe.empirical.intervals.method import NO_BOUND
 
 _ASSUMPTIONS = [
     "The rows are independent draws from one distribution. A time series, repeated measurements or "
@@ -23,6 +24,8 @@ class Statement:
     simultaneous: bool
     #: "proved", "conditional" or "none".
     guarantee: str
+    #: The same for the lower end alone, which needs no K.
+    lower_guarantee: str
     #: Why it is not "proved".
     reasons: list[str]
     assumptions: list[str]
@@ -60,21 +63,39 @@ def _assumptions(findings: Findings) -> list[str]:
     return found
 
 
-def _guarantee(findings: Findings, guaranteed: Guaranteed, delta: float) -> tuple[str, list[str]]:
+def _obstacle(findings: Findings, guaranteed: Guaranteed, delta: float) -> str | None:
+    """Why neither end is guaranteed."""
     if findings.no_guarantee:
-        return "none", [findings.no_guarantee]
+        return findings.no_guarantee
+    if findings.moments.unit == "series":
+        return "A series has no guaranteed interval, since no two of its rows are independent."
     if not guaranteed.methods:
-        return "none", list(guaranteed.skipped.values())
+        return " ".join(guaranteed.skipped.values())
     if delta <= 2 * findings.solver.certificate_failure:
-        return "none", ["delta is as small as the chance that the solver's certificate is wrong."]
-    estimated = findings.solver.numerical_error == "estimated"
+        return "delta is as small as the chance that the solver's certificate is wrong."
+    return None
+
+
+def _guarantee(
+    findings: Findings, guaranteed: Guaranteed, delta: float
+) -> tuple[str, str, list[str]]:
+    if obstacle := _obstacle(findings, guaranteed, delta):
+        return "none", "none", [obstacle]
+    kernel, remedy = findings.kernel, "; tune_on: pilot avoids that."
     conditions = {
-        "The width was taken from these rows.": findings.kernel.width_from_data,
-        "The columns were standardised on these rows.": findings.standardize,
-        "The solver's error is estimated, not proved.": estimated,
+        f"The width was taken from these rows{remedy}": kernel.width_from_data,
+        f"The columns were standardised on these rows{remedy}": findings.standardize,
     }
-    reasons = [reason for reason, applies in conditions.items() if applies]
-    return "conditional" if reasons else "proved", reasons
+    reasons = [
+        text for text, applies in conditions.items() if applies and not kernel.tuned_on_pilot
+    ]
+    if kernel.diagonal_bound is None:
+        lower = "conditional" if reasons else "proved"
+        return "none", lower, [NO_BOUND, f"There is no upper end, but lower is {lower}.", *reasons]
+    if findings.solver.numerical_error == "estimated":
+        reasons.append("The solver's error is estimated, not proved.")
+    both = "conditional" if reasons else "proved"
+    return both, both, reasons
 
 
 def flat_facts(findings: Findings) -> dict[str, Any]:

@@ -20,6 +20,8 @@ def _method(name: str) -> IntervalMethod:
 
 def gather_evidence(choice: str, problem: Problem, found: Decomposition) -> dict[str, Any]:
     names = INTERVALS if choice == "auto" else [choice]
+    if found.no_guarantee:
+        return {}
     return {name: _method(name).gather(problem, found) for name in names}
 
 
@@ -39,10 +41,17 @@ class Guaranteed:
                 self.methods.append(name)
 
     def limits(self, delta: float, i: Array, rows: float | None = None) -> Interval:
-        total = sum(INTERVALS[name].weight for name in self.methods)
-        lower = upper = np.full(len(i), np.nan)
-        for name in self.methods:
-            share = delta * INTERVALS[name].weight / total
-            own = _method(name).limits(self._findings, share, i, rows)
-            lower, upper = np.fmax(lower, own.lower), np.fmin(upper, own.upper)
-        return Interval(lower, upper)
+        reaches = {name: _method(name).last_index for name in self.methods}
+        lower, upper = np.full((2, len(i)), np.nan)
+        start = 0.0
+        for stop in sorted(set(reaches.values())):
+            own, serving = (i > start) & (i <= stop), [m for m in reaches if reaches[m] >= stop]
+            total, start = sum(INTERVALS[name].weight for name in serving), stop
+            for name in serving if own.any() else ():
+                share = delta * INTERVALS[name].weight / total
+                found = _method(name).limits(self._findings, share, i[own], rows)
+                lower[own] = np.fmax(lower[own], found.lower)
+                upper[own] = np.fmin(upper[own], found.upper)
+        # Where no method serves, what is true of every spectrum still holds.
+        bound = self._findings.kernel.diagonal_bound or np.nan
+        return Interval(np.fmax(lower, 0), np.where(np.isnan(upper), bound / i, upper))

@@ -1,5 +1,6 @@
 """The contract of a guaranteed interval."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -7,6 +8,11 @@ from typing import Any, NamedTuple
 from kbpipe.base.arrays import Array
 from kbpipe.empirical.findings import Findings
 from kbpipe.empirical.solvers.decomposition import Decomposition, Problem
+
+NO_BOUND = (
+    "No bound K on k(x,x) is known for this kernel; give diagonal_bound if one holds for the whole "
+    "population."
+)
 
 
 class Interval(NamedTuple):
@@ -25,3 +31,5 @@ class IntervalMethod:
     check: Callable[[Findings], None] = lambda findings: None
     #: What it needs from the rows beyond the moments, as a record that is cached before δ enters.
     gather: Callable[[Problem, Decomposition], Any] = lambda problem, found: None
+    #: The last i that it serves. Past it, the other methods share all of δ.
+    last_index: float = math.inf

@@ -1,0 +1,165 @@
+"""The split interval: a pilot names the directions, and the other rows measure along them.
+
+docs/guaranteed.md has the proof.
+"""
+
+import math
+from dataclasses import dataclass
+from functools import partial, reduce
+from operator import add
+
+import numpy as np
+
+from kbpipe.base.arrays import Array
+from kbpipe.base.limits import SPLIT_INDEX
+from kbpipe.base.workers import Workers, workers
+from kbpipe.empirical.findings import Findings
+from kbpipe.empirical.intervals.method import Interval, IntervalMethod
+from kbpipe.empirical.intervals.splitting.design import (
+    EXTRA_DIRECTIONS,
+    LOWER,
+    UPPER,
+    Design,
+    Sample,
+    choose_design,
+)
+from kbpipe.empirical.intervals.splitting.directions import Directions, pilot_directions
+from kbpipe.empirical.intervals.splitting.ends import lower_pencil, solve, upper_pencil
+from kbpipe.empirical.intervals.splitting.forecast import forecast
+from kbpipe.empirical.intervals.splitting.held_out import HeldOut
+from kbpipe.empirical.pilot import held_out_batches, pilot_batch
+from kbpipe.empirical.solvers.decomposition import Decomposition, Problem
+from kbpipe.empirical.solvers.envelope import envelope
+
+#: The log(1/risk) that the designs aim at. A lower end falls to 0 far past its own, so it has two.
+_USUAL, _STRICT = 3.8, 10.0
+_STRICT_FROM = 6.5
+#: The upper end's share of δ. Its distance grows faster with log(1/risk) than the lower end's.
+_UPPER_SHARE = 2 / 3
+#: Each index has a design of its own while held-out rows × top stays below this.
+_SINGLE_WORK = 10**5
+_BAND_RATIO = 1.5
+_SAMPLE_UNITS, _BATCH_ROWS = 600, 2048
+
+
+@dataclass(frozen=True)
+class Measured:
+    """A design, and M for each of its bands."""
+
+    design: Design
+    matrices: Array
+    #: For an upper end, bounds on the part of M that has no features; see `HeldOut.bounded`.
+    couplings: Array | None = None
+    tails: Array | None = None
+
+
+@dataclass(frozen=True)
+class SplitEvidence:
+    #: How many units were held out.
+    m: int
+    usual: Measured
+    strict: Measured
+    upper: Measured | None
+    sample: Sample
+    #: R ≥ ‖φ − c‖², where K is known.
+    reach: float | None
+    #: As in `Directions`, and what rounding may add to an upper end.
+    noise: float
+    stretch: Array
+    allowance: float
+
+
+def _band_edges(top: int, rows: int) -> Array:
+    if rows * top <= _SINGLE_WORK:
+        return np.arange(top + 1)
+    count = math.ceil(math.log(top, _BAND_RATIO)) + 1
+    return np.unique(np.rint([0, *np.geomspace(1, top, count)])).astype(int)
+
+
+def _reach(problem: Problem, directions: Directions) -> float | None:
+    bound, square, miss = problem.diagonal_bound, directions.centre_square, directions.centre_miss
+    if bound is None:
+        return None
+    reach = (math.sqrt(bound) + math.sqrt(bound if square is None else square)) ** 2
+    if square is not None and problem.kernel.non_negative:
+        # A feature makes no obtuse angle with the pilot's exact mean.
+        reach = min(reach, (math.sqrt(bound + square + miss**2) + miss) ** 2)
+    return (reach if problem.center else bound) + 4 * directions.noise
+
+
+def _study_pilot(problem: Problem, top: int, team: Workers) -> tuple[Directions, Sample]:
+    pilot = pilot_batch(problem.units, problem.seed, problem.kernel.is_matrix)
+    assert isinstance(pilot.rows, np.ndarray)
+    shares = pilot.shared_out(np.full(pilot.count, 1 / pilot.count))
+    directions = pilot_directions(problem, pilot.rows, shares, top + EXTRA_DIRECTIONS, team)
+    tried = pilot.thinned(_SAMPLE_UNITS)
+    scores, shifts = directions.scores(tried.rows)
+    squares = tried.means(scores * scores)
+    rest = tried.means(problem.diagonal[tried.rows] - 2 * shifts) - squares.sum(axis=1)
+    return directions, Sample(squares, np.maximum(rest, 0), problem.center)
+
+
+def _gather(problem: Problem, found: Decomposition) -> SplitEvidence:
+    top = min(problem.top, SPLIT_INDEX)
+    batches, m = held_out_batches(problem.units, problem.seed, _BATCH_ROWS)
+    edges = _band_edges(top, problem.n)
+    with workers() as team:
+        directions, sample = _study_pilot(problem, top, team)
+        reach = _reach(problem, directions)
+        designs = [choose_design(sample, edges, LOWER, level / m) for level in (_USUAL, _STRICT)]
+        designs += [choose_design(sample, edges, UPPER, _USUAL / m, reach)] if reach else []
+        held_out = HeldOut(
+            problem, found, directions, envelope(problem, found, 2 * top + 30), (reach or 1) ** 0.5
+        )
+        sums = reduce(add, team.map(partial(held_out.sums, designs=designs), batches, "split"))
+        usual, strict, *uppers = map(Measured, designs, (own / m for own in sums.weighted))
+        upper = None
+        if uppers:
+            upper = Measured(uppers[0].design, *held_out.bounded(uppers[0].matrices, sums, m))
+    steps = np.sqrt(np.diff(directions.stretch, prepend=0) * directions.values)
+    allowance = 2 * float(steps.sum()) ** 2 + 4 * directions.noise
+    return SplitEvidence(
+        m, usual, strict, upper, sample, reach, directions.noise, directions.stretch, allowance
+    )
+
+
+def _lower(evidence: SplitEvidence, level: float, i: int) -> float:
+    own = evidence.usual if level < _STRICT_FROM else evidence.strict
+    band, known = np.searchsorted(own.design.edges, i) - 1, len(evidence.stretch)
+    if i > known:
+        return 0.0
+    k = min(own.design.windows[band], known - i + 1)
+    inverses, stretch = own.design.inverses[band], evidence.stretch[i + k - 2]
+    pencil = lower_pencil(own.matrices[band], inverses, i + k - 1, k, evidence.sample.centred)
+    root = math.sqrt(solve(pencil, level / evidence.m)) - math.sqrt(evidence.noise * stretch)
+    return float(max(root, 0.0) ** 2 / (1 + stretch))
+
+
+def _upper(evidence: SplitEvidence, level: float, i: int) -> float:
+    own, price = evidence.upper, level / evidence.m
+    assert own is not None and own.tails is not None and own.couplings is not None
+    band = np.searchsorted(own.design.edges, i) - 1
+    skipped = min(max(i - own.design.windows[band], 0), len(evidence.stretch))
+    parts = own.matrices[band], own.couplings[band], own.tails[band]
+    pencil = upper_pencil(*parts, own.design.inverses[band], skipped, i - skipped, price)
+    return solve(pencil, price) + evidence.allowance
+
+
+def _limits(findings: Findings, delta: float, i: Array, rows: float | None) -> Interval:
+    evidence: SplitEvidence = findings.evidence["split"]
+    bound, moments = findings.kernel.diagonal_bound, findings.moments
+    below = -math.log(delta * (1 if bound is None else 1 - _UPPER_SHARE))
+    above = -math.log(delta * _UPPER_SHARE)
+    if rows is not None:
+        units = rows * moments.units / moments.n
+        expect = partial(forecast, evidence.sample, moments.values, i, units)
+        lower = expect(LOWER, below)
+        upper = expect(UPPER, above, evidence.reach) if evidence.reach else lower * np.nan
+    else:
+        with workers():  # the matrices are too small for the BLAS's threads
+            lower = np.array([_lower(evidence, below, own) for own in i])
+            upper = np.array([_upper(evidence, above, own) if bound else np.nan for own in i])
+    return Interval(lower, np.minimum(upper, (bound or np.nan) / i))
+
+
+METHOD = IntervalMethod(_limits, gather=_gather, last_index=SPLIT_INDEX)
