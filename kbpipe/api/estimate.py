@@ -8,11 +8,13 @@ from typing import Any
 from kbpipe.api.keywords import request_from, sorts_keywords
 from kbpipe.api.spectrum import Spectrum
 from kbpipe.base.errors import InputError, KbpipeWarning
+from kbpipe.config.data import GIVEN_LABELS
 from kbpipe.config.data_kernels import data_kernel_spec
 from kbpipe.empirical.fit import fit_rows
 from kbpipe.empirical.inference import Inference
 from kbpipe.empirical.kernels.base import DataKernel
 from kbpipe.empirical.kernels.build import build_kernel
+from kbpipe.io.groups import column_or_labels
 
 KernelChoice = str | Path | Callable[..., Any] | dict[str, Any]
 
@@ -164,8 +166,9 @@ def estimate_spectrum(
     """
     keys = dict(locals())
     del keys["data"], keys["parameters"]  # `sorts_keywords` has moved those into kernel_params
-    request = request_from(**keys)
-    findings, model = fit_rows(data, request)
+    column, labels = column_or_labels(groups, data)
+    request = request_from(**keys | {"groups": column if labels is None else GIVEN_LABELS})
+    findings, model = fit_rows(data, request, labels)
     for message in findings.warnings:
         warnings.warn(message, KbpipeWarning, stacklevel=3)
     return Spectrum(Inference(findings, request), model)

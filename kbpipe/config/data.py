@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, TypeAdapter, model_validator
 
 from kbpipe.base import limits
 from kbpipe.config.data_kernels import ColumnNames, Scale, data_kernel_spec, is_matrix
@@ -23,6 +23,8 @@ from kbpipe.config.fields import (
 from kbpipe.config.methods import DATA_SOLVERS, INTERVALS
 
 DEFAULT_DELTA = 0.05
+#: Stands for the column's name under `groups` where Python gives the labels themselves.
+GIVEN_LABELS = "the labels given"
 
 
 def _delimiter(value: str) -> str:
@@ -30,6 +32,19 @@ def _delimiter(value: str) -> str:
     if len(value) != 1 or value in '"\r\n':
         raise ValueError(f"must be one character, or tab or space, not {value!r}")
     return value
+
+
+def _series(value: Any) -> bool | int:
+    """Left to itself, pydantic reads the text 1 as true."""
+    value = value.item() if getattr(value, "shape", None) == () else value
+    if str(value).lower() in ("true", "false"):
+        return str(value).lower() == "true"
+    try:
+        return TypeAdapter(Count).validate_python(value)
+    except ValueError:
+        raise ValueError(
+            f"must be true, false or a block length of at least 1, not {value!r:.60}"
+        ) from None
 
 
 def _auto_or_one_of(what: str, registry: Collection[str]) -> AfterValidator:
@@ -69,7 +84,7 @@ class RowOptions(FileOptions):
     groups: str | None = Field(
         default=None, description="the column that names each row's group of dependent rows"
     )
-    series: bool | Count = Field(
+    series: Annotated[bool | int, BeforeValidator(_series)] = Field(
         default=False, description="the rows are a series in order: true, or a block length"
     )
     tune_on: Literal["all", "pilot"] = Field(
@@ -92,6 +107,12 @@ class RowOptions(FileOptions):
     def _consistent(self) -> Self:
         if is_matrix(self.kernel) and (self.standardize or self.drop_missing):
             raise ValueError("standardize and drop_missing don't apply to a precomputed matrix")
+        if self.groups is not None and self.series:
+            raise ValueError(
+                "set groups or series, not both; for several independent series, set groups alone"
+            )
+        if self.groups is not None and self.groups == self.target:
+            raise ValueError("groups: the column is also the target")
         return self
 
 
@@ -165,3 +186,12 @@ class Dataset(DataOptions):
 
 class PopulationOptions(RowOptions):
     path: DataPath
+
+    @model_validator(mode="after")
+    def _no_sample(self) -> Self:
+        for key in ("groups", "series", "tune_on"):
+            if getattr(self, key) != RowOptions.model_fields[key].default:
+                raise ValueError(
+                    f"{key}: applies only to a dataset; a population's rows are drawn independently"
+                )
+        return self

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from kbpipe.base.errors import InputError
-from kbpipe.config.data import RowOptions
+from kbpipe.config.data import GIVEN_LABELS, RowOptions
 from kbpipe.io.columns import column_position, listed
 from kbpipe.io.numbers import NOT_NUMBERS, WITH_DIGITS, WITH_UNITS
 from kbpipe.io.table import Table, holds_matrix
@@ -15,7 +15,7 @@ from kbpipe.io.values import Values
 
 _ROW_NUMBER, _MATRIX_LABELS = "a row number", "the matrix's labels"
 #: Reasons that lose no number, or that the user gave.
-_HARMLESS = ("text", "empty", "not chosen", "the target", _MATRIX_LABELS)
+_HARMLESS = ("text", "empty", "not chosen", "the target", "the groups", _MATRIX_LABELS)
 _REMEDIES = {
     WITH_UNITS: "remove its units to use it",
     WITH_DIGITS: "make its cells plain numbers, or list its words under missing, to use it",
@@ -27,6 +27,8 @@ class Chosen(NamedTuple):
     features: list[int]
     #: Its position, or nothing.
     target: list[int]
+    #: The columns of the groups' labels.
+    groups: list[int]
     left_out: dict[str, str]
     warnings: list[str]
 
@@ -34,7 +36,12 @@ class Chosen(NamedTuple):
 def choose(values: Values, options: RowOptions) -> Chosen:
     table, names = values.table, values.table.names
     target = [] if options.target is None else [column_position(names, options.target, "target")]
-    others = [k for k in range(len(names)) if k not in target]
+    groups = []
+    if options.groups not in (None, GIVEN_LABELS):
+        groups = list(_positions(table, str(options.groups), "groups"))
+    if set(groups) & set(target):
+        raise InputError("groups: the column is also the target")
+    others = [k for k in range(len(names)) if k not in target + groups]
     warnings = []
     if options.columns is None:
         reasons = _row_labels(table) | table.labels
@@ -51,22 +58,24 @@ def choose(values: Values, options: RowOptions) -> Chosen:
             )
         warnings = _mixed_kinds(values, features)
     else:
-        features = [k for name in options.columns for k in _positions(table, name)]
+        features = [k for name in options.columns for k in _positions(table, name, "columns")]
+        if set(groups) & set(features):
+            raise InputError(f"columns: {options.groups!r} names the groups, so it is no feature")
         if len({*features, *target}) < len(features) + len(target):
             raise InputError("columns: a column is named twice, or is also the target")
         reasons = dict.fromkeys(set(others) - set(features), "not chosen")
-    reasons |= dict.fromkeys(target, "the target")
+    reasons |= dict.fromkeys(target, "the target") | dict.fromkeys(groups, "the groups")
     left_out = {names[k]: reasons[k] for k in sorted(reasons)}
     for reason in dict.fromkeys(why for why in left_out.values() if why not in _HARMLESS):
         lost = listed(name for name, why in left_out.items() if why == reason)
         remedy = _REMEDIES.get(reason, "name it under columns to use it")
         warnings.append(f"Column {lost} was left out as {reason}; {remedy}.")
-    return Chosen(features, target, left_out, warnings)
+    return Chosen(features, target, groups, left_out, warnings)
 
 
-def _positions(table: Table, name: str) -> range | list[int]:
+def _positions(table: Table, name: str, key: str) -> range | list[int]:
     every = [*table.names, *table.lists]
-    found = column_position(every, name, "columns")
+    found = column_position(every, name, key)
     return [found] if found < len(table.names) else table.lists[every[found]]
 
 
@@ -102,7 +111,7 @@ def _mixed_kinds(values: Values, features: list[int]) -> list[str]:
             "set columns to choose."
         )
     for name, own in table.lists.items():
-        if others := [table.names[k] for k in features if k not in own]:
+        if own[0] in features and (others := [table.names[k] for k in features if k not in own]):
             warnings.append(
                 f"The lists in column {name!r} were used together with {listed(others)}; "
                 f"set columns to {name!r} to use them alone."

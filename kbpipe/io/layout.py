@@ -60,9 +60,10 @@ def find_layout(lines: list[Line], options: FileOptions) -> Layout:
     for later, cells in rows:
         if any(cells[width:]):
             raise InputError(f"line {later} has {len(cells)} fields, and most lines have {width}")
-    # A matrix has as many rows as numeric columns, apart from its labels and a target.
+    # A matrix has as many rows as numeric columns, apart from labels, a target and groups.
     labelled = header and shape.numeric[:1] == [0] and all(c[0].isdecimal() for _, c in rows)
-    refuse_oversized(len(shape.numeric) - labelled - bool(getattr(options, "target", 0)), options)
+    further = sum(bool(getattr(options, key, None)) for key in ("target", "groups"))
+    refuse_oversized(len(shape.numeric) - labelled - further, options)
 
     notes: list[str] = []
     for number, cells in titles:

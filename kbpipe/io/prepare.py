@@ -13,6 +13,7 @@ from kbpipe.base.plugins import blamed_on
 from kbpipe.config.data import FileOptions, RowOptions
 from kbpipe.io.choice import choose
 from kbpipe.io.columns import column_position
+from kbpipe.io.groups import column_labels, copied_label_warnings, grouping
 from kbpipe.io.reader import as_table
 from kbpipe.io.suspicions import identifier_warnings, summed_share_warnings, total_warnings
 from kbpipe.io.table import Table, holds_matrix
@@ -39,17 +40,22 @@ class ColumnChoice:
     positions: list[int]
     width: int
     reading: FileOptions
+    #: Where the groups' labels stood.
+    groups: list[int]
 
     def rows_of(self, data: Any) -> Array:
         """The same columns of further rows.
 
-        An array has either all the columns of the fitted table, or those in use, in their order.
+        An array has either all the columns of the fitted table, with or without the groups, or
+        those in use, in their order.
         """
         table = as_table(data, self.reading)
         width = table.frame.shape[1]
         unnamed = table.names == [str(k + 1) for k in range(width)]
         if unnamed and width in (self.width, len(self.names)):
             positions = self.positions if width == self.width else list(range(width))
+        elif unnamed and width == self.width - len(self.groups):
+            positions = [k - sum(own < k for own in self.groups) for k in self.positions]
         elif unnamed:
             raise InputError(f"the new rows have {width} column(s), not {len(self.names)}")
         else:
@@ -72,8 +78,11 @@ class Prepared:
     groups: Array | None = None
 
 
-def prepare(data: Any, options: RowOptions) -> Prepared:
-    """`data` is a path, a data frame, an array or a sparse matrix. It is never changed."""
+def prepare(data: Any, options: RowOptions, labels: pd.Series | None = None) -> Prepared:
+    """`data` is a path, a data frame, an array or a sparse matrix. It is never changed.
+
+    `labels` name the rows' groups where no column does.
+    """
     table = as_table(data, options)
     if table.frame.empty:
         raise InputError("there are no rows of data")
@@ -87,20 +96,37 @@ def prepare(data: Any, options: RowOptions) -> Prepared:
     values, incomplete = source.read(chosen.features, decimal)
     targets, no_target = source.read(chosen.target, decimal)
     incomplete |= no_target
+    warnings = table.warnings + chosen.warnings + total_warnings(table)
+    groups = np.empty((len(values), 0))
+    if chosen.groups or labels is not None:
+        own = column_labels(table, chosen.groups) if labels is None else labels
+        found = grouping(own, len(values), options.missing)
+        groups, warnings = found.numbers[:, None], warnings + found.warnings
+        incomplete |= np.isnan(found.numbers)
     kept = np.flatnonzero(~incomplete)
     if incomplete.any():
         if not options.drop_missing:
-            gaps = np.concatenate([np.isnan(part).sum(axis=0) for part in (values, targets)])
-            counts = zip(chosen.features + chosen.target, gaps, strict=True)
-            where = ", ".join([f"{table.names[k]!r} ({n})" for k, n in counts if n][:20])
+            parts = (values, targets, groups)
+            gaps = np.concatenate([np.isnan(part).sum(axis=0) for part in parts])
+            read = [*names, *(table.names[k] for k in chosen.target), options.groups]
+            where = ", ".join([f"{k!r} ({n})" for k, n in zip(read, gaps, strict=False) if n][:20])
             remedy = "fill them in" if matrix else "set drop_missing to leave those rows out"
             first = table.place(int(incomplete.argmax()))
             raise InputError(f"values are missing in {where}, first in {first}; {remedy}")
         values = kept_rows(values, kept)
     if len(values) < 2:
         raise InputError(f"at least 2 complete rows are needed, and there are {len(values)}")
+    numbers = groups[kept, 0].astype(int) if groups.size else None
+    _refuse_one_unit(len(values), numbers, options.series)
 
-    warnings = table.warnings + chosen.warnings + total_warnings(table)
+    notes = list(table.notes)
+    if options.series and incomplete.any():
+        notes.append(
+            f"{incomplete.sum():,} row(s) were dropped from the series, and the rows on either "
+            "side of a gap were taken as neighbours."
+        )
+    if labels is not None:
+        warnings += copied_label_warnings(labels.iloc[kept], names, values)
     if not matrix:
         warnings += identifier_warnings(names, values, options.columns is not None)
         warnings += summed_share_warnings(names, values) if options.standardize else []
@@ -108,11 +134,22 @@ def prepare(data: Any, options: RowOptions) -> Prepared:
         values,
         targets[kept, 0] if chosen.target else None,
         table.row_numbers[kept],
-        ColumnChoice(names, chosen.features, table.frame.shape[1], options),
+        ColumnChoice(names, chosen.features, table.frame.shape[1], options, chosen.groups),
         RowFacts(len(values), int(incomplete.sum()), names, chosen.left_out, options.target),
-        table.notes,
+        notes,
         warnings,
+        numbers,
     )
+
+
+def _refuse_one_unit(n: int, groups: Array | None, series: bool | int) -> None:
+    if groups is not None and not np.ptp(groups):
+        raise InputError("groups: at least 2 groups are needed, and all the rows are in one")
+    if n < 2 * series:
+        raise InputError(
+            f"series: {n:,} rows make fewer than 2 blocks of {series:,}; set it to at most "
+            f"{n // 2:,}, or to true"
+        )
 
 
 def _without_label_row(table: Table) -> Table:

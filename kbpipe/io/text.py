@@ -3,6 +3,7 @@
 import io
 import warnings
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import chain
 
 import numpy as np
@@ -10,6 +11,7 @@ import pandas as pd
 
 from kbpipe.base.errors import InputError
 from kbpipe.config.data import FileOptions
+from kbpipe.io.columns import column_position
 from kbpipe.io.layout import Layout, find_layout
 from kbpipe.io.lines import Line, Shape, whole_row
 from kbpipe.io.table import Table
@@ -60,6 +62,14 @@ class _Body(io.TextIOBase):
         return "".join(rows)
 
 
+def _text_columns(layout: Layout, options: FileOptions) -> dict[int, type]:
+    """As numbers, the labels 1.1 and 1.10 would be one group. New rows need no labels."""
+    if name := getattr(options, "groups", None):
+        with suppress(InputError):
+            return {column_position(layout.names, name, "groups"): str}
+    return {}
+
+
 def _frame(body: _Body, layout: Layout, options: FileOptions) -> pd.DataFrame:
     with warnings.catch_warnings():
         warnings.simplefilter("error", pd.errors.ParserWarning)  # it would drop fields
@@ -69,6 +79,7 @@ def _frame(body: _Body, layout: Layout, options: FileOptions) -> pd.DataFrame:
             decimal=options.decimal or ".",
             names=range(len(layout.names)),
             index_col=False,
+            dtype=_text_columns(layout, options) or None,
             skipinitialspace=True,
             # Blank lines keep their place so that lines can be named, and NA stays text so
             # that a row of them isn't taken for a blank one.
