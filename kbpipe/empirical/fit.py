@@ -7,6 +7,7 @@ from kbpipe.base.errors import InputError
 from kbpipe.base.limits import DENSE_ROWS
 from kbpipe.config.data import Request
 from kbpipe.empirical.answers.ridge import least_ridge, path_warnings, target_tables
+from kbpipe.empirical.dependence import OPTIMISTIC_IN_SERIES, neighbour_warnings
 from kbpipe.empirical.findings import Findings, SolverFacts
 from kbpipe.empirical.intervals.guaranteed import gather_evidence
 from kbpipe.empirical.intervals.moments import score_moments
@@ -18,8 +19,9 @@ from kbpipe.empirical.solvers.decomposition import Problem
 from kbpipe.empirical.width import width_warnings
 
 
-def fit_rows(data: Any, options: Request) -> tuple[Findings, Model]:
-    return fit_setting(fit_kernel(*read_rows(data, options), options, options.seed), options)
+def fit_rows(data: Any, options: Request, labels: Any = None) -> tuple[Findings, Model]:
+    setting = fit_kernel(*read_rows(data, options, labels), options, options.seed)
+    return fit_setting(setting, options)
 
 
 def fit_setting(setting: Setting, options: Request) -> tuple[Findings, Model]:
@@ -33,10 +35,18 @@ def fit_setting(setting: Setting, options: Request) -> tuple[Findings, Model]:
     if prepared.target is not None and found.vectors is not None:
         regression = Regression(prepared.target, found.values, found.vectors)
         tables = target_tables(
-            found.values, least_ridge(found), found.vectors, prepared.target, options.center
+            found.values,
+            least_ridge(found),
+            found.vectors,
+            prepared.target,
+            options.center,
+            problem.units,
         )
         if not setting.kernel.is_matrix:
             found.warnings += path_warnings(tables.ridge, problem.rows)
+        found.warnings += [OPTIMISTIC_IN_SERIES] if options.series else []
+    if problem.groups is None and not options.series:
+        found.warnings += neighbour_warnings(problem, found)
     findings = Findings(
         setting.facts,
         prepared.facts,
@@ -74,7 +84,7 @@ def _problem(setting: Setting, options: Request) -> tuple[Problem, Scaling]:
         )
     if options.center and setting.kernel.centres_by_shift:
         # The same centred matrix, without the cancellation that a large offset would bring.
-        middle = rows.mean(axis=0)
+        middle = setting.groups.mean(rows) if setting.groups else rows.mean(axis=0)
         rows, scaling = rows - middle, scaling.then_shifted(middle)
         diagonal = setting.kernel.diagonal(rows)
     problem = Problem(

@@ -43,11 +43,12 @@ class Model:
     def predictions(self, data: Any, ridge: float) -> Array:
         """The ridge fit of the target; with centring, it has a free intercept."""
         assert self.regression is not None
-        known, centred = self.regression, self.problem.center
-        level = known.target.mean() * centred
-        alpha = spectral_coefficients(known.values, known.vectors, known.target - level, ridge)
-        alpha -= alpha.mean() * centred
+        known, centred, units = self.regression, self.problem.center, self.problem.units
+        level, roots = units.mean(known.target) * centred, np.sqrt(units.n * units.shares)
+        target = roots * (known.target - level)
+        alpha = roots * spectral_coefficients(known.values, known.vectors, target, ridge)
+        alpha -= units.shares * alpha.sum() * centred
         fit = replace(self.projection, coefficients=alpha, offset=np.zeros(1))
         if centred:
-            fit = replace(fit, offset=fit(self.problem.rows).mean() - level)
+            fit = replace(fit, offset=units.mean(fit(self.problem.rows)) - level)
         return fit(self._rows(data))

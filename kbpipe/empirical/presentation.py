@@ -8,6 +8,11 @@ from kbpipe.empirical.answers.questions import answers
 from kbpipe.empirical.inference import Inference
 
 _MOST_NAMES = 30
+_UNITS = {
+    "rows": "",
+    "groups": " in {:,} groups that count equally",
+    "series": " as a series in {:,} blocks",
+}
 
 
 def presented(inference: Inference) -> dict[str, pd.DataFrame]:
@@ -36,11 +41,12 @@ def _about(inference: Inference) -> pd.DataFrame:
     kernel, rows, solver = findings.kernel, findings.rows, findings.solver
     scope = "for all indices at once" if stated.simultaneous else "for each index by itself"
     bound = "" if kernel.diagonal_bound is None else f", with K = {kernel.diagonal_bound:g}"
+    units = _UNITS[findings.moments.unit].format(findings.moments.units)
     items = [
         ("kernel", f"{kernel.kernel}: k(x,y) = {kernel.formula}{pairs(kernel.width)}"),
         ("scaling", stated.scaling),
         ("centring", stated.centring),
-        ("rows", f"{rows.n:,} used, {rows.dropped_rows:,} dropped for missing values"),
+        ("rows", f"{rows.n:,} used{units}, {rows.dropped_rows:,} dropped for missing values"),
         ("columns used", _listed(rows.columns)),
         ("columns left out", _listed([f"{name} ({why})" for name, why in rows.left_out.items()])),
         (

@@ -32,7 +32,7 @@ class Setting:
     groups: Units | None
 
 
-def read_rows(data: Any, options: RowOptions) -> tuple[Prepared, DataKernel]:
+def read_rows(data: Any, options: RowOptions, labels: Any = None) -> tuple[Prepared, DataKernel]:
     """Where every part of the kernel names its columns, only those are read."""
     remarks: list[str] = []
     kernel = build_kernel(options.kernel, remarks)
@@ -40,7 +40,7 @@ def read_rows(data: Any, options: RowOptions) -> tuple[Prepared, DataKernel]:
         raise InputError("rounding: applies only to the kernels precomputed and distances")
     if options.columns is None and kernel.own_columns:
         options = options.model_copy(update={"columns": list(kernel.own_columns)})
-    prepared = prepare(data, options)
+    prepared = prepare(data, options, labels)
     return replace(prepared, notes=prepared.notes + remarks), kernel
 
 
@@ -69,9 +69,8 @@ def fit_kernel(
     names = prepared.facts.columns
     groups = None if prepared.groups is None else Units.of_groups(prepared.groups)
     tuned = options.tune_on == "pilot" and (options.standardize or kernel.width_from_data)
-    seen = prepared.rows
+    seen, units = prepared.rows, groups or Units(len(prepared.rows))
     if tuned:
-        units = groups or Units(len(seen))
         seen = seen[units.batch(pilot_units(units.count, seed)).rows]
     with blamed_on(f"tune_on: in the pilot's {len(seen)} rows") if tuned else nullcontext():
         if len(seen) < 2:
@@ -79,7 +78,7 @@ def fit_kernel(
         scaling = Scaling.standardising(seen, names) if options.standardize else Scaling()
         rows = scaling(prepared.rows)
         bound = kernel.bound_to(scaling(seen) if tuned else rows, names)
-    given = input_rounding(bound, rows, options.rounding)
+    given = input_rounding(bound, rows, options.rounding, units.shares)
     diagonal, limit = checked_diagonal(bound, rows, options.diagonal_bound, given.entry)
     width = {key: _plain(value) for key, value in bound.parameters.items()}
     facts = KernelFacts(

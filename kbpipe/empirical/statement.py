@@ -7,13 +7,24 @@ from kbpipe.empirical.findings import Findings
 from kbpipe.empirical.intervals.guaranteed import Guaranteed
 from kbpipe.empirical.intervals.method import NO_BOUND
 
-_ASSUMPTIONS = [
-    "The rows are independent draws from one distribution. A time series, repeated measurements or "
-    "designed points void both intervals.",
-    "The kernel is positive semidefinite, and was fixed before the rows were seen.",
-    "lower and upper are guaranteed. approx_lower and approx_upper rest on a normal limit, which a "
-    "flagged eigenvalue lacks.",
-]
+#: For each kind of unit, what is taken to be independent.
+_INDEPENDENCE = {
+    "rows": "The rows are independent draws from one distribution. Designed points void both "
+    "intervals, as do repeated measurements without groups and a time series without series.",
+    "groups": "The {units:,} groups are independent draws from one distribution, and count equally "
+    "whatever their sizes. The rows of one group may depend on each other.",
+    "series": "The rows are a stationary series in order, and its {units:,} blocks are long enough "
+    "to be nearly independent. A trend, or a cycle longer than a block, voids the interval.",
+}
+_FIXED_KERNEL = "The kernel is positive semidefinite, and was fixed before the rows were seen."
+_FITTED_KERNEL = (
+    "The kernel is positive semidefinite. Its width or the columns' scales came from these rows, "
+    "and both intervals are for the kernel so fitted, not for one fitted to the whole population."
+)
+_KINDS_OF_INTERVAL = (
+    "lower and upper, where given, are guaranteed. approx_lower and approx_upper rest on a normal "
+    "limit."
+)
 
 
 @dataclass(frozen=True)
@@ -49,7 +60,12 @@ def statement(
 
 
 def _assumptions(findings: Findings) -> list[str]:
-    found = list(_ASSUMPTIONS)
+    fitted = findings.kernel.width_from_data or findings.standardize
+    found = [
+        _INDEPENDENCE[findings.moments.unit].format(units=findings.moments.units),
+        _FITTED_KERNEL if fitted else _FIXED_KERNEL,
+        _KINDS_OF_INTERVAL,
+    ]
     if findings.kernel.stated_bound and not findings.no_guarantee:
         found.append(
             f"The guarantee assumes your diagonal_bound: {findings.kernel.stated_bound}. No sample "

@@ -82,6 +82,15 @@ class Units:
             return None
         return 1 / (self.count * self.sizes[self.labels])
 
+    @cached_property
+    def shares(self) -> Array:
+        """The weights, also where they are equal."""
+        return np.full(self.n, 1 / self.n) if self.weights is None else self.weights
+
+    def mean(self, values: Array) -> Array:
+        """Over the rows, under their weights."""
+        return np.asarray(values.mean(axis=0) if self.weights is None else self.weights @ values)
+
     def batch(self, chosen: Array) -> Batch:
         """The units with these numbers, which must rise."""
         if self.sizes is None:

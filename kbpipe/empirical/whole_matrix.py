@@ -24,12 +24,15 @@ class InputRounding:
 
     source: str = ""
     #: Of one entry, of ‖Δ‖/n, which limits every eigenvalue's error, and of tr Δ/n.
+    #: With the rows' weights W, Δ/n stands for W^½ΔW^½.
     entry: float = 0.0
     norm: float = 0.0
     trace: float = 0.0
 
 
-def input_rounding(kernel: DataKernel, rows: Array, stated: float | None) -> InputRounding:
+def input_rounding(
+    kernel: DataKernel, rows: Array, stated: float | None, shares: Array
+) -> InputRounding:
     if not kernel.is_matrix or stated == 0:
         return InputRounding()
     precision = precision_of(rows) if stated is None else Precision("the key rounding", stated)
@@ -38,10 +41,9 @@ def input_rounding(kernel: DataKernel, rows: Array, stated: float | None) -> Inp
     entry = squares = trace = 0.0
     for block in row_blocks(len(rows), 32):
         errors = kernel.entry_errors(rows[block], precision.errors(rows[block]))
-        entry, squares = max(entry, errors.max()), squares + np.vdot(errors, errors)
-        trace += np.trace(errors, block.start)
-    n = len(rows)
-    return InputRounding(precision.source, float(entry), float(squares**0.5 / n), float(trace / n))
+        entry, squares = max(entry, errors.max()), squares + shares[block] @ errors**2 @ shares
+        trace += np.diagonal(errors, block.start) @ shares[block]
+    return InputRounding(precision.source, float(entry), float(squares**0.5), float(trace))
 
 
 @dataclass(frozen=True)
@@ -74,25 +76,30 @@ def whole_matrix(
     if kernel.trusted:
         return WholeMatrix(matrix, _centred_if(center, matrix, shares), scale)
 
-    roundings, size = kernel.roundings(rows.shape[1]), float(np.linalg.norm(matrix)) / n
+    def weighted() -> Array:
+        """n·W^½KW^½, to which the limits on rounding refer."""
+        roots = np.sqrt(n * shares)
+        return matrix * roots * roots[:, None] if np.ptp(shares) else matrix
+
+    roundings, size = kernel.roundings(rows.shape[1]), float(np.linalg.norm(weighted())) / n
     largest, scale = max(matrix.max(), -matrix.min()), max(scale, size)
     explained = given.entry + EPS * roundings * largest
     skew = symmetrise(matrix, 2 * explained + SAVED_ROUNDING * largest)
     defect = max(skew / 2 - explained, 0.0)
     allowed = given.norm + rounding_error(n, size, scale, roundings)
     tolerated = allowed + SAVED_ROUNDING * size
-    if not kernel.always_centred and is_definite(matrix, n * allowed):
+    if not kernel.always_centred and is_definite(weighted(), n * allowed):
         return WholeMatrix(matrix, _centred_if(center, matrix, shares), scale, defect)
 
     hollow = kernel.is_matrix and abs(np.diag(matrix)).max() <= SAVED_ROUNDING * largest
     from_distances = kernel.always_centred or (hollow and matrix.max() <= SAVED_ROUNDING * largest)
     needs_centring = kernel.always_centred or (
-        center and kernel.is_matrix and not is_definite(matrix, n * tolerated)
+        center and kernel.is_matrix and not is_definite(weighted(), n * tolerated)
     )
     row_means = _centred_if(needs_centring, matrix, shares)
     depth = 0.0
-    if not (needs_centring and is_definite(matrix, n * allowed)):
-        depth = max(-float(np.linalg.eigvalsh(matrix)[0]) / n, 0.0)
+    if not (needs_centring and is_definite(weighted(), n * allowed)):
+        depth = max(-float(np.linalg.eigvalsh(weighted())[0]) / n, 0.0)
     if depth > tolerated:
         if from_distances and center:
             return WholeMatrix(matrix, row_means, scale, defect, True, True)

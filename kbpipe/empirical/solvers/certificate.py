@@ -33,10 +33,11 @@ def sampled_top_eigenvalue(
 ) -> float:
     """An upper bound on the top eigenvalue of a sampled block of E, scaled to unit trace.
 
-    Rows drawn in proportion to E's diagonal, duplicates kept, are an independent sample for the
-    kernel E(x,y)/√(E(x,x)E(y,y)), which has K = 1 and the top eigenvalue ‖E‖/tr E.
+    Rows drawn in proportion to their weight times E's diagonal, duplicates kept, are an
+    independent sample for the kernel E(x,y)/√(E(x,x)E(y,y)), which has K = 1 and the top
+    eigenvalue ‖E‖/tr E.
     """
-    drawn = np.sort(draw(np.maximum(residual, 0), size, generator))
+    drawn = np.sort(draw(np.maximum(residual, 0) * problem.units.shares, size, generator))
     features = features_at(drawn)
     block = problem.kernel.fast_entries(problem.rows[drawn], problem.rows[drawn])
     block -= features.T @ features

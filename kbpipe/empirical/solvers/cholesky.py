@@ -59,10 +59,20 @@ class _Search:
         self.concentration = 0.02
         self.hopeful = False
         self.history: list[tuple[int, float]] = []
-        chosen = np.arange(problem.n)
-        if self.streams:
+        if not self.streams:
+            self._fill_pool(np.arange(problem.n), problem.units.shares)
+        elif problem.units.weights is None:
             chosen = np.sort(self.generator.choice(problem.n, POOL_ROWS, replace=False))
-        self._fill_pool(chosen, np.full(len(chosen), 1 / len(chosen)))
+            self._fill_pool(chosen, np.full(POOL_ROWS, 1 / POOL_ROWS))
+        else:
+            self._draw_pool(np.ones(problem.n))
+
+    def _draw_pool(self, mass: Array) -> None:
+        """From all the rows, in proportion to their weight times this mass."""
+        units = self.problem.units
+        drawn = draw(mass * units.shares, POOL_ROWS, self.generator)
+        chosen, counts = np.unique(drawn, return_counts=True)
+        self._fill_pool(chosen, counts * units.mean(mass) / (POOL_ROWS * mass[chosen]))
 
     def _fill_pool(self, chosen: Array, weights: Array) -> None:
         rows, diagonal = self.problem.rows[chosen], self.problem.diagonal[chosen]
@@ -71,7 +81,7 @@ class _Search:
     @property
     def rounding(self) -> float:
         roundings = 8 * self.pivots.rank + self.problem.fast_roundings + 64
-        return float(EPS * roundings * self.problem.diagonal.mean())
+        return float(EPS * roundings * self.problem.mean_diagonal)
 
     @property
     def sample_size(self) -> int:
@@ -122,11 +132,16 @@ class _Search:
             return *self.pool.moments(), self.pool.residual
         problem, rank = self.problem, self.pivots.rank
         gram, sums, residual = np.zeros((rank, rank)), np.zeros(rank), problem.diagonal.copy()
+        weights = problem.units.weights
 
         def reduce(block: slice) -> tuple[Array, Array]:
             features = self.pivots.features(problem.rows[block])
             residual[block] -= np.einsum("ij,ij->j", features, features)
-            return features @ features.T, features.sum(axis=1)
+            if weights is None:
+                return features @ features.T, features.sum(axis=1)
+            roots = np.sqrt(problem.n * weights[block])
+            features *= roots
+            return features @ features.T, features @ roots
 
         blocks = row_blocks(problem.n, BLOCK_ROWS)
         for product, total in self.team.map(reduce, blocks, f"pass at rank {rank}"):
@@ -149,8 +164,10 @@ class _Search:
             SAVED_ROUNDING + EPS * problem.roundings
         ):
             raise InputError("the kernel is not positive semidefinite: a residual is negative")
-        trace = float(np.maximum(self.residual, 0).mean())
-        self.allowance = self.rounding + 4 * float(np.maximum(-self.residual, 0).mean())
+        trace = float(problem.units.mean(np.maximum(self.residual, 0)))
+        self.allowance = self.rounding + 4 * float(
+            problem.units.mean(np.maximum(-self.residual, 0))
+        )
         self.only_rounding = trace <= self.allowance
         spent = self.pivots.rank >= self.max_rank or (stalled and self.passes > 2)
         worth_testing = self.sampled and (self.hopeful or spent) and not self.only_rounding
@@ -178,12 +195,9 @@ class _Search:
         return share_limit(self.concentration, size, self.tests)
 
     def refill_pool(self) -> None:
-        """Draw the pool from all the rows, in proportion to their residuals."""
         if self.streams:
-            mass = np.maximum(self.residual, 0)
-            chosen, counts = np.unique(draw(mass, POOL_ROWS, self.generator), return_counts=True)
             del self.pool
-            self._fill_pool(chosen, counts * mass.mean() / (POOL_ROWS * mass[chosen]))
+            self._draw_pool(np.maximum(self.residual, 0))
 
     def result(self) -> Decomposition:
         problem, count = self.problem, self.problem.components

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -39,9 +40,13 @@ class Problem:
     def n(self) -> int:
         return len(self.rows)
 
-    @property
+    @cached_property
     def units(self) -> Units:
         return self.groups or Units(self.n)
+
+    @cached_property
+    def mean_diagonal(self) -> float:
+        return float(self.units.mean(self.diagonal))
 
     @property
     def roundings(self) -> float:
@@ -91,7 +96,7 @@ class Decomposition:
     #: What kept the errors from falling further: "rounding", or the key of a budget.
     limited_by: str | None = None
     warnings: list[str] = field(default_factory=list)
-    #: The orthonormal eigenvectors, where the solver holds them.
+    #: The orthonormal eigenvectors of W^½KW^½, for the rows' shares W, if the solver holds them.
     vectors: Array | None = None
     notes: list[str] = field(default_factory=list)
     #: The part of `rounding` that a given matrix brought with it.
@@ -131,24 +136,26 @@ def from_vectors(
 ) -> Decomposition:
     """`row_means` are those of the uncentred kernel matrix. A value that is noise has no scores.
 
-    A given `diagonal` takes the place of the problem's own, centred or not.
+    The vectors and the means are under the rows' weights. A given `diagonal` takes the place of the
+    problem's own, centred or not.
     """
     scored = values[: vectors.shape[1]]
     kept = scored > rounding
-    lengths = np.sqrt(problem.n * np.where(kept, scored, 0))
-    top = problem.top
-    coefficients = vectors[:, :top] * (kept / np.where(kept, lengths, 1))[:top]
+    lengths = np.sqrt(np.where(kept, scored, 0))
+    top, shares = problem.top, problem.units.shares[:, None]
+    roots = np.sqrt(shares)
+    coefficients = vectors[:, :top] * roots * (kept / np.where(kept, lengths, 1))[:top]
     own, offset = problem.diagonal, np.zeros(top)
     if problem.center:
-        coefficients -= coefficients.mean(axis=0)
-        own, offset = own - 2 * row_means + row_means.mean(), row_means @ coefficients
+        coefficients -= shares * coefficients.sum(axis=0)
+        own, offset = own - 2 * row_means + problem.units.mean(row_means), row_means @ coefficients
     own = own if diagonal is None else diagonal
     return Decomposition(
         values,
         errors,
         rounding,
         error_kind,
-        lambda rows: (vectors[rows] * lengths, own[rows]),
+        lambda rows: (vectors[rows] * lengths / roots[rows], own[rows]),
         Projection(problem.kernel.entries, problem.rows, coefficients, offset),
         vectors=vectors,
     )

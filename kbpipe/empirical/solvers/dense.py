@@ -13,7 +13,7 @@ from kbpipe.empirical.whole_matrix import WholeMatrix, whole_matrix
 
 
 def dense_decomposition(problem: Problem, may_give_up: bool = False) -> Decomposition:
-    n, given = problem.n, problem.input_rounding
+    n, given, weights = problem.n, problem.input_rounding, problem.units.shares
     rows, owner, shares = _distinct_rows(problem)
     whole = whole_matrix(problem.kernel, rows, problem.center, given, shares)
     if whole.indefinite and problem.every_vector:
@@ -24,15 +24,15 @@ def dense_decomposition(problem: Problem, may_give_up: bool = False) -> Decompos
     values, vectors = _eigenpairs(matrix, problem, problem.every_vector or whole.indefinite)
     if len(rows) < n:
         # Each repeat of a row adds an eigenvalue that is exactly 0.
-        vectors = (vectors / np.sqrt(n * shares)[:, None])[owner]
+        vectors = vectors[owner] * np.sqrt(weights / shares[owner])[:, None]
         vectors = np.pad(vectors, ((0, 0), (0, max(problem.components - len(values), 0))))
         if len(values) == len(rows):  # the zeros go before any noise below 0, which has no scores
             values = np.sort(np.pad(values, (0, n - len(rows))))[::-1]
-    scale = problem.diagonal.mean() if problem.kernel.trusted else whole.scale
+    scale = problem.mean_diagonal if problem.kernel.trusted else whole.scale
     rounding = rounding_error(n, abs(values).max(), scale, problem.roundings)
     error = rounding + whole.defect + given.norm
     # With a negative part, the sums over the spectrum are those of the positive part.
-    diagonal = n * vectors**2 @ np.maximum(values, 0) if whole.indefinite else None
+    diagonal = vectors**2 @ np.maximum(values, 0) / weights if whole.indefinite else None
     errors, row_means = np.full(len(values), error), whole.row_means[owner]
     found = from_vectors(problem, values, errors, error, vectors, row_means, "proved", diagonal)
     found.input_error = given.norm
@@ -89,8 +89,9 @@ def _distinct_rows(problem: Problem) -> tuple[Array, Array, Array]:
         records = np.ascontiguousarray(rows).view(f"V{rows[0].nbytes}").ravel()
         _, first, owner = np.unique(records, return_index=True, return_inverse=True)
         if len(first) < 0.9 * n:
-            return rows[first], owner, np.bincount(owner) / n
-    return rows, np.arange(n), np.full(n, 1 / n)
+            sums = np.bincount(owner, problem.units.weights)  # counts are exact
+            return rows[first], owner, sums / sums.sum()
+    return rows, np.arange(n), problem.units.shares
 
 
 def _eigenpairs(matrix: Array, problem: Problem, every: bool) -> tuple[Array, Array]:

@@ -17,7 +17,7 @@ _MOST_BLOCKS = 4
 
 
 def _apply(problem: Problem, vectors: Array, team: Workers, label: str) -> Array:
-    """K·vectors/n. Each tile above the diagonal is made once and used twice."""
+    """K·vectors. Each tile above the diagonal is made once and used twice."""
     blocks, rows = row_blocks(problem.n, _TILE), problem.rows
     result = np.zeros_like(vectors)
 
@@ -34,7 +34,7 @@ def _apply(problem: Problem, vectors: Array, team: Workers, label: str) -> Array
 
     for partial in team.map(strip, range(len(blocks)), label):
         result[problem.n - len(partial) :] += partial
-    return result / problem.n
+    return result
 
 
 def _orthonormal(block: Array, basis: Array) -> Array:
@@ -51,9 +51,15 @@ def krylov_decomposition(problem: Problem, may_give_up: bool = False) -> Decompo
     n, top, max_passes = problem.n, problem.top, problem.max_passes
     width = min(problem.components + top // 4, n)
     generator = np.random.default_rng(problem.seed)
-    rounding = EPS * (n + problem.fast_roundings) * problem.diagonal.mean()
+    rounding = EPS * (n + problem.fast_roundings) * problem.mean_diagonal
     basis, images = np.empty((n, 0)), np.empty((n, 0))
     values, changes = np.zeros(width), np.full(width, np.inf)
+    shares = problem.units.shares
+    roots = np.sqrt(shares)[:, None]
+
+    def centred(columns: Array) -> Array:
+        return columns - roots * (roots.T @ columns) if problem.center else columns
+
     with workers() as team:
         block = _start(problem, width, generator)
         for done in range(1, max_passes + 1):
@@ -61,11 +67,11 @@ def krylov_decomposition(problem: Problem, may_give_up: bool = False) -> Decompo
             if not block.shape[1]:
                 changes = np.zeros(width)  # the space is invariant
                 break
-            inputs = block - block.mean(axis=0) * problem.center
-            image = _apply(problem, np.column_stack([inputs, np.ones(n)]), team, f"pass {done}")
-            image, row_means = image[:, :-1], image[:, -1]
+            inputs = np.column_stack([roots * centred(block), shares])
+            image = _apply(problem, inputs, team, f"pass {done}")
+            image, row_means = roots * image[:, :-1], image[:, -1]
             basis = np.hstack([basis, block])
-            images = np.hstack([images, image - image.mean(axis=0) * problem.center])
+            images = np.hstack([images, centred(image)])
             ritz, rotation = np.linalg.eigh(basis.T @ images)
             ritz, rotation = ritz[::-1], rotation[:, ::-1]
             values, changes = ritz[:width], abs(ritz[:width] - values)
@@ -92,6 +98,7 @@ def _start(problem: Problem, width: int, generator: np.random.Generator) -> Arra
     start = np.vstack(
         [problem.kernel.fast_entries(problem.rows[b], anchors) @ rotation for b in blocks]
     )
+    start *= np.sqrt(problem.units.shares)[:, None]
     start /= np.maximum(np.linalg.norm(start, axis=0), 1e-300)
     return start + 0.05 * generator.standard_normal(start.shape) / np.sqrt(problem.n)
 
