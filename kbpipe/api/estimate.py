@@ -167,7 +167,8 @@ def estimate_spectrum(
     keys = dict(locals())
     del keys["data"], keys["parameters"]  # `sorts_keywords` has moved those into kernel_params
     column, labels = column_or_labels(groups, data)
-    request = request_from(**keys | {"groups": column if labels is None else GIVEN_LABELS})
+    keys["groups"] = column if labels is None else GIVEN_LABELS
+    request = request_from(**keys)
     findings, model = fit_rows(data, request, labels)
     for message in findings.warnings:
         warnings.warn(message, KbpipeWarning, stacklevel=3)

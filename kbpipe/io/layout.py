@@ -62,8 +62,8 @@ def find_layout(lines: list[Line], options: FileOptions) -> Layout:
             raise InputError(f"line {later} has {len(cells)} fields, and most lines have {width}")
     # A matrix has as many rows as numeric columns, apart from labels, a target and groups.
     labelled = header and shape.numeric[:1] == [0] and all(c[0].isdecimal() for _, c in rows)
-    further = sum(bool(getattr(options, key, None)) for key in ("target", "groups"))
-    refuse_oversized(len(shape.numeric) - labelled - further, options)
+    reserved = sum(bool(getattr(options, key, None)) for key in ("target", "groups"))
+    refuse_oversized(len(shape.numeric) - labelled - reserved, options)
 
     notes: list[str] = []
     for number, cells in titles:
