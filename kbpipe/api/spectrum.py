@@ -55,7 +55,7 @@ class Spectrum:
 
     @property
     def resolved_components(self) -> int:
-        """How many eigenvalues are resolved before the first that is not, or rests on few rows.
+        """How many eigenvalues are resolved before the first that is not, or is in doubt.
 
         Examples
         --------
@@ -80,7 +80,8 @@ class Spectrum:
         -------
         Estimate
             This matrix's share, with approximate limits on the population's. It is a number with
-            `lower` and `upper`, and unpacks as (value, lower, upper).
+            `lower` and `upper`, and unpacks as (value, lower, upper). Its `estimate` is the share
+            without its bias, on which the interval is centred.
 
         Examples
         --------

@@ -38,3 +38,9 @@ def quiet_log(values: Array | float) -> Array:
     """log, where −∞ is the intended result for 0."""
     with np.errstate(divide="ignore"):
         return np.asarray(np.log(values))
+
+
+def ratio(numerator: Array, denominator: Array) -> Array:
+    """0 where there is nothing to divide by."""
+    usable = denominator > 1e-300
+    return np.where(usable, numerator, 0) / np.where(usable, denominator, 1)

@@ -57,6 +57,7 @@ class Inference:
                 "resolved": (below > np.append(above[1:], np.inf))[:top],
                 "flag": self.approximation.flags()[:top],
                 "guarantee": self.statement.guarantee,
+                "estimate": self.approximation.estimates[:top],
             }
         )
 

@@ -118,4 +118,5 @@ def flat_facts(findings: Findings) -> dict[str, Any]:
     """The records as one dictionary of plain values, for `info` and for a file's metadata."""
     view = asdict(findings.kernel) | asdict(findings.rows) | asdict(findings.solver)
     view |= {"center": findings.center, "standardize": findings.standardize}
+    view |= {"block_length": findings.moments.block_length}
     return view | {"notes": list(findings.notes), "warnings": list(findings.warnings)}

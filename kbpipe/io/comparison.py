@@ -13,7 +13,7 @@ from kbpipe.io.results import read_result
 #: For values that have no error of their own. Searches for an optimum end at about this.
 _RELATIVE = 1e-6
 _PLACES = ("n", "replicate", "bound", "i", "q", "r", "row", "study", "id")
-_INTERVALS = ("lower", "upper", "approx_lower", "approx_upper")
+_INTERVALS = ("lower", "upper", "approx_lower", "approx_upper", "estimate")
 _STATED = ("formula", "width", "scaling", "centring", "delta", "simultaneous", "n", "columns")
 
 #: The absolute tolerance of some columns; infinity leaves a cell out, even one of text.

@@ -60,8 +60,12 @@ SCHEMAS: dict[str, pa.Schema] = {
             _required("resolved", pa.bool_()),
             _required("flag", pa.string()),
             _required("guarantee", pa.string()),
+            _optional("estimate", pa.float64()),
         ]
     ),
     # The rest live in the cache.
     "direct": pa.schema([_N, _BOUND, *_LIMITS]),
 }
+
+#: Columns that came after the first files of this format, which open without them.
+LATER_COLUMNS = {"spectrum": {"estimate"}}

@@ -17,7 +17,7 @@ from kbpipe.base.arrays import Array, Columns
 from kbpipe.base.errors import InputError
 from kbpipe.base.version import VERSION
 from kbpipe.io.files import atomic
-from kbpipe.io.schemas import FORMAT_VERSION, SCHEMAS
+from kbpipe.io.schemas import FORMAT_VERSION, LATER_COLUMNS, SCHEMAS
 
 Metadata = dict[str, Any]
 
@@ -67,7 +67,8 @@ def read_table(path: str | Path, kind: str | None = None) -> tuple[pa.Table, Met
         )
     if kind is not None and metadata.get("kind") != kind:
         raise InputError(f"{path} holds {metadata.get('kind')}, not {kind}. {_REMEDY}")
-    if kind in SCHEMAS and not set(SCHEMAS[kind].names) <= set(table.column_names):
+    excused = LATER_COLUMNS.get(kind or "", set())
+    if kind in SCHEMAS and not set(SCHEMAS[kind].names) - excused <= set(table.column_names):
         raise InputError(f"{path} lacks columns of {kind}. {_REMEDY}")
     return table, metadata
 

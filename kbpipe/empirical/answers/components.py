@@ -8,12 +8,12 @@ from kbpipe.base.errors import InputError
 from kbpipe.base.optimise import smallest_size
 from kbpipe.empirical.answers.estimate import Estimate
 from kbpipe.empirical.inference import Inference
-from kbpipe.empirical.intervals.approximate import normal_quantile
+from kbpipe.empirical.intervals.approximate import DOUBTS, normal_quantile
 
 
 def resolved_components(inference: Inference) -> int:
     table = inference.table
-    return int((table.resolved & ~table.flag.str.contains("few_rows")).cummin().sum())
+    return int((table.resolved & ~table.flag.str.contains(DOUBTS)).cummin().sum())
 
 
 def variance_share(inference: Inference, q: int) -> Estimate:
@@ -24,15 +24,15 @@ def variance_share(inference: Inference, q: int) -> Estimate:
         inference.checked_trace(),
     )
     share = moments.values[:q].sum() / trace
-    variance = (
-        moments.products[:q, :q].sum()
-        - 2 * share * moments.with_diagonal[:q].sum()
-        + share**2 * moments.diagonal_square
+    approximation = inference.approximation
+    spread = approximation.quantile(inference.delta) * moments.standard_error(
+        (np.arange(len(moments.means)) < q) - share
     )
-    spread = normal_quantile(inference.delta) * np.sqrt(max(variance, 0) / moments.n)
     reach = (spread + moments.errors[:q].sum() + share * moments.trace_excess) / trace
-    middle = share - inference.approximation.biases[:q].sum() / trace
-    return Estimate(min(share, 1), *np.clip([middle - reach, middle + reach], 0, 1))
+    # Centring shrinks the trace as it does the eigenvalues, so it leaves the share alone.
+    middle = share - approximation.repulsions[:q].sum() / trace
+    lower, upper, estimate = np.clip([middle - reach, middle + reach, middle], 0, 1)
+    return Estimate(min(share, 1), lower, upper, estimate)
 
 
 def rows_needed(inference: Inference, i: int, precision: float, guaranteed: bool = False) -> float:

@@ -7,7 +7,7 @@ import numpy as np
 
 from kbpipe.base.arrays import Array
 from kbpipe.empirical.inference import Inference
-from kbpipe.empirical.intervals.approximate import normal_quantile
+from kbpipe.empirical.intervals.approximate import DOUBTS
 
 LEAST_EIGENVALUES = 4
 #: One law is preferred when its χ² is lower by this much.
@@ -35,12 +35,12 @@ def decay(inference: Inference) -> Decay:
     table = inference.table
     # An eigenvalue is apart from the others only if the one before it is resolved too.
     usable = table.resolved & table.resolved.shift(fill_value=True)
-    k = np.flatnonzero(usable & ~table.flag.str.contains("few_rows|noise"))
+    k = np.flatnonzero(usable & ~table.flag.str.contains(f"{DOUBTS}|noise"))
     approximation = inference.approximation
     values = approximation.values[k]
     spread = approximation.relative_errors[k] + approximation.errors[k] / values
-    corrected = values * np.exp(-approximation.biases[k] / values)
-    return fit_decay(k + 1, corrected, spread, normal_quantile(inference.delta))
+    quantile = approximation.quantile(inference.delta)
+    return fit_decay(k + 1, approximation.estimates[k], spread, quantile)
 
 
 def fit_decay(i: Array, values: Array, relative_errors: Array, z: float) -> Decay:

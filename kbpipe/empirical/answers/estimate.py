@@ -6,15 +6,27 @@ from typing import Self
 
 
 class Estimate(float):
-    """A number with the limits `lower` and `upper`. It unpacks as (value, lower, upper)."""
+    """A number with the ends `lower` and `upper`. It unpacks as (value, lower, upper).
+
+    Where the ends are for the population, `estimate` is the value without its bias, on which they
+    are centred. Elsewhere it is the value.
+    """
 
     lower: float
     upper: float
+    estimate: float
 
-    def __new__(cls, value: float, lower: float = math.nan, upper: float = math.nan) -> Self:
-        estimate = super().__new__(cls, value)
-        estimate.lower, estimate.upper = float(lower), float(upper)
-        return estimate
+    def __new__(
+        cls,
+        value: float,
+        lower: float = math.nan,
+        upper: float = math.nan,
+        estimate: float | None = None,
+    ) -> Self:
+        number = super().__new__(cls, value)
+        number.lower, number.upper = float(lower), float(upper)
+        number.estimate = float(value if estimate is None else estimate)
+        return number
 
     @property
     def value(self) -> float:
@@ -24,4 +36,5 @@ class Estimate(float):
         return iter((self.value, self.lower, self.upper))
 
     def __repr__(self) -> str:
-        return f"{self.value:.4g} [{self.lower:.4g}, {self.upper:.4g}]"
+        corrected = "" if self.estimate == self.value else f"; population about {self.estimate:.4g}"
+        return f"{self.value:.4g}{corrected} [{self.lower:.4g}, {self.upper:.4g}]"

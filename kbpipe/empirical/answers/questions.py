@@ -31,8 +31,10 @@ def _questions(inference: Inference) -> Iterator[tuple[str, Callable[[], str]]]:
     leading = components.resolved_components(inference)
 
     def share(q: int) -> str:
-        return "{:.1%} (approximately {:.1%} to {:.1%})".format(
-            *components.variance_share(inference, q)
+        found = components.variance_share(inference, q)
+        return (
+            f"{found.value:.1%} in these rows; population about {found.estimate:.1%} "
+            f"({found.lower:.1%} to {found.upper:.1%})"
         )
 
     def dimension(ridge: float) -> str:

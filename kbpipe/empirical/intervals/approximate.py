@@ -1,16 +1,25 @@
-"""The approximate interval, from the central limit theorem for a simple eigenvalue."""
+"""The approximate interval, from a normal limit over the units. docs/approximate.md derives it."""
 
 from statistics import NormalDist
 
 import numpy as np
 
-from kbpipe.base.arrays import Array
+from kbpipe.base.arrays import Array, ratio
 from kbpipe.empirical.intervals.moments import Moments
+from kbpipe.empirical.intervals.ties import Runs
+
+#: The flags that put the interval in doubt, as a pattern. A `tie` does not.
+DOUBTS = "few_rows|few_units|heavy_tails"
 
 #: An eigenfunction that fewer rows than this carry has no normal limit in sight.
-_FEW_ROWS = 10
-#: The 95% point of the gap between two tied eigenvalues, in units of its noise: √χ²₂.
-_TIE = 2.45
+_FEW_ROWS = 4
+_FEW_UNITS = 20
+#: A score's tails are heavy past this variance of s²/l, which is 2 for normal scores, ...
+_HEAVY = 2.8
+#: ... unless the units are enough to know that variance within this share of itself.
+_SETTLED = 0.15
+#: A run counts as tied unless a test at this level, or at δ if that is lower, says otherwise.
+_TIE_LEVEL = 0.05
 
 
 def normal_quantile(delta: float) -> float:
@@ -22,59 +31,109 @@ class Approximation:
 
     def __init__(self, moments: Moments) -> None:
         self.moments = moments
-        count, self._n = len(moments.products), moments.n
+        count, singles, units = len(moments.skewness), moments.singles, moments.units
         self.values, self.errors = moments.values[:count], moments.errors[:count]
         self.noise = self.values <= self.errors
         #: Truly below 0, as only distances that are not Euclidean give.
         self.negative = self.values < -self.errors
-        self._fourth = np.diag(moments.products)
-        self.standard_errors = np.sqrt(np.maximum(self._fourth - self.values**2, 0) / self._n)
+        variances = np.diag(moments.products)[:count] - moments.means[:count] ** 2
+        self.standard_errors = np.sqrt(np.maximum(variances, 0) / max(units - 1, 1))
 
-        products = moments.products
-        scored = moments.values[: products.shape[1]]
-        gaps = self.values[:, None] - scored
-        pushes = _ratio(products * gaps, gaps**2 + products / self._n).sum(axis=1)
-        # Eigenvalues without scores lie between 0 and the last one that has them.
-        rest = np.maximum(moments.with_diagonal - products.sum(axis=1), 0) * (len(scored) < self._n)
-        self.biases = (pushes + _ratio(rest, self.values - scored[-1] / 2)) / self._n
+        pushes, centring = _pushes(moments), moments.centring[:singles] / units
+        #: The part of the bias that comes from the other eigenvalues, and not from centring.
+        self.repulsions = pushes.sum(axis=1)[:count]
+        biases = pushes.sum(axis=1) - centring
+        self.biases = biases[:count]
+        # Each push is a multiple of a χ²₁, but a band's and the rest's are sums of many.
+        terms = np.column_stack([pushes[:, :singles], centring])
+        self._second_order = np.sqrt(2 * (terms[:count] ** 2).sum(axis=1))
+        self._runs = Runs(moments, terms, biases)
 
     @property
     def relative_errors(self) -> Array:
-        return _ratio(self.standard_errors, self.values)
+        """The first-order error, or the second-order one where that is larger."""
+        return ratio(np.maximum(self.standard_errors, self._second_order), self.values)
+
+    @property
+    def estimates(self) -> Array:
+        """The eigenvalues without their bias."""
+        return np.where(self.negative, np.nan, np.maximum(self.values, 0) * self._factor(0.0))
+
+    @property
+    def few_units(self) -> bool:
+        return self.moments.unit != "rows" and self.moments.units < _FEW_UNITS
+
+    def quantile(self, delta: float) -> float:
+        """How many standard errors a two-sided interval reaches: Student's, on the units."""
+        from scipy.special import stdtrit
+
+        return float(-stdtrit(max(self.moments.units - 1, 1), delta / 2))
 
     def interval(self, delta: float) -> tuple[Array, Array]:
-        """On the scale of log l_i, widened by the numerical error."""
-        shift, spread = (
-            _ratio(self.biases, self.values),
-            normal_quantile(delta) * self.relative_errors,
-        )
-        down, up = (np.where(self.noise, 0, np.clip(s - shift, -50, 50)) for s in (-spread, spread))
-        lower = np.maximum(self.values - self.errors, 0) * np.exp(down)
-        upper = np.maximum(self.values + self.errors, 0) * np.exp(up)
-        return np.where(self.negative, np.nan, lower), np.where(self.negative, np.nan, upper)
+        """On the scale of log l_i, widened by the numerical error and to hold any tie's mean."""
+        quantile, count = self.quantile(delta), len(self.values)
+        least = quantile * ratio(self._second_order, self.values)
+        down = self._factor(np.minimum(self._reach(-quantile), -least))
+        up = self._factor(np.maximum(self._reach(quantile), least))
+        # An error of second order alone may well be 0, so then the interval holds l_i too.
+        flat = self._second_order > self.standard_errors
+        down, up = np.where(flat, np.minimum(down, 1), down), np.where(flat, np.maximum(up, 1), up)
+        below, above = self._runs.ends(_tie_deviate(delta), quantile)
+        lower = np.minimum(np.maximum(self.values - self.errors, 0) * down, below[:count])
+        upper = np.maximum(np.maximum(self.values + self.errors, 0) * up, above[:count])
+        unknown = self.negative | (self.few_units and self.moments.units == 1)
+        return np.where(unknown, np.nan, lower), np.where(unknown, np.nan, upper)
 
     def flags(self) -> list[str]:
-        """Why the approximate interval has no basis, for each eigenvalue where it hasn't."""
         count = len(self.values)
-        neighbours = np.diag(self.moments.products[:, :count], 1)
-        gaps = -np.diff(self.values)
-        difference = np.maximum(self._fourth[:-1] + self._fourth[1:] - 2 * neighbours - gaps**2, 0)
-        noise = np.sqrt((difference + 4 * neighbours) / (2 * self._n))
-        close = (gaps <= _TIE * noise + self.errors[1:]) & ~self.noise[1:]
-        tied = np.append(close, False) | np.append(False, close)
+        raised = {
+            "tie": self._runs.tied(_tie_deviate(_TIE_LEVEL))[:count],
+            "few_rows": self._few_rows(),
+            "few_units": np.full(count, self.few_units),
+            "heavy_tails": self._heavy_tails(),
+        }
+        listed = [", ".join(name for name in raised if raised[name][k]) for k in range(count)]
+        return np.where(self.negative, "negative", np.where(self.noise, "noise", listed)).tolist()
+
+    def _factor(self, reach: Array | float) -> Array:
+        """From l_i to the point that lies this far from the estimate, on the log scale."""
+        exponent = np.clip(reach - ratio(self.biases, self.values), -50, 50)
+        return np.exp(np.where(self.noise, 0, exponent))
+
+    def _reach(self, deviate: float) -> Array:
+        """The first-order error at a normal deviate, corrected for skewness."""
+        errors = ratio(self.standard_errors, self.values)
+        skew = self.moments.skewness / np.sqrt(self.moments.units)
+        # The logarithm has already removed a part of the bend.
+        bend, moved = skew / 3 - errors / 2, deviate + skew / 6
+        # To second order this is moved + bend·moved², and it rises with the deviate.
+        return errors * moved * np.exp(np.arctan(bend * moved))
+
+    def _few_rows(self) -> Array:
         # The mean leverage, within the first i components, of the rows that carry the i-th. Once
         # single rows hold a direction, later eigenfunctions live where the sample has none.
-        real = np.where(self.noise, 0, self.values)
-        overlaps = _ratio(self.moments.products[:, :count], self._n * np.outer(real, real))
-        few = np.logical_or.accumulate(_FEW_ROWS * np.tril(overlaps).sum(axis=1) > 1)
-        flags = [
-            "noise" if is_noise else ", ".join(["tie"] * int(is_tied) + ["few_rows"] * int(is_few))
-            for is_noise, is_tied, is_few in zip(self.noise, tied, few, strict=True)
-        ]
-        return ["negative" if below else f for below, f in zip(self.negative, flags, strict=True)]
+        real, count = np.where(self.noise, 0, self.values), len(self.values)
+        cross = self.moments.cross[:count, :count]
+        overlaps = ratio(cross, self.moments.units * np.outer(real, real))
+        return np.logical_or.accumulate(_FEW_ROWS * np.tril(overlaps).sum(axis=1) > 1)
+
+    def _heavy_tails(self) -> Array:
+        moments = self.moments
+        variances = moments.units * ratio(self.standard_errors, self.values) ** 2
+        unsettled = moments.kurtosis - 1 > _SETTLED**2 * moments.units
+        return (variances > _HEAVY) & unsettled & (not moments.constant_diagonal)
 
 
-def _ratio(numerator: Array, denominator: Array) -> Array:
-    """0 where there is nothing to divide by."""
-    usable = denominator > 1e-300
-    return np.where(usable, numerator, 0) / np.where(usable, denominator, 1)
+def _tie_deviate(delta: float) -> float:
+    return normal_quantile(2 * min(delta, _TIE_LEVEL))
+
+
+def _pushes(moments: Moments) -> Array:
+    """How far each band moves each single eigenvalue on average, damped within their noise."""
+    cross = np.maximum(moments.cross[: moments.singles], 0) / moments.units
+    gaps = moments.values[: moments.singles, None] - moments.band_values
+    pushes = ratio(
+        cross[:, :-1] * gaps[:, :-1], gaps[:, :-1] ** 2 + cross[:, :-1] / np.diff(moments.edges)
+    )
+    rest = ratio(cross[:, -1], gaps[:, -1]) * (moments.edges[-1] < moments.n)
+    return np.column_stack([pushes, rest])
