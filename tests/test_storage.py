@@ -14,7 +14,7 @@ import kbpipe
 from kbpipe.base.arrays import columns
 from kbpipe.io.files import atomic
 from kbpipe.io.results import read_parts, write_parts
-from kbpipe.io.schemas import SCHEMAS
+from kbpipe.io.schemas import LATER_COLUMNS, SCHEMAS
 from kbpipe.io.storage import read_columns, write_columns
 
 STORED = ROOT / "tests" / "format1"
@@ -25,7 +25,8 @@ TAILS = columns(n=5, bound="é", delta=0.1, q=np.arange(500), error_bound=np.lin
 def test_format_version_1_opens_whole(path):
     frame = kbpipe.read_result(path)
     assert frame.attrs["format_version"] == 1
-    assert list(frame.columns) == SCHEMAS[path.stem].names
+    later = LATER_COLUMNS.get(path.stem, set())
+    assert list(frame.columns) == [name for name in SCHEMAS[path.stem].names if name not in later]
     assert len(frame) == pq.read_metadata(path).num_rows > 0
 
 
@@ -35,8 +36,9 @@ def test_format_version_1_is_written_as_it_was(path, tmp_path):
     table = {name: stored[name].to_numpy() for name in stored.column_names}
     if "winner" in table:
         table["winner"] = stored["winner"].fill_null("").to_numpy()
-    write_columns(tmp_path / path.name, path.stem, table, {})
-    assert pq.read_table(tmp_path / path.name).equals(stored)
+    later = {name: np.zeros(len(stored)) for name in LATER_COLUMNS.get(path.stem, ())}
+    write_columns(tmp_path / path.name, path.stem, table | later, {})
+    assert pq.read_table(tmp_path / path.name).drop_columns(list(later)).equals(stored)
 
 
 def test_writing_and_reading_columns_import_no_pandas(tmp_path):

@@ -55,7 +55,7 @@ class Spectrum:
 
     @property
     def resolved_components(self) -> int:
-        """How many eigenvalues are resolved before the first that is not, or is in doubt.
+        """How many eigenvalues are resolved before the first that is not, or rests on few rows.
 
         Examples
         --------

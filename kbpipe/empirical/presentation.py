@@ -6,13 +6,9 @@ import pandas as pd
 
 from kbpipe.empirical.answers.questions import answers
 from kbpipe.empirical.inference import Inference
+from kbpipe.empirical.intervals.moments import Moments
 
 _MOST_NAMES = 30
-_UNITS = {
-    "rows": "",
-    "groups": " in {:,} groups that count equally",
-    "series": " as a series in {:,} blocks",
-}
 
 
 def presented(inference: Inference) -> dict[str, pd.DataFrame]:
@@ -33,6 +29,14 @@ def _value(value: Any) -> str:
     return f"{value:.6g}" if isinstance(value, float) else str(value)
 
 
+def _units(moments: Moments) -> list[tuple[str, str]]:
+    """Nothing for single rows. The figure reads the last word."""
+    kinds = {"groups": "groups", "series": f"{moments.block_length}-row blocks"}
+    if moments.unit not in kinds:
+        return []
+    return [("independent units", f"{moments.units:,} {kinds[moments.unit]}")]
+
+
 def _about(inference: Inference) -> pd.DataFrame:
     def pairs(values: dict[str, Any]) -> str:
         return "".join(f"; {key} = {_value(value)}" for key, value in values.items())
@@ -41,12 +45,12 @@ def _about(inference: Inference) -> pd.DataFrame:
     kernel, rows, solver = findings.kernel, findings.rows, findings.solver
     scope = "for all indices at once" if stated.simultaneous else "for each index by itself"
     bound = "" if kernel.diagonal_bound is None else f", with K = {kernel.diagonal_bound:g}"
-    units = _UNITS[findings.moments.unit].format(findings.moments.units)
     items = [
         ("kernel", f"{kernel.kernel}: k(x,y) = {kernel.formula}{pairs(kernel.width)}"),
         ("scaling", stated.scaling),
         ("centring", stated.centring),
-        ("rows", f"{rows.n:,} used{units}, {rows.dropped_rows:,} dropped for missing values"),
+        ("rows", f"{rows.n:,} used, {rows.dropped_rows:,} dropped for missing values"),
+        *_units(findings.moments),
         ("columns used", _listed(rows.columns)),
         ("columns left out", _listed([f"{name} ({why})" for name, why in rows.left_out.items()])),
         (

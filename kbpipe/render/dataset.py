@@ -18,6 +18,13 @@ from kbpipe.render.style import (
     log_y,
 )
 
+#: What the intervals assume, by the kind of independent unit.
+_DEPENDENCE = {
+    "rows": "The rows are taken as independent: for others, set groups or series.",
+    "groups": "The groups are taken as independent.",
+    "blocks": "The series is taken as stationary.",
+}
+
 
 def draw(results: Results, name: str) -> Figure:
     return spectrum_figure(results.parts(name, "answers"), name)
@@ -31,12 +38,13 @@ def spectrum_figure(parts: dict[str, pd.DataFrame], name: str) -> Figure:
     axes = upper.add_subplot()
     _spectrum(axes, parts["table"])
     about = parts["about"].groupby("item").value.first()
+    unit = about.get("independent units", "rows").split()[-1]
     facts = [
         f"{about.kernel}. Rows: {about.rows}.",
         f"{about.scaling.capitalize()}; {about.centring}. The intervals {about.intervals}.",
-        f"Guarantee: {about.guarantee} A time series or designed points void the intervals.",
+        f"Guarantee: {about.guarantee} {_DEPENDENCE[unit]}",
     ]
-    note = "\n".join(textwrap.fill(literal(fact), 135) for fact in facts)
+    note = "\n".join(textwrap.fill(literal(fact), 115) for fact in facts)
     label(axes, INDEX_LABEL, "eigenvalue")
     axes.set_title(note, fontsize=8, color="0.25")
     upper.suptitle(literal(name))
@@ -45,7 +53,7 @@ def spectrum_figure(parts: dict[str, pd.DataFrame], name: str) -> Figure:
     else:
         weights, path = lower.subplots(1, 2)
         _target(weights, path, parts["weights"].head(100), parts["ridge"])
-        legend_below(figure, [axes, path], 4)
+        legend_below(figure, [axes, path], 3)
     return figure
 
 
@@ -54,7 +62,7 @@ def _spectrum(axes: Axes, table: pd.DataFrame) -> None:
         axes,
         table.eigenvalue,
         table.upper,
-        table.approx_lower[table.flag == ""],
+        table.approx_lower[table.flag.isin(["", "tie"])],
         table.approx_upper,
     )
     floor = axes.get_ylim()[0]
@@ -63,18 +71,22 @@ def _spectrum(axes: Axes, table: pd.DataFrame) -> None:
         reach = table.lower.clip(lower=floor), table.upper
         axes.vlines(table.i, *reach, color=COLOURS[5], alpha=0.45, lw=width, label="guaranteed")
     near = table.approx_lower.clip(lower=floor), table.approx_upper
-    axes.vlines(table.i, *near, color=COLOURS[0], lw=width / 3, label="approximate")
-    noise = table.flag == "noise"
-    flagged = (table.flag != "") & ~noise
+    # Its caps are wider than the marks and lie over them, so that a narrow interval still shows.
+    axes.vlines(table.i, *near, color=COLOURS[0], lw=width / 4, label="approximate")
+    for end in near:
+        axes.plot(table.i, end, "_", color=COLOURS[0], ms=width * 1.4, mew=0.8, zorder=3)
+    noise, tie, plain = (table.flag == flag for flag in ("noise", "tie", ""))
+    size = min(max(width / 2, 2), 3.5)
     for rows, marker, fill, text in [
-        (table.resolved & ~flagged, "o", "black", "resolved"),
-        (~table.resolved & ~flagged & ~noise, "o", "white", "not resolved"),
-        (flagged, "D", COLOURS[1], "flagged: tie or few rows"),
+        (plain & table.resolved, "o", "black", "resolved"),
+        (plain & ~table.resolved, "o", "white", "not resolved"),
+        (tie, "s", COLOURS[2], "tie: component not identified, interval valid"),
+        (~(plain | tie | noise), "D", COLOURS[1], "flagged: approximate interval in doubt"),
         (noise, "x", "black", "numerical noise"),
     ]:
         if rows.any():
-            heights = table.eigenvalue[rows].clip(lower=floor * 1.05)
-            axes.plot(table.i[rows], heights, marker, color="black", mfc=fill, mew=0.6, label=text)
+            points = table.i[rows], table.eigenvalue[rows].clip(lower=floor * 1.05)
+            axes.plot(*points, marker, color="black", mfc=fill, ms=size, mew=0.5, label=text)
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
 
 

@@ -8,12 +8,12 @@ from kbpipe.base.errors import InputError
 from kbpipe.base.optimise import smallest_size
 from kbpipe.empirical.answers.estimate import Estimate
 from kbpipe.empirical.inference import Inference
-from kbpipe.empirical.intervals.approximate import DOUBTS, normal_quantile
+from kbpipe.empirical.intervals.approximate import TOO_FEW, normal_quantile
 
 
 def resolved_components(inference: Inference) -> int:
     table = inference.table
-    return int((table.resolved & ~table.flag.str.contains(DOUBTS)).cummin().sum())
+    return int((table.resolved & ~table.flag.str.contains(TOO_FEW)).cummin().sum())
 
 
 def variance_share(inference: Inference, q: int) -> Estimate:

@@ -7,7 +7,7 @@ import numpy as np
 
 from kbpipe.base.arrays import Array
 from kbpipe.empirical.inference import Inference
-from kbpipe.empirical.intervals.approximate import DOUBTS
+from kbpipe.empirical.intervals.approximate import TOO_FEW
 
 LEAST_EIGENVALUES = 4
 #: One law is preferred when its χ² is lower by this much.
@@ -35,7 +35,7 @@ def decay(inference: Inference) -> Decay:
     table = inference.table
     # An eigenvalue is apart from the others only if the one before it is resolved too.
     usable = table.resolved & table.resolved.shift(fill_value=True)
-    k = np.flatnonzero(usable & ~table.flag.str.contains(f"{DOUBTS}|noise"))
+    k = np.flatnonzero(usable & ~table.flag.str.contains(f"{TOO_FEW}|noise"))
     approximation = inference.approximation
     values = approximation.values[k]
     spread = approximation.relative_errors[k] + approximation.errors[k] / values

@@ -8,11 +8,12 @@ from kbpipe.base.arrays import Array, ratio
 from kbpipe.empirical.intervals.moments import Moments
 from kbpipe.empirical.intervals.ties import Runs
 
-#: The flags that put the interval in doubt, as a pattern. A `tie` does not.
-DOUBTS = "few_rows|few_units|heavy_tails"
+#: The flags under which a component is not counted or fitted, as a pattern.
+TOO_FEW = "few_rows|few_units"
 
-#: An eigenfunction that fewer rows than this carry has no normal limit in sight.
-_FEW_ROWS = 4
+#: An eigenfunction that fewer rows than this carry has no normal limit in sight. Within a tie,
+#: the run's wider interval holds with fewer.
+_FEW_ROWS, _FEW_TIED_ROWS = 10, 4
 _FEW_UNITS = 20
 #: A score's tails are heavy past this variance of s²/l, which is 2 for normal scores, ...
 _HEAVY = 2.8
@@ -86,9 +87,10 @@ class Approximation:
 
     def flags(self) -> list[str]:
         count = len(self.values)
+        tied = self._runs.tied(_tie_deviate(_TIE_LEVEL))[:count]
         raised = {
-            "tie": self._runs.tied(_tie_deviate(_TIE_LEVEL))[:count],
-            "few_rows": self._few_rows(),
+            "tie": tied,
+            "few_rows": self._few_rows(tied),
             "few_units": np.full(count, self.few_units),
             "heavy_tails": self._heavy_tails(),
         }
@@ -109,13 +111,14 @@ class Approximation:
         # To second order this is moved + bend·moved², and it rises with the deviate.
         return errors * moved * np.exp(np.arctan(bend * moved))
 
-    def _few_rows(self) -> Array:
+    def _few_rows(self, tied: Array) -> Array:
         # The mean leverage, within the first i components, of the rows that carry the i-th. Once
         # single rows hold a direction, later eigenfunctions live where the sample has none.
         real, count = np.where(self.noise, 0, self.values), len(self.values)
         cross = self.moments.cross[:count, :count]
         overlaps = ratio(cross, self.moments.units * np.outer(real, real))
-        return np.logical_or.accumulate(_FEW_ROWS * np.tril(overlaps).sum(axis=1) > 1)
+        needed = np.where(tied, _FEW_TIED_ROWS, _FEW_ROWS)
+        return np.logical_or.accumulate(needed * np.tril(overlaps).sum(axis=1) > 1)
 
     def _heavy_tails(self) -> Array:
         moments = self.moments

@@ -156,19 +156,18 @@ def _batch_sums(
 ) -> tuple[_Sums, Array]:
     """Also each leading component's score that is furthest from 0."""
     leading = len(inverses)
-    squares = band_sums(scores * scores, edges)
     # A band to a row, so that each pass below runs along memory.
     totals = np.empty((len(edges), len(scores)))
-    totals[:-1] = squares.T
-    totals[-1] = diagonal - totals[:-1].sum(axis=0)
+    totals[:-1] = band_sums(scores * scores, edges).T
+    totals[-1] = diagonal - np.ones(len(edges) - 1) @ totals[:-1]
     extremes = scores[totals[:leading].argmax(axis=1), np.arange(leading)]
     totals = batch.means(totals.T).T
-    means, products = totals.sum(axis=1), totals @ totals.T
+    means, products = totals @ np.ones(totals.shape[1]), totals @ totals.T
     excess = totals[:leading]
     excess *= inverses[:, None]
     excess -= 1
-    second = excess * excess
-    powers = np.array([np.einsum("ju,ju->j", second, other) for other in (excess, second)])
+    second = (excess * excess)[:, None]
+    powers = np.array([(second @ other[..., None]).ravel() for other in (excess, second[:, 0])])
     sums = _Sums(means, products, powers, diagonal.sum())
     if batch.sizes is not None:
         centring = band_sums((batch.means(scores) ** 2).sum(axis=0), edges)
