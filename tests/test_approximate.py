@@ -167,3 +167,10 @@ def test_a_shares_interval_is_centred_on_its_estimate():
     share = estimate_spectrum(rows, "linear", top=3).variance_share(2)
     assert share.estimate < share.value
     assert share.estimate == pytest.approx((share.lower + share.upper) / 2)
+
+
+@pytest.mark.parametrize("n", [5, 100, 1000])
+def test_the_quantile_is_students(n):
+    found = Approximation(explicit(np.arange(1.0, n + 1), 1))
+    for delta in (0.5, 0.05, 1e-9):
+        assert_relative(found.quantile(delta), stats.t.isf(delta / 2, n - 1), 5e-6)

@@ -66,9 +66,14 @@ class Approximation:
 
     def quantile(self, delta: float) -> float:
         """How many standard errors a two-sided interval reaches: Student's, on the units."""
+        freedom, z = max(self.moments.units - 1, 1), normal_quantile(delta)
+        if freedom > 20 * (1 + z * z):
+            # Fisher's expansion is good to five digits here, and saves a slow import.
+            second = (5 * z**5 + 16 * z**3 + 3 * z) / (96 * freedom**2)
+            return z + (z**3 + z) / (4 * freedom) + second
         from scipy.special import stdtrit
 
-        return float(-stdtrit(max(self.moments.units - 1, 1), delta / 2))
+        return float(-stdtrit(freedom, delta / 2))
 
     def interval(self, delta: float) -> tuple[Array, Array]:
         """On the scale of log l_i, widened by the numerical error and to hold any tie's mean."""
