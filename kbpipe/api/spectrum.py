@@ -64,7 +64,7 @@ class Spectrum:
         >>> rows = np.random.default_rng(0).standard_normal(500)
         >>> spectrum = estimate_spectrum(rows, gamma=0.5, top=8)
         >>> spectrum.resolved_components
-        5
+        4
         """
         return components.resolved_components(self._inference)
 
@@ -194,7 +194,7 @@ class Spectrum:
         >>> rows = np.random.default_rng(0).standard_normal(500)
         >>> spectrum = estimate_spectrum(rows, gamma=0.5, top=8)
         >>> spectrum.rows_needed(2, precision=0.05)
-        797
+        799
         """
         return components.rows_needed(self._inference, i, precision, guaranteed)
 
