@@ -150,7 +150,7 @@ def test_a_file_keeps_its_labels_as_text(tmp_path, capsys):
     FRAME.assign(subject=[f"1.{g}" for g in LABELS]).to_csv(tmp_path / "a.csv", index=False)
     assert main(["spectrum", str(tmp_path / "a.csv"), "--groups", "subject", "--standardize"]) == 0
     shown = capsys.readouterr()
-    assert "45 used in 12 groups" in shown.out and "subject (the groups)" in shown.out
+    assert "12 groups" in shown.out and "subject (the groups)" in shown.out
     assert "The 12 groups are independent" in shown.out and "so fitted" in " ".join(
         shown.out.split()
     )

@@ -20,7 +20,7 @@ from kbpipe.empirical.intervals.splitting.design import (
     LOWER,
     UPPER,
     Design,
-    Sample,
+    PilotSample,
     choose_design,
 )
 from kbpipe.empirical.intervals.splitting.directions import Directions, pilot_directions
@@ -60,7 +60,7 @@ class SplitEvidence:
     usual: Measured
     strict: Measured
     upper: Measured | None
-    sample: Sample
+    sample: PilotSample
     #: R ≥ ‖φ − c‖², where K is known.
     reach: float | None
     #: As in `Directions`, and what rounding may add to an upper end.
@@ -87,7 +87,7 @@ def _reach(problem: Problem, directions: Directions) -> float | None:
     return (reach if problem.center else bound) + 4 * directions.noise
 
 
-def _study_pilot(problem: Problem, top: int, team: Workers) -> tuple[Directions, Sample]:
+def _study_pilot(problem: Problem, top: int, team: Workers) -> tuple[Directions, PilotSample]:
     pilot = pilot_batch(problem.units, problem.seed, problem.kernel.is_matrix)
     assert isinstance(pilot.rows, np.ndarray)
     shares = pilot.shared_out(np.full(pilot.count, 1 / pilot.count))
@@ -96,7 +96,7 @@ def _study_pilot(problem: Problem, top: int, team: Workers) -> tuple[Directions,
     scores, shifts = directions.scores(tried.rows)
     squares = tried.means(scores * scores)
     rest = tried.means(problem.diagonal[tried.rows] - 2 * shifts) - squares.sum(axis=1)
-    return directions, Sample(squares, np.maximum(rest, 0), problem.center)
+    return directions, PilotSample(squares, np.maximum(rest, 0), problem.center)
 
 
 def _gather(problem: Problem, found: Decomposition) -> SplitEvidence:

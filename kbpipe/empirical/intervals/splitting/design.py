@@ -19,7 +19,7 @@ _GAP_SHARE = 0.3
 
 
 @dataclass(frozen=True)
-class Sample:
+class PilotSample:
     """Units of the pilot: their mean squared scores, and what those leave of ‖φ − c‖²."""
 
     squares: Array
@@ -49,7 +49,7 @@ def row_weights(q: Array, side: int) -> Array:
 
 
 def choose_design(
-    sample: Sample, edges: Array, side: int, price: float, reach: float = 0.0
+    sample: PilotSample, edges: Array, side: int, price: float, reach: float = 0.0
 ) -> Design:
     """`price` is p = log(1/risk)/m. An upper end's scales must lie above `reach`, which is R."""
     units, known = sample.squares.shape

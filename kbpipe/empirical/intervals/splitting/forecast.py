@@ -3,18 +3,24 @@
 import numpy as np
 
 from kbpipe.base.arrays import Array
-from kbpipe.empirical.intervals.splitting.design import LOWER, Sample, choose_design
+from kbpipe.empirical.intervals.splitting.design import LOWER, PilotSample, choose_design
 from kbpipe.empirical.pilot import pilot_size
 
 
 def forecast(
-    sample: Sample, values: Array, i: Array, units: float, side: int, level: float, reach: float = 0
+    sample: PilotSample,
+    values: Array,
+    i: Array,
+    units: float,
+    side: int,
+    level: float,
+    reach: float = 0,
 ) -> Array:
     """The pilot's scores stand for the population's, at the eigenvalues of all the rows."""
     pilot, known = pilot_size(units), sample.squares.shape[1]
     price, values = level / max(units - pilot, 1), np.maximum(values[:known], 0)
     squares = sample.squares * values / np.maximum(sample.squares.mean(axis=0), 1e-300)
-    typical = Sample(squares, sample.rest, sample.centred)
+    typical = PilotSample(squares, sample.rest, sample.centred)
     # A pilot's directions lean towards their neighbours, which costs each end this much.
     noise, gaps = squares.T @ squares / (len(squares) * pilot), values[:, None] - values
     leaning = noise / np.maximum(np.sqrt(gaps**2 + noise), 1e-300)
