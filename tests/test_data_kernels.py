@@ -58,7 +58,7 @@ def test_a_function_a_file_and_a_matrix_give_the_same(tmp_path):
         estimate_spectrum(gram, "precomputed"),
     ):
         assert_relative(found.table.eigenvalue, spectrum_of(gram)[:20], 1e-10)
-        assert found.table.lower.isna().all() and set(found.table.guarantee) == {"none"}
+        assert found.table.upper.isna().all() and set(found.table.guarantee) == {"none"}
         assert "diagonal_bound" in found.info["reasons"][0]
 
 
@@ -137,7 +137,13 @@ def test_bad_input_names_its_cause(rows, options, message):
 def test_merging_equal_rows_changes_nothing(distinct, n, center):
     generator = np.random.default_rng(0)
     rows = generator.standard_normal((distinct, 2))[generator.integers(distinct, size=n)]
-    options = {"center": center, "top": 6, "solver": "dense", "diagonal_bound": 1}
+    options = {
+        "center": center,
+        "top": 6,
+        "solver": "dense",
+        "diagonal_bound": 1,
+        "interval": "chernoff",
+    }
     merged = estimate_spectrum(rows, gamma=0.5, **options)
     gram = partial(pairwise_kernels, metric="rbf", gamma=0.5)
     whole = estimate_spectrum(rows, gram, **options)  # a user's function is never merged

@@ -31,13 +31,16 @@ def test_the_chernoff_interval_matches_the_reference(case):
 def test_the_centred_interval_matches_the_reference(case):
     rows = 100.0 * (np.arange(case.n) % case.clusters) - 50
     kernel = {"name": case.kernel} | ({"variance": case.variance} if case.kernel == "rbf" else {})
-    table = estimate_spectrum(rows, kernel, center=True, top=case.i, delta=case.delta).table
+    keys = {"center": True, "top": case.i, "delta": case.delta, "interval": "chernoff"}
+    table = estimate_spectrum(rows, kernel, **keys).table
     assert_relative(table[["lower", "upper"]].iloc[-1], [case.lower, case.upper], 1e-4)
 
 
 def test_the_certificates_risk_is_taken_out_of_delta():
     points = np.random.default_rng(0).standard_normal((1500, 3))
-    found = estimate_spectrum(points, solver="cholesky", top=3, tol=1e-4, delta=5e-9)
+    found = estimate_spectrum(
+        points, solver="cholesky", top=3, tol=1e-4, delta=5e-9, interval="chernoff"
+    )
     risk, table = found.info["certificate_failure"], found.table
     assert 1e-10 <= risk <= 2e-9
     ends = chernoff_interval(
