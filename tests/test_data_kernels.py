@@ -146,7 +146,7 @@ def test_merging_equal_rows_changes_nothing(distinct, n, center):
     }
     merged = estimate_spectrum(rows, gamma=0.5, **options)
     gram = partial(pairwise_kernels, metric="rbf", gamma=0.5)
-    whole = estimate_spectrum(rows, gram, **options)  # a user's function is never merged
+    whole = estimate_spectrum(rows, gram, kernel_params={}, **options)  # this is never merged
     rank = min(distinct - center, 6)
     # Only a kernel that is known to be non-negative gets the narrower centred guarantee.
     columns = ["eigenvalue", "approx_lower", "approx_upper"] + ["lower", "upper"] * (not center)

@@ -20,6 +20,8 @@ from kbpipe.empirical.units import Positions
 #: Up to this many rows, all features stay in memory. More rows are streamed.
 POOL_ROWS = 20_480
 _PROPOSALS = 96
+#: Each interval reads all the scores, so up to this many are kept.
+_HELD_SCORES = 10**7
 #: Pivots fit the pool that they came from better than the other rows, and a failed pass is dear.
 _POOL_MARGIN = 1.5
 
@@ -213,13 +215,23 @@ class _Search:
         entries = (
             problem.kernel.fast_entries if len(anchors) else lambda x, y: np.empty((len(x), 0))
         )
-        pool = None if self.streams else self.pool
+
+        def computed(block: Positions) -> Array:
+            return entries(problem.rows[block], anchors) @ coefficients
+
+        held = None
+        if not self.streams:
+            pool = self.pool
+            held = np.vstack(
+                [*self.team.map(lambda b: pool.features(b).T @ directions, pool.blocks)]
+            )
+        elif problem.n * count <= _HELD_SCORES:
+            held = np.vstack(
+                [*self.team.map(computed, row_blocks(problem.n, BLOCK_ROWS), "scores")]
+            )
 
         def training_scores(block: Positions) -> tuple[Array, Array]:
-            if pool is None:
-                products = entries(problem.rows[block], anchors) @ coefficients
-            else:
-                products = pool.features_at(block).T @ directions
+            products = computed(block) if held is None else held[block]
             diagonal = problem.diagonal[block] - 2 * products[:, -1] + offset[-1]
             return products[:, :-1] - offset[:-1], diagonal
 

@@ -5,7 +5,6 @@ import numpy as np
 from kbpipe.base.arrays import EPS, Array
 from kbpipe.base.workers import Workers, row_blocks
 from kbpipe.empirical.kernels.base import DataKernel
-from kbpipe.empirical.units import Positions
 
 BLOCK_ROWS = 1024
 
@@ -77,11 +76,7 @@ class Pool:
     def features(self, block: slice) -> Array:
         return self._features[block.start // BLOCK_ROWS][: self.pivots.rank]
 
-    def features_at(self, positions: Positions) -> Array:
-        if isinstance(positions, slice):
-            if positions in self.blocks:
-                return self.features(positions)
-            positions = np.arange(len(self.rows))[positions]
+    def features_at(self, positions: Array) -> Array:
         gathered = np.empty((self.pivots.rank, len(positions)))
         owners = positions // BLOCK_ROWS
         for owner in np.unique(owners):
