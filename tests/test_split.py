@@ -167,3 +167,28 @@ def test_the_rows_needed_give_about_the_precision():
     needed = kbpipe.estimate_spectrum(rows[:1000], top=4).rows_needed(3, 0.1, guaranteed=True)
     own = kbpipe.estimate_spectrum(rows[:needed], top=4).table.iloc[2]
     assert 0.07 < max(own.upper / own.eigenvalue - 1, 1 - own.lower / own.eigenvalue) < 0.13
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize(("error", "angle"), [(0.002, 0.2), (0.01, 0.5)])
+def test_rounding_takes_no_row_past_the_reach(error, angle):
+    signs = np.zeros(10)
+    signs[pilot_units(10, 0)] = 1, -1
+    angles, held = np.where(signs, signs * angle, np.pi / 2), 1 - abs(signs)
+    # The pilot's second direction looks shorter than it is, and the others' scores on it longer.
+    errors = np.outer(signs, held) + np.outer(held, signs) - np.outer(signs, signs)
+    matrix = np.cos(angles - angles[:, None]) + error * errors
+    keys = {"top": 2, "diagonal_bound": 1, "rounding": error, "interval": "split"}
+    table = kbpipe.estimate_spectrum(matrix, "precomputed", **keys).table
+    assert (table.eigenvalue < table.upper).all()
+
+
+def test_the_sizes_of_held_out_groups_choose_nothing():
+    rows, in_pilot = unit_rows(100, 20), np.isin(np.arange(100), pilot_units(100, 0))
+
+    def design(size):
+        groups = np.repeat(np.arange(100), np.where(in_pilot, 2, size))
+        spectrum = kbpipe.estimate_spectrum(rows[groups], "cosine", top=30, groups=groups)
+        return spectrum._inference.findings.evidence["split"].upper.design
+
+    np.testing.assert_array_equal(design(2).inverses, design(50).inverses)

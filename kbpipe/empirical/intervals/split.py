@@ -27,16 +27,17 @@ from kbpipe.empirical.intervals.splitting.directions import Directions, pilot_di
 from kbpipe.empirical.intervals.splitting.ends import lower_pencil, solve, upper_pencil
 from kbpipe.empirical.intervals.splitting.forecast import forecast
 from kbpipe.empirical.intervals.splitting.held_out import HeldOut
-from kbpipe.empirical.pilot import held_out_batches, pilot_batch
+from kbpipe.empirical.pilot import held_out_batches, pilot_batch, pilot_units
 from kbpipe.empirical.solvers.decomposition import Decomposition, Problem
 from kbpipe.empirical.solvers.envelope import envelope
+from kbpipe.empirical.units import Units
 
 #: The log(1/risk) that the designs aim at. A lower end falls to 0 far past its own, so it has two.
 _USUAL, _STRICT = 3.8, 10.0
 _STRICT_FROM = 6.5
 #: The upper end's share of δ. Its distance grows faster with log(1/risk) than the lower end's.
 _UPPER_SHARE = 2 / 3
-#: Each index has a design of its own while held-out rows × top stays below this.
+#: Each index has a design of its own while rows × top stays below this.
 _SINGLE_WORK = 10**5
 _BAND_RATIO = 1.5
 _SAMPLE_UNITS, _BATCH_ROWS = 600, 2048
@@ -69,8 +70,10 @@ class SplitEvidence:
     allowance: float
 
 
-def _band_edges(top: int, rows: int) -> Array:
-    if rows * top <= _SINGLE_WORK:
+def _band_edges(top: int, units: Units, seed: int) -> Array:
+    # The sizes of the held-out groups are data, so the count of all rows must choose nothing.
+    size = 1 if units.sizes is None else units.sizes[pilot_units(units.count, seed)].mean()
+    if units.count * size * top <= _SINGLE_WORK:
         return np.arange(top + 1)
     count = math.ceil(math.log(top, _BAND_RATIO)) + 1
     return np.unique(np.rint([0, *np.geomspace(1, top, count)])).astype(int)
@@ -84,7 +87,11 @@ def _reach(problem: Problem, directions: Directions) -> float | None:
     if square is not None and problem.kernel.non_negative:
         # A feature makes no obtuse angle with the pilot's exact mean.
         reach = min(reach, (math.sqrt(bound + square + miss**2) + miss) ** 2)
-    return (reach if problem.center else bound) + 4 * directions.noise
+    reach = reach if problem.center else bound
+    if problem.input_rounding.entry:  # scores from rounded entries may be longer than the feature
+        stretch = directions.stretch.max(initial=0.0)
+        reach = (math.sqrt(reach * (1 + stretch)) + 2 * math.sqrt(directions.noise * stretch)) ** 2
+    return reach + 4 * directions.noise
 
 
 def _study_pilot(problem: Problem, top: int, team: Workers) -> tuple[Directions, PilotSample]:
@@ -102,7 +109,7 @@ def _study_pilot(problem: Problem, top: int, team: Workers) -> tuple[Directions,
 def _gather(problem: Problem, found: Decomposition) -> SplitEvidence:
     top = min(problem.top, SPLIT_INDEX)
     batches, m = held_out_batches(problem.units, problem.seed, _BATCH_ROWS)
-    edges = _band_edges(top, problem.n)
+    edges = _band_edges(top, problem.units, problem.seed)
     with workers() as team:
         directions, sample = _study_pilot(problem, top, team)
         reach = _reach(problem, directions)
