@@ -192,3 +192,14 @@ def test_the_sizes_of_held_out_groups_choose_nothing():
         return spectrum._inference.findings.evidence["split"].upper.design
 
     np.testing.assert_array_equal(design(2).inverses, design(50).inverses)
+
+
+@pytest.mark.parametrize("size", [1e-12, 1e-7])
+def test_noise_that_no_rounding_explains_gets_no_lower_end(size):
+    rows, noise = unit_rows(300, 2), np.random.default_rng(1).standard_normal((300, 300))
+    matrix = rows @ rows.T + size * (noise + noise.T)
+    noisy = kbpipe.estimate_spectrum(matrix, "precomputed", top=4).table.lower
+    assert (noisy[2:] == 0).all()
+    assert_relative(
+        noisy[:2], kbpipe.estimate_spectrum(rows, "linear", top=4).table.lower[:2], 0.05
+    )

@@ -68,6 +68,10 @@ class SplitEvidence:
     noise: float
     stretch: Array
     allowance: float
+    #: The error of a user's matrix beyond the known rounding, as it may fall on the held-out
+    #: units, and how far it may stretch each direction that stays clear of it.
+    defect: float
+    strain: Array
 
 
 def _band_edges(top: int, units: Units, seed: int) -> Array:
@@ -125,21 +129,27 @@ def _gather(problem: Problem, found: Decomposition) -> SplitEvidence:
             upper = Measured(uppers[0].design, *held_out.bounded(uppers[0].matrices, sums, m))
     steps = np.sqrt(np.diff(directions.stretch, prepend=0) * directions.values)
     allowance = 2 * float(steps.sum()) ** 2 + 4 * directions.noise
+    rounding = directions.noise, directions.stretch, allowance
+    count = problem.units.count
+    total = 0.0 if problem.kernel.trusted else count * (found.rounding - found.input_error)
+    strain = total / (count - m) / directions.values
     return SplitEvidence(
-        m, usual, strict, upper, sample, reach, directions.noise, directions.stretch, allowance
+        m, usual, strict, upper, sample, reach, *rounding, total / m, strain[strain < 1]
     )
 
 
 def _lower(evidence: SplitEvidence, level: float, i: int) -> float:
     own = evidence.usual if level < _STRICT_FROM else evidence.strict
-    band, known = np.searchsorted(own.design.edges, i) - 1, len(evidence.stretch)
+    band, known = np.searchsorted(own.design.edges, i) - 1, len(evidence.strain)
     if i > known:
         return 0.0
     k = min(own.design.windows[band], known - i + 1)
     inverses, stretch = own.design.inverses[band], evidence.stretch[i + k - 2]
     pencil = lower_pencil(own.matrices[band], inverses, i + k - 1, k, evidence.sample.centred)
     root = math.sqrt(solve(pencil, level / evidence.m)) - math.sqrt(evidence.noise * stretch)
-    return float(max(root, 0.0) ** 2 / (1 + stretch))
+    strain = evidence.strain[i + k - 2]
+    root -= math.sqrt(evidence.defect * strain)
+    return float(max(root, 0.0) ** 2 / (1 + stretch + strain))
 
 
 def _upper(evidence: SplitEvidence, level: float, i: int) -> float:
