@@ -1,4 +1,4 @@
-"""Coverage and width of both intervals, with three real data sets as populations."""
+"""Coverage and width of the intervals, with three real data sets as populations."""
 
 import tempfile
 from collections.abc import Iterator
@@ -10,7 +10,8 @@ from sklearn.datasets import load_digits
 
 from benchmarks.datasets import diamonds
 from benchmarks.measure import Row, figures
-from kbpipe.studies.data.analyses.data_coverage import PENGUINS, measure, summarise
+from kbpipe.studies.data.analyses.data_coverage import PENGUINS, summarise
+from kbpipe.studies.data.sampling import ROWS, Resampler, over_spread
 
 
 def rows() -> Iterator[Row]:
@@ -21,9 +22,15 @@ def rows() -> Iterator[Row]:
             populations[name] = {"path": str(path)}
         for name, keys in populations.items():
             for center in (False, True):
-                found = summarise(measure(name, keys, center, 200, 0.05, seed=0))
-                row: Row = {"data": name, "centred": center}
-                for own in found.itertuples():
-                    row[f"{own.interval}_coverage"] = figures(own.coverage)
-                    row[f"{own.interval}_width"] = figures(own.width, 2)
-                yield row
+                sampler = Resampler(name, keys, center, 0.05, seed=0)
+                cases = sampler.compared(60, 60, sampler.spread(1000, ROWS, features=120))
+                ratios = over_spread(cases)
+                for own in summarise(cases).itertuples():
+                    yield {
+                        "data": name,
+                        "centred": center,
+                        "interval": own.interval,
+                        "coverage": figures(own.coverage),
+                        "width": figures(own.width, 2),
+                        "over_spread": figures(ratios[own.interval]),
+                    }

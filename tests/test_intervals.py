@@ -13,6 +13,7 @@ from kbpipe import estimate_spectrum, make_kernel
 from kbpipe.base.tail_inequalities import smallest_plausible
 from kbpipe.empirical.intervals.chernoff import chernoff_interval
 from kbpipe.studies.data.analyses import data_coverage
+from kbpipe.studies.data.sampling import Resampler
 
 GAUSSIAN = make_kernel("gaussian", gamma=0.5)
 
@@ -54,7 +55,7 @@ def test_the_certificates_risk_is_taken_out_of_delta():
 
 @pytest.mark.parametrize("center", [False, True])
 def test_coverage_on_the_penguins(center):
-    cases = data_coverage.measure("penguins", data_coverage.PENGUINS, center, 100, 0.05, seed=1)
+    cases = Resampler("penguins", data_coverage.PENGUINS, center, 0.05, seed=1).cases(100)
     coverage = data_coverage.summarise(cases).set_index("interval").coverage
     assert coverage.guaranteed >= 0.95 and 0.92 <= coverage.approximate <= 0.98
 

@@ -2,26 +2,87 @@
 
 from collections.abc import Iterator
 
+import pandas as pd
+from scipy.special import ndtri
+
 from kbpipe.io.results import Results
-from kbpipe.studies.verdicts import Claim, coverage_claim, within
+from kbpipe.studies.coverage import FALSE_ALARM
+from kbpipe.studies.data.sampling import over_spread
+from kbpipe.studies.verdicts import COVERAGE, Claim, at_most, coverage_claim, covers, within
+
+_GUARANTEED, _APPROXIMATE = "docs/guaranteed.md", "docs/approximate.md"
+_DEPENDENCE = "docs/dependence.md"
 
 
 def claims(results: Results) -> Iterator[Claim]:
-    cases = results.parts("data_coverage")["cases"]
-    for centred, rows in cases.groupby("centred"):
-        kind = "centred" if centred else "uncentred"
-        claim = f"The guaranteed interval covers the {kind} spectrum of the penguins"
-        yield coverage_claim(
-            f"guaranteed_{kind}", "Section 9", claim, rows[rows.interval == "guaranteed"]
-        )
-        near = rows[rows.interval == "approximate"]
-        delta = near.delta.iloc[0]
-        yield within(
-            f"approximate_{kind}",
-            "Section 9",
-            f"The approximate interval covers the {kind} spectrum at about its nominal level",
-            "mean coverage of the top 20",
-            1 - (near.misses / near.replicates).mean(),
-            max(0.97 - delta, 0),
-            min(1.03 - delta, 1),
-        )
+    for centred, rows in results.parts("data_coverage")["cases"].groupby("centred"):
+        yield from _penguins("centred" if centred else "uncentred", rows)
+    attacks = results.parts("data_attacks")["cases"]
+    delta = attacks.delta.iloc[0]
+    yield at_most(
+        "attacks",
+        _GUARANTEED,
+        f"At δ = {delta:g} the guaranteed interval covers flat spectra, rare clusters, a sorted "
+        "file, a low rank and groups",
+        f"largest miss rate in {len(attacks)} cases of {attacks.replicates.min()} samples",
+        (attacks.misses / attacks.replicates).max(),
+        delta,
+    )
+    yield from _scenarios(results.parts("data_scenarios"))
+
+
+def _penguins(kind: str, rows: pd.DataFrame) -> Iterator[Claim]:
+    claim = f"The guaranteed interval covers the {kind} spectrum of the penguins"
+    is_near = rows.interval == "approximate"
+    yield coverage_claim(f"guaranteed_{kind}", "Section 9", claim, rows[~is_near])
+    near = rows[is_near]
+    delta, replicates = near.delta.iloc[0], near.replicates.iloc[0]
+    # The binomial allowance of one index, since all of them may miss together.
+    allowance = -ndtri(FALSE_ALARM) * (delta * (1 - delta) / replicates) ** 0.5
+    yield within(
+        f"approximate_{kind}",
+        "Section 9",
+        f"The approximate interval covers the {kind} spectrum at about its nominal level",
+        "mean coverage of the top 20",
+        1 - (near.misses / near.replicates).mean(),
+        max(round(0.97 - delta - allowance, 2), 0),
+        min(round(1.03 - delta + allowance, 2), 1),
+    )
+    ratios = over_spread(rows)
+    yield at_most(
+        f"sharper_{kind}",
+        _GUARANTEED,
+        f"The default interval is narrower than chernoff's for the {kind} penguins",
+        f"{ratios.guaranteed:.2g} and {ratios.chernoff:.2g} times the real 95% spread; their ratio",
+        ratios.guaranteed / ratios.chernoff,
+        0.8,
+    )
+
+
+def _scenarios(parts: dict[str, pd.DataFrame]) -> Iterator[Claim]:
+    claim = "The approximate 95% interval covers at least 90% at ties and for a fair coin"
+    yield coverage_claim("ties", _APPROXIMATE, claim, _at_twice_delta(parts["ties"]))
+    tails = parts["tails"]
+    yield within(
+        "heavy_tails",
+        _APPROXIMATE,
+        "Heavy tails, where the approximate interval covers too little, are flagged",
+        f"coverage from {1 - (tails.misses / tails.replicates).max():.0%}; least share flagged",
+        (tails.flagged / tails.replicates).min(),
+        0.8,
+        1,
+    )
+    dependent = parts["dependent"]
+    claim = "With groups or series, the approximate 95% interval covers at least 90%"
+    keyed, plain = dependent[dependent.keyed], dependent[~dependent.keyed]
+    yield coverage_claim("dependent_rows", _DEPENDENCE, claim, _at_twice_delta(keyed))
+    claim = "Without those keys, it covers dependent rows less than 90% of the time"
+    yield coverage_claim("dependence_ignored", _DEPENDENCE, claim, _at_twice_delta(plain))._replace(
+        criterion=f"each scenario fails this: {COVERAGE}",
+        holds=not any(covers(own) for _, own in _at_twice_delta(plain).groupby("scenario")),
+    )
+
+
+def _at_twice_delta(cases: pd.DataFrame) -> pd.DataFrame:
+    """An approximate interval is allowed to miss twice as often as it says."""
+    return cases.assign(delta=2 * cases.delta)

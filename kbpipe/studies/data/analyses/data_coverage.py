@@ -1,15 +1,11 @@
-"""Coverage and width of the intervals from data, on populations whose spectrum is exact."""
+"""Coverage and width of the intervals from data, with the penguins as the population."""
 
-import warnings
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from kbpipe.api.estimate import estimate_spectrum
-from kbpipe.base.errors import KbpipeWarning
 from kbpipe.io.results import Results
-from kbpipe.known.kernels.population import Population
+from kbpipe.studies.data.sampling import ROWS, Resampler
 
 PENGUINS = {
     "path": "kbpipe:penguins.csv",
@@ -17,44 +13,22 @@ PENGUINS = {
     "drop_missing": True,
     "standardize": True,
 }
-_ROWS, _TOP = 1000, 20
+#: For each n, the samples of the default interval and of `chernoff`. A width needs only a few.
+_SAMPLES = {250: (2, 2), ROWS: (10, 30), 4000: (2, 2)}
 
 
 def compute(results: Results, settings: dict[str, Any]) -> dict[str, pd.DataFrame]:
-    cases = pd.concat(
-        measure("penguins", PENGUINS, center, 60, settings["delta"], settings["seed"])
+    samplers = [
+        Resampler("penguins", PENGUINS, center, settings["delta"], settings["seed"])
         for center in (False, True)
-    )
-    return {"cases": cases, "interval_coverage": summarise(cases)}
-
-
-def measure(
-    name: str, keys: dict[str, Any], center: bool, replicates: int, delta: float, seed: int
-) -> pd.DataFrame:
-    """For each index of an RBF population: the misses and the mean widths of both intervals."""
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", KbpipeWarning)  # only the top of the spectrum is used
-        population = Population(kernel="rbf", center=center, **keys)
-    truth, i = population.true_eigenvalues(_TOP), np.arange(1, _TOP + 1)
-    samples = (
-        population.rows[population.sample(_ROWS, seed, k).astype(int)] for k in range(replicates)
-    )
-    tables = [
-        estimate_spectrum(rows, top=_TOP, center=center, delta=delta).table for rows in samples
     ]
-    intervals = {
-        kind: [np.array([table[prefix + side] for table in tables]) for side in ("lower", "upper")]
-        for kind, prefix in (("guaranteed", ""), ("approximate", "approx_"))
-    }
-    shared = {"data": name, "centred": center, "i": i, "replicates": replicates, "delta": delta}
-    return pd.concat(
-        pd.DataFrame(shared).assign(
-            interval=kind,
-            misses=((truth < lower) | (truth > upper)).sum(axis=0),
-            width=(upper - lower).mean(axis=0) / truth,
-        )
-        for kind, (lower, upper) in intervals.items()
-    )
+    sizes = pd.concat(
+        sampler.compared(default, chernoff, sampler.spread(300, n, features=50), n)
+        for sampler in samplers
+        for n, (default, chernoff) in _SAMPLES.items()
+    ).reset_index(drop=True)
+    cases = sizes[sizes.n == ROWS]
+    return {"sizes": sizes, "cases": cases, "interval_coverage": summarise(cases)}
 
 
 def summarise(cases: pd.DataFrame) -> pd.DataFrame:
