@@ -1,6 +1,7 @@
 """Coverage of the approximate interval at ties, with heavy tails, and for dependent rows."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import pandas as pd
 
@@ -14,7 +15,8 @@ _SAMPLES = 400
 def rows() -> Iterator[Row]:
     ties = [scenarios.equal(), scenarios.sphere(), scenarios.coin()]
     tails = [make(n) for make in (scenarios.lognormal, scenarios.student) for n in (200, 1000)]
-    for scenario in ties + tails:
+    normal = [replace(scenarios.equal(n, count=1, top=1), name="normal") for n in (200, 1000)]
+    for scenario in ties + normal + tails:
         yield _summary(trial(scenario, _SAMPLES, seed=0))
     for scenario in (scenarios.groups(), scenarios.autoregressive()):
         both = with_and_without_key(scenario, _SAMPLES, seed=0)
