@@ -8,10 +8,13 @@ from scipy.special import ndtri
 from kbpipe.io.results import Results
 from kbpipe.studies.coverage import FALSE_ALARM
 from kbpipe.studies.data.sampling import over_spread
-from kbpipe.studies.verdicts import COVERAGE, Claim, at_most, coverage_claim, covers, within
+from kbpipe.studies.verdicts import Claim, at_most, coverage_claim, covers, within
 
 _GUARANTEED, _APPROXIMATE = "docs/guaranteed.md", "docs/approximate.md"
 _DEPENDENCE = "docs/dependence.md"
+#: The miss rate allowed to an approximate 95% interval in the hard cases.
+_ALLOWED = 0.1
+_TOO_OFTEN = f"miss rate significantly above {_ALLOWED:.0%} (binomial test, {FALSE_ALARM:.1%})"
 
 
 def claims(results: Results) -> Iterator[Claim]:
@@ -61,7 +64,7 @@ def _penguins(kind: str, rows: pd.DataFrame) -> Iterator[Claim]:
 
 def _scenarios(parts: dict[str, pd.DataFrame]) -> Iterator[Claim]:
     claim = "The approximate 95% interval covers at least 90% at ties and for a fair coin"
-    yield coverage_claim("ties", _APPROXIMATE, claim, _at_twice_delta(parts["ties"]))
+    yield _coverage("ties", _APPROXIMATE, claim, parts["ties"])
     tails = parts["tails"]
     yield within(
         "heavy_tails",
@@ -75,14 +78,19 @@ def _scenarios(parts: dict[str, pd.DataFrame]) -> Iterator[Claim]:
     dependent = parts["dependent"]
     claim = "With groups or series, the approximate 95% interval covers at least 90%"
     keyed, plain = dependent[dependent.keyed], dependent[~dependent.keyed]
-    yield coverage_claim("dependent_rows", _DEPENDENCE, claim, _at_twice_delta(keyed))
+    yield _coverage("dependent_rows", _DEPENDENCE, claim, keyed)
     claim = "Without those keys, it covers dependent rows less than 90% of the time"
-    yield coverage_claim("dependence_ignored", _DEPENDENCE, claim, _at_twice_delta(plain))._replace(
-        criterion=f"each scenario fails this: {COVERAGE}",
-        holds=not any(covers(own) for _, own in _at_twice_delta(plain).groupby("scenario")),
+    yield _coverage("dependence_ignored", _DEPENDENCE, claim, plain)._replace(
+        criterion=f"in each scenario, a {_TOO_OFTEN}",
+        holds=not any(covers(own.assign(delta=_ALLOWED)) for _, own in plain.groupby("scenario")),
     )
 
 
-def _at_twice_delta(cases: pd.DataFrame) -> pd.DataFrame:
-    """An approximate interval is allowed to miss twice as often as it says."""
-    return cases.assign(delta=2 * cases.delta)
+def _coverage(id: str, source: str, claim: str, cases: pd.DataFrame) -> Claim:
+    coverage = 1 - cases.misses / cases.replicates
+    measured = (
+        f"coverage from {coverage.min():.0%} to {coverage.max():.0%}, "
+        f"in {len(cases)} cases of {cases.replicates.min()} samples"
+    )
+    holds = covers(cases.assign(delta=_ALLOWED))
+    return Claim(id, source, claim, measured, f"no {_TOO_OFTEN}", holds)

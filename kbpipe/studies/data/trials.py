@@ -2,6 +2,7 @@
 
 import warnings
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,12 +18,12 @@ def trial(scenario: Scenario, replicates: int, seed: int) -> pd.DataFrame:
     """Counts for each index. `flagged` counts the flags that put the interval in doubt."""
     generator, truth = np.random.default_rng(seed), scenario.truth
     # These are the quickest way to the approximate interval, which depends on neither.
-    keys = scenario.keywords | {"interval": "chernoff", "solver": "cholesky", "delta": DELTA}
+    keys: dict[str, Any] = {"interval": "chernoff", "solver": "cholesky", "delta": DELTA}
     counts = np.zeros((2, len(truth)), dtype=int)
     for _ in range(replicates):
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", KbpipeWarning)  # such rows are odd on purpose
-            spectrum = estimate_spectrum(scenario.draw(generator), **keys)
+            spectrum = estimate_spectrum(scenario.draw(generator), **scenario.keywords, **keys)
         table = spectrum.table
         missed = ~((table.approx_lower <= truth) & (truth <= table.approx_upper))
         doubted = table.flag.str.contains("few_rows|few_units|heavy_tails", na=False)
