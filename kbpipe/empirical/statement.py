@@ -3,6 +3,7 @@
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from kbpipe.base.matrices import SAVED_ROUNDING
 from kbpipe.empirical.findings import Findings
 from kbpipe.empirical.intervals.guaranteed import Guaranteed
 from kbpipe.empirical.intervals.method import NO_BOUND
@@ -105,6 +106,9 @@ def _guarantee(
     reasons = [
         text for text, applies in conditions.items() if applies and not kernel.tuned_on_pilot
     ]
+    coarse = findings.moments.input_error > SAVED_ROUNDING * abs(findings.moments.trace)
+    if coarse and "split" in guaranteed.methods:
+        reasons.append("The split interval allows for the matrix's rounding, but without a proof.")
     if kernel.diagonal_bound is None:
         lower = "conditional" if reasons else "proved"
         return "none", lower, [NO_BOUND, f"There is no upper end, but lower is {lower}.", *reasons]

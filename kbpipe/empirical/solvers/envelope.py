@@ -23,4 +23,4 @@ def envelope(problem: Problem, found: Decomposition, most: int) -> Envelope:
     tails = np.append(ceilings[1:], ceilings[-1] * (len(ceilings) < problem.n))[:scored]
     errors = np.maximum.accumulate(found.errors[:scored])
     last = int(np.argmin(tails + 2 * errors))
-    return Envelope(last + 1, float(tails[last]), float(errors[last]))
+    return Envelope(last + 1, max(float(tails[last]), found.rounding), float(errors[last]))
