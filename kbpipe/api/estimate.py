@@ -77,6 +77,7 @@ def estimate_spectrum(
     simultaneous: bool = False,
     interval: str = "auto",
     ridge: float | Sequence[float] = 1e-3,
+    noise: float | None = None,
     leftover: float = 0.05,
     precision: float = 0.1,
     solver: str = "auto",
@@ -142,6 +143,8 @@ def estimate_spectrum(
         The method of the guaranteed interval; "auto" takes the best of all.
     ridge, leftover, precision
         Where the answers give the effective dimension, a rank and the rows needed.
+    noise
+        A Gaussian process's noise variance σ². It gives the information gain, and the ridge σ²/n.
     solver, tol, max_rank, max_passes
         The solver, the largest numerical_error/eigenvalue wanted, and the solvers' budgets.
     seed

@@ -20,7 +20,16 @@ Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
 #: Keys that are younger than users' kernels. A kernel that has one as a parameter keeps it.
-_YIELDING = {"interval", "missing", "rounding", "kernel_params", "groups", "series", "tune_on"}
+_YIELDING = {
+    "interval",
+    "missing",
+    "rounding",
+    "kernel_params",
+    "groups",
+    "series",
+    "tune_on",
+    "noise",
+}
 
 
 class _Accepted(NamedTuple):

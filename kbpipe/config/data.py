@@ -152,6 +152,9 @@ class Questions(Strict):
     ridge: Annotated[list[Scale], BeforeValidator(as_list)] = Field(
         default=[1e-3], description="where to give the effective dimension"
     )
+    noise: Scale | None = Field(
+        default=None, description="a Gaussian process's noise variance, for the information gain"
+    )
     leftover: Probability = Field(
         default=0.05, description="give the rank that leaves this share of the trace"
     )

@@ -69,7 +69,14 @@ def fit_setting(setting: Setting, options: Request) -> tuple[Findings, Model]:
     if options.standardize:
         kernel = Scaled(kernel, setting.scaling, tuple(prepared.facts.columns))
     model = Model(
-        problem, kernel, prepared.choice, scaling, prepared.row_numbers, projection, regression
+        problem,
+        found,
+        kernel,
+        prepared.choice,
+        scaling,
+        prepared.row_numbers,
+        projection,
+        regression,
     )
     return findings, model
 

@@ -9,7 +9,7 @@ from kbpipe.base.arrays import Array
 from kbpipe.empirical.answers.filter import spectral_coefficients
 from kbpipe.empirical.kernels.base import DataKernel
 from kbpipe.empirical.kernels.scaled import Scaling
-from kbpipe.empirical.solvers.decomposition import Problem, Projection
+from kbpipe.empirical.solvers.decomposition import Decomposition, Problem, Projection
 from kbpipe.io.prepare import ColumnChoice
 
 
@@ -25,6 +25,7 @@ class Regression:
 @dataclass(frozen=True)
 class Model:
     problem: Problem
+    found: Decomposition
     #: The kernel as fitted, for rows as they are read.
     kernel: DataKernel
     choice: ColumnChoice
