@@ -76,7 +76,7 @@ def estimate_spectrum(
     delta: float | None = None,
     simultaneous: bool = False,
     interval: str = "auto",
-    ridge: float | Sequence[float] = 1e-3,
+    ridge: float | Sequence[float] | None = None,
     noise: float | None = None,
     leftover: float = 0.05,
     precision: float = 0.1,
@@ -142,7 +142,8 @@ def estimate_spectrum(
     interval
         The method of the guaranteed interval; "auto" takes the best of all.
     ridge, leftover, precision
-        Where the answers give the effective dimension, a rank and the rows needed.
+        Where the answers give the effective dimension, a rank and the rows needed. Without
+        `ridge` or `noise`, the ridge is 0.001.
     noise
         A Gaussian process's noise variance σ². It gives the information gain, and the ridge σ²/n.
     solver, tol, max_rank, max_passes

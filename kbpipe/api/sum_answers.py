@@ -1,15 +1,59 @@
 """The methods of a `Spectrum` that sum over its eigenvalues, or fit a law to them."""
 
 import warnings
+from contextlib import suppress
+from functools import cached_property
+
+import pandas as pd
 
 from kbpipe.api.fitted import Fitted
 from kbpipe.base.errors import KbpipeWarning
-from kbpipe.empirical.answers import components, totals
+from kbpipe.base.limits import DENSE_ROWS
+from kbpipe.empirical.answers import components, sums, totals
 from kbpipe.empirical.answers.decay import Decay, decay
 from kbpipe.empirical.answers.estimate import Estimate
+from kbpipe.empirical.answers.whole import WholeSpectrum, exact_spectrum, whole_spectrum
+
+#: An estimated rank whose ends differ by more than this factor is computed exactly.
+_VAGUE_RANK = 1.25
+#: The solver's own values answer where they enclose a sum within this share of itself.
+_CLOSE = 1e-6
 
 
 class SumAnswers(Fitted):
+    @cached_property
+    def _whole(self) -> WholeSpectrum:
+        return whole_spectrum(self._inference.findings, self._model)
+
+    def summary(self, truncation: int | None = None) -> pd.DataFrame:
+        """Sums over the whole spectrum: this matrix's values, and intervals for the population's.
+
+        Past 2,000 rows, the first call may have to compute further eigenvalues.
+
+        Parameters
+        ----------
+        truncation
+            How many eigenvalues the truncated Vendi score keeps; by default `top`.
+
+        Returns
+        -------
+        DataFrame
+            A row for each `quantity`. `value` and `numerical_error` are this matrix's. `estimate`
+            and the approximate ends `lower` and `upper` are the population's; where `flag` says
+            unsettled, there is no upper end. `parameter` is the ridge, noise or truncation.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> from kbpipe import estimate_spectrum
+        >>> rows = np.random.default_rng(0).standard_normal(500)
+        >>> table = estimate_spectrum(rows, gamma=0.5, top=8).summary().set_index("quantity")
+        >>> table.loc["vendi", ["value", "lower", "upper"]].astype(float).round(1).tolist()
+        [3.0, 2.7, 3.2]
+        """
+        truncation = sums.checked_truncation(self._inference, truncation)
+        return sums.summary(self._inference, self._whole, truncation)
+
     def variance_share(self, q: int) -> Estimate:
         """The share of the total variance that the leading components hold.
 
@@ -23,7 +67,7 @@ class SumAnswers(Fitted):
         Estimate
             This matrix's share, with approximate limits on the population's. It is a number with
             `lower` and `upper`, and unpacks as (value, lower, upper). Its `estimate` is the share
-            without its bias, on which the interval is centred.
+            without its bias, and its `flag` names any reason to doubt the ends.
 
         Examples
         --------
@@ -58,7 +102,16 @@ class SumAnswers(Fitted):
         >>> spectrum.rank_limits(0.05)
         (4, 4)
         """
-        return totals.rank_limits(self._inference, leftover)
+        with suppress(totals.RankUnknown):
+            least, enough = totals.rank_limits(self._inference, leftover)
+            if least == enough:
+                return least, enough
+        least, enough = totals.rank_limits(self._inference, leftover, self._whole)
+        exact_is_possible = self._whole.quadrature and self._inference.moments.n <= DENSE_ROWS
+        if enough > _VAGUE_RANK * least and exact_is_possible:
+            self._whole = exact_spectrum(self._model)
+            return totals.rank_limits(self._inference, leftover, self._whole)
+        return least, enough
 
     def rank_leaving(self, leftover: float) -> int:
         """How many components a low-rank approximation of this matrix needs.
@@ -84,7 +137,9 @@ class SumAnswers(Fitted):
         """
         least, enough = self.rank_limits(leftover)
         if least < enough:
-            message = f"A rank of {enough} is enough, but {least} may be; lower tol or raise top."
+            message = (
+                f"A rank of {enough} is enough, but {least} may be, within the numerical error."
+            )
             warnings.warn(message, KbpipeWarning, stacklevel=2)
         return enough
 
@@ -99,7 +154,7 @@ class SumAnswers(Fitted):
         Returns
         -------
         Estimate
-            Its limits cover the numerical error only.
+            Its ends cover the numerical error only; `summary` has the population's.
 
         Examples
         --------
@@ -110,7 +165,9 @@ class SumAnswers(Fitted):
         >>> round(spectrum.effective_dimension(0.01), 2)
         4.97
         """
-        return totals.effective_dimension(self._inference, ridge)
+        first = totals.dimension_ends(self._inference, ridge, None)
+        whole = None if first.upper - first.lower <= _CLOSE * first.lower else self._whole
+        return totals.effective_dimension(self._inference, ridge, whole)
 
     def decay(self) -> Decay:
         """Whether the eigenvalues fall polynomially or exponentially, and how fast.
@@ -118,8 +175,9 @@ class SumAnswers(Fitted):
         Returns
         -------
         Decay
-            `law`, and its `rate` with the approximate limits `lower` and `upper`. The law is
-            "unclear" where both fit or neither does, or fewer than four eigenvalues are resolved.
+            `law`, and its `rate` with the approximate ends `lower` and `upper`, fitted from the
+            index `first` to `last`. The law is "unclear" where both fit or neither does, later
+            eigenvalues contradict it, or fewer than four are resolved.
 
         Examples
         --------

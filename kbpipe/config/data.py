@@ -22,6 +22,7 @@ from kbpipe.config.fields import (
 )
 from kbpipe.config.methods import DATA_SOLVERS, INTERVALS
 
+DEFAULT_RIDGE = 1e-3
 DEFAULT_DELTA = 0.05
 #: Stands for the column's name under `groups` where Python gives the labels themselves.
 GIVEN_LABELS = "the labels given"
@@ -149,8 +150,9 @@ class Questions(Strict):
     simultaneous: bool = Field(
         default=False, description="make the intervals hold for all indices at once"
     )
-    ridge: Annotated[list[Scale], BeforeValidator(as_list)] = Field(
-        default=[1e-3], description="where to give the effective dimension"
+    ridge: Annotated[list[Scale], BeforeValidator(as_list)] | None = Field(
+        default=None,
+        description=f"where to give the effective dimension; {DEFAULT_RIDGE} without this or noise",
     )
     noise: Scale | None = Field(
         default=None, description="a Gaussian process's noise variance, for the information gain"
@@ -161,6 +163,12 @@ class Questions(Strict):
     precision: Probability = Field(
         default=0.1, description="give the rows needed for this relative precision"
     )
+
+    def ridges(self, n: int) -> list[float]:
+        """Those given, then noise/n. The default serves only where neither is given."""
+        if self.noise is None:
+            return [DEFAULT_RIDGE] if self.ridge is None else self.ridge
+        return list(dict.fromkeys([*(self.ridge or []), self.noise / n]))
 
 
 class DataOptions(Questions, SolverOptions, RowOptions):

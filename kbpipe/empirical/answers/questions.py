@@ -62,7 +62,7 @@ def _questions(inference: Inference) -> Iterator[tuple[str, Callable[[], str]]]:
             map(str, dict.fromkeys(totals.rank_limits(inference, options.leftover)))
         ),
     )
-    for ridge in options.ridge:
+    for ridge in options.ridges(inference.moments.n):
         yield f"effective dimension at ridge {ridge:g}", partial(dimension, ridge)
     for i in shown:
         yield (

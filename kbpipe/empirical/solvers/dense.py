@@ -18,9 +18,7 @@ def dense_decomposition(problem: Problem, may_give_up: bool = False) -> Decompos
     whole = whole_matrix(problem.kernel, rows, problem.center, given, shares)
     if whole.indefinite and problem.every_vector:
         raise InputError("target: a ridge fit needs Euclidean distances, and these are not")
-    matrix = whole.entries
-    matrix *= np.sqrt(shares)
-    matrix *= np.sqrt(shares)[:, None]
+    matrix = _weighted(whole, shares)
     values, vectors = _eigenpairs(matrix, problem, problem.every_vector or whole.indefinite)
     if len(rows) < n:
         # Each repeat of a row adds an eigenvalue that is exactly 0.
@@ -28,8 +26,7 @@ def dense_decomposition(problem: Problem, may_give_up: bool = False) -> Decompos
         vectors = np.pad(vectors, ((0, 0), (0, max(problem.components - len(values), 0))))
         if len(values) == len(rows):  # the zeros go before any noise below 0, which has no scores
             values = np.sort(np.pad(values, (0, n - len(rows))))[::-1]
-    scale = problem.mean_diagonal if problem.kernel.trusted else whole.scale
-    rounding = rounding_error(n, abs(values).max(), scale, problem.roundings)
+    rounding = _rounding(problem, whole, values)
     error = rounding + whole.defect + given.norm
     # With a negative part, the sums over the spectrum are those of the positive part.
     diagonal = vectors**2 @ np.maximum(values, 0) / weights if whole.indefinite else None
@@ -43,6 +40,30 @@ def dense_decomposition(problem: Problem, may_give_up: bool = False) -> Decompos
     _remark_on_rounding(problem, whole, found, rounding)
     _remark_on_definiteness(problem, whole, found)
     return found
+
+
+def every_eigenvalue(problem: Problem) -> tuple[Array, float]:
+    """All n, decreasing, and their error. Without vectors, they take far less time and room."""
+    from scipy.linalg import eigvalsh
+
+    rows, _, shares = _distinct_rows(problem)
+    whole = whole_matrix(problem.kernel, rows, problem.center, problem.input_rounding, shares)
+    values = eigvalsh(_weighted(whole, shares).T, overwrite_a=True, check_finite=False)
+    error = _rounding(problem, whole, values) + whole.defect + problem.input_rounding.norm
+    return np.sort(np.pad(values, (0, problem.n - len(rows))))[::-1], error
+
+
+def _weighted(whole: WholeMatrix, shares: Array) -> Array:
+    """In place."""
+    matrix = whole.entries
+    matrix *= np.sqrt(shares)
+    matrix *= np.sqrt(shares)[:, None]
+    return matrix
+
+
+def _rounding(problem: Problem, whole: WholeMatrix, values: Array) -> float:
+    scale = problem.mean_diagonal if problem.kernel.trusted else whole.scale
+    return rounding_error(problem.n, abs(values).max(), scale, problem.roundings)
 
 
 def _remark_on_rounding(

@@ -16,7 +16,7 @@ _TILE = 512
 _MOST_BLOCKS = 4
 
 
-def _apply(problem: Problem, vectors: Array, team: Workers, label: str) -> Array:
+def kernel_times(problem: Problem, vectors: Array, team: Workers, label: str) -> Array:
     """K·vectors. Each tile above the diagonal is made once and used twice."""
     blocks, rows = row_blocks(problem.n, _TILE), problem.rows
     result = np.zeros_like(vectors)
@@ -68,7 +68,7 @@ def krylov_decomposition(problem: Problem, may_give_up: bool = False) -> Decompo
                 changes = np.zeros(width)  # the space is invariant
                 break
             inputs = np.column_stack([roots * centred(block), shares])
-            image = _apply(problem, inputs, team, f"pass {done}")
+            image = kernel_times(problem, inputs, team, f"pass {done}")
             image, row_means = roots * image[:, :-1], image[:, -1]
             basis = np.hstack([basis, block])
             images = np.hstack([images, centred(image)])

@@ -1,0 +1,163 @@
+"""The sums over a spectrum: each one's value, and how sampling moves it."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from kbpipe.base.arrays import Array, ratio
+from kbpipe.empirical.answers.expansion import Expansion, log_differences
+from kbpipe.empirical.answers.levels import Levels
+
+
+class Sampling(NamedTuple):
+    """The estimate is the value plus `bias`. The standard error comes from `weights`."""
+
+    weights: Array
+    bias: float
+    #: How much further the lower and the upper end reach, since the bias may be larger.
+    below: float = 0.0
+    above: float = 0.0
+    leverage: float = 0.0
+    unscored: float = 0.0
+
+
+class Quantity(NamedTuple):
+    name: str
+    value: Callable[[Levels], float]
+    sampling: Callable[[Expansion], Sampling]
+    parameter: float = math.nan
+    #: Whether the quantity is the exponential of what the two functions describe.
+    exponential: bool = False
+    #: What those functions cannot exceed.
+    most: float = math.inf
+
+
+def _concave(cells: Expansion, slopes: Array, differences: Array, ridge: float) -> Sampling:
+    weights, losses = cells.weights(slopes), cells.losses(differences)
+    bias = float(losses.sum()) + cells.centring(weights)
+    leverage, unscored = cells.leverage(losses, ridge), cells.unscored_share(losses)
+    return Sampling(weights, bias, 0.0, bias, leverage, unscored)
+
+
+def trace() -> Quantity:
+    def sampling(cells: Expansion) -> Sampling:
+        weights = np.ones(len(cells.moments.means))
+        return Sampling(weights, cells.centring(weights))
+
+    return Quantity("trace", lambda spectrum: spectrum.trace, sampling)
+
+
+def effective_dimension(ridge: float) -> Quantity:
+    def value(spectrum: Levels) -> float:
+        return float(spectrum.counts @ (spectrum.values / (spectrum.values + ridge)))
+
+    def sampling(cells: Expansion) -> Sampling:
+        inverses = 1 / (cells.values + ridge)
+        removed = ridge * inverses
+        differences = -np.outer(removed, inverses) * np.add.outer(inverses, inverses)
+        return _concave(cells, removed * inverses, differences, ridge)
+
+    return Quantity("effective_dimension", value, sampling, ridge)
+
+
+def information_gain(noise: float, n: int) -> Quantity:
+    ridge = noise / n
+
+    def value(spectrum: Levels) -> float:
+        return float(spectrum.counts @ np.log1p(spectrum.values / ridge)) / 2
+
+    def sampling(cells: Expansion) -> Sampling:
+        inverses = 1 / (cells.values + ridge)
+        return _concave(cells, inverses / 2, -np.outer(inverses, inverses) / 2, ridge)
+
+    return Quantity("information_gain", value, sampling, noise)
+
+
+def _entropy(spectrum: Levels) -> float:
+    shares = spectrum.values / spectrum.trace
+    return float(spectrum.counts @ (shares * -np.log(shares))) + 0.0
+
+
+def _normalising(cells: Expansion, weights: Array) -> float:
+    """The bias that an entropy gets from dividing by the sample's own trace."""
+    relative = np.ones(len(weights)) / cells.masses.sum()
+    return cells.covariance(weights - relative / 2, relative)
+
+
+def _entropy_sampling(cells: Expansion) -> Sampling:
+    total = cells.masses.sum()
+    surprises = -np.log(cells.values / total)
+    slopes = (surprises - cells.masses @ surprises / total) / total
+    found = _concave(cells, slopes, -log_differences(cells.values) / total, 0.0)
+    bias = found.bias + _normalising(cells, found.weights)
+    return found._replace(bias=bias, below=max(-bias, 0), above=max(bias, 0))
+
+
+def entropy() -> Quantity:
+    return Quantity("entropy", _entropy, _entropy_sampling)
+
+
+def vendi() -> Quantity:
+    return Quantity("vendi", _entropy, _entropy_sampling, exponential=True)
+
+
+def _truncated_entropy(spectrum: Levels, t: int) -> float:
+    ranks = np.unique(np.minimum([0, *np.cumsum(spectrum.counts), t], t))
+    masses, counts = np.diff(spectrum.leading_sums(ranks)), np.diff(ranks)
+    raised = masses / counts + (spectrum.trace - masses.sum()) / t
+    return _entropy(Levels(raised[raised > 0], counts[raised > 0]))
+
+
+def _truncated_sampling(cells: Expansion, t: int) -> Sampling:
+    total, inside = cells.masses.sum(), cells.starts < t
+    lift = cells.masses[~inside].sum() / t
+    raised = cells.values + lift
+    surprises = -np.log(raised / total)
+    surprises[~inside] = cells.counts[inside] @ surprises[inside] / t
+    slopes = (surprises - cells.masses @ surprises / total) / total
+    within = -log_differences(raised) / total * np.outer(inside, inside)
+    # Eigenvalues on the two sides of the cut repel, by no more than their noise.
+    gaps = np.subtract.outer(cells.values, cells.values)
+    noise = cells.variances / np.outer(cells.counts, cells.counts)
+    across = np.subtract.outer(slopes, slopes) * ratio(gaps, gaps**2 + noise)
+    across *= np.not_equal.outer(inside, inside)
+    weights, losses = cells.weights(slopes), cells.losses(within + across)
+    bias = float(losses.sum()) + cells.centring(weights) + _normalising(cells, weights)
+    below, above = (
+        float(cells.losses(np.maximum(s * (within + across), 0)).sum()) for s in (1, -1)
+    )
+    leverage = cells.leverage(losses * inside, lift)
+    return Sampling(weights, bias, -below, -above, leverage, cells.unscored_share(losses * inside))
+
+
+def truncated_vendi(t: int) -> Quantity:
+    value, sampling = partial(_truncated_entropy, t=t), partial(_truncated_sampling, t=t)
+    return Quantity("truncated_vendi", value, sampling, t, exponential=True, most=math.log(t))
+
+
+def _log_participation(spectrum: Levels) -> float:
+    return -math.log(spectrum.counts @ (spectrum.values / spectrum.trace) ** 2)
+
+
+def _participation_sampling(cells: Expansion) -> Sampling:
+    """Σλ² has an unbiased estimate, which leaves out each unit's product with itself."""
+    moments, total, squares = cells.moments, cells.masses.sum(), cells.masses @ cells.values
+    n, own, centring = max(moments.units, 4), moments.cross.sum(), moments.centring.sum()
+    unbiased = (n * squares - own) / (n - 1)
+    if centring:
+        unbiased = (n * squares - n * (own - centring**2 / (n - 1)) / (n - 2)) / (n - 3)
+    weights = cells.weights(2 / total - 2 * cells.values / squares)
+    if unbiased < squares / n**0.5 or moments.units < 4:  # the units barely overlap
+        return Sampling(weights, 0.0, leverage=1.0)
+    ones = np.ones(len(weights))
+    squared_trace = (total + cells.centring(ones)) ** 2 - cells.covariance(ones, ones)
+    bias = math.log(max(squared_trace / total**2, 1 / n) * squares / unbiased)
+    return Sampling(weights * squares / unbiased, bias)
+
+
+def participation_ratio() -> Quantity:
+    name = "participation_ratio"
+    return Quantity(name, _log_participation, _participation_sampling, exponential=True)

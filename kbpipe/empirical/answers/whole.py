@@ -1,0 +1,103 @@
+"""What is known of the whole spectrum, of which a solver may have found only a part."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from kbpipe.base.arrays import Array
+from kbpipe.base.limits import DENSE_ROWS
+from kbpipe.config.methods import DATA_SOLVERS
+from kbpipe.empirical.answers.levels import Levels, likeliest, most_concentrated, most_even
+from kbpipe.empirical.answers.quadrature import Quadrature, lanczos_quadrature
+from kbpipe.empirical.findings import Findings
+from kbpipe.empirical.intervals.moments import Moments
+from kbpipe.empirical.model import Model
+from kbpipe.empirical.solvers.cholesky import cholesky_decomposition
+from kbpipe.empirical.solvers.dense import every_eigenvalue
+
+#: Up to this many rows, all the eigenvalues are computed.
+ALL_VALUES_ROWS = 8_000
+#: Values that miss less than this share of the trace are as good as all.
+_TIGHT = 1e-8
+#: The budget of a deeper Cholesky factor, in rows × rank².
+_FACTOR_WORK = 1e11
+#: The budget of the quadrature, in entries of the matrix; this many columns double one's cost.
+_PASS_WORK, _COLUMNS = 1e10, 100
+_LEAST_STEPS, _MOST_STEPS = 8, 40
+
+
+@dataclass(frozen=True)
+class WholeSpectrum:
+    """The eigenvalues found, as in `Moments`, and perhaps an estimate of all the others."""
+
+    #: "exact", "enclosed" by the values and the trace, or "estimated" by quadrature.
+    method: str
+    values: Array
+    errors: Array
+    rounding: float
+    quadrature: Quadrature | None = None
+
+    def known(self, moments: Moments) -> Moments:
+        """The moments with these values, for what depends on the eigenvalues and trace alone."""
+        return replace(moments, values=self.values, errors=self.errors, rounding=self.rounding)
+
+    def levels(self, moments: Moments) -> Levels:
+        return self.quadrature.pooled if self.quadrature else likeliest(self.known(moments))
+
+    def measure(
+        self, moments: Moments, quantity: Callable[[Levels], float]
+    ) -> tuple[float, float, float]:
+        """A quantity that grows as the spectrum gets more even, and its numerical ends."""
+        known, value = self.known(moments), quantity(self.levels(moments))
+        lower, upper = sorted(quantity(end(known)) for end in (most_concentrated, most_even))
+        if self.quadrature:
+            value, error = float(np.clip(value, lower, upper)), self.quadrature.measure(quantity)[1]
+            return value, max(lower, value - error), min(upper, value + error)
+        return value, min(lower, value), max(upper, value)
+
+
+def as_solved(moments: Moments) -> WholeSpectrum:
+    """What the solver has found, with no more work."""
+    method = "exact" if len(moments.values) == moments.n else "enclosed"
+    return WholeSpectrum(method, moments.values, moments.errors, moments.rounding)
+
+
+def is_complete(moments: Moments) -> bool:
+    """Whether more work could add nothing to the values."""
+    missing = moments.trace - np.maximum(moments.values, 0).sum()
+    arithmetic = moments.rounding - moments.input_error
+    return len(moments.values) == moments.n or missing <= _TIGHT * moments.trace + arithmetic
+
+
+def exact_spectrum(model: Model) -> WholeSpectrum:
+    """All the eigenvalues, at the dense solver's cost."""
+    values, error = every_eigenvalue(model.problem)
+    return WholeSpectrum("exact", values, np.full(len(values), error), error)
+
+
+def whole_spectrum(findings: Findings, model: Model) -> WholeSpectrum:
+    """The most that a bounded amount of further work can tell."""
+    moments, n = findings.moments, findings.moments.n
+    if is_complete(moments):
+        return as_solved(moments)
+    if n <= ALL_VALUES_ROWS or DATA_SOLVERS[findings.solver.solver].whole_matrix:
+        return exact_spectrum(model)
+    whole = _deeper(moments, model)
+    passes = int(_PASS_WORK / (n * n * (1 + model.problem.rows.shape[1] / _COLUMNS)))
+    if is_complete(whole.known(moments)) or (passes < _LEAST_STEPS and n > DENSE_ROWS):
+        return whole
+    steps = min(max(passes, _LEAST_STEPS), _MOST_STEPS)
+    quadrature = lanczos_quadrature(model, moments.trace, steps)
+    return replace(whole, method="estimated", quadrature=quadrature)
+
+
+def _deeper(moments: Moments, model: Model) -> WholeSpectrum:
+    """A Cholesky factor of the highest rank within the budget, if that is higher than before."""
+    problem = model.problem
+    rank = min(int((_FACTOR_WORK / problem.n) ** 0.5), problem.max_rank)
+    if rank < 1.5 * len(moments.values):
+        return as_solved(moments)
+    deep = replace(problem, top=1, tol=_TIGHT / 2, max_rank=rank)
+    found = cholesky_decomposition(deep, sampled=False)
+    return WholeSpectrum("enclosed", found.values, found.errors, found.rounding)
