@@ -137,9 +137,7 @@ class SumAnswers(Fitted):
         """
         least, enough = self.rank_limits(leftover)
         if least < enough:
-            message = (
-                f"A rank of {enough} is enough, but {least} may be, within the numerical error."
-            )
+            message = f"A rank of {enough} is enough, but {least} may be, numerically."
             warnings.warn(message, KbpipeWarning, stacklevel=2)
         return enough
 

@@ -30,9 +30,13 @@ def variance_share(inference: Inference, q: int) -> Estimate:
     )
     reach = (spread + moments.errors[:q].sum() + share * moments.trace_excess) / trace
     # Centring shrinks the trace as it does the eigenvalues, so it leaves the share alone.
-    middle = share - approximation.repulsions[:q].sum() / trace
-    lower, upper, estimate = np.clip([middle - reach, middle + reach, middle], 0, 1)
-    return Estimate(min(share, 1), lower, upper, estimate)
+    bias = max(approximation.repulsions[:q].sum() / trace, 0)
+    # The real bias is up to twice the computed one, which is damped between close eigenvalues.
+    middle = share - bias
+    lower, upper, estimate = np.clip([middle - bias - reach, middle + reach, middle], 0, 1)
+    raised = ", ".join(approximation.flags()[:q]).split(", ")
+    flag = ", ".join(name for name in ("few_rows", "few_units", "heavy_tails") if name in raised)
+    return Estimate(min(share, 1), lower, upper, estimate, flag)
 
 
 def rows_needed(inference: Inference, i: int, precision: float, guaranteed: bool = False) -> float:

@@ -1,13 +1,16 @@
 """Whether a spectrum falls polynomially or exponentially."""
 
+import re
+from collections.abc import Callable
+from dataclasses import replace
 from itertools import product
-from typing import NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from kbpipe.base.arrays import Array
+from kbpipe.base.arrays import Array, quiet_log
 from kbpipe.empirical.inference import Inference
-from kbpipe.empirical.intervals.approximate import TOO_FEW
+from kbpipe.empirical.intervals.approximate import TOO_FEW, Approximation
 
 LEAST_EIGENVALUES = 4
 #: One law is preferred when its χ² is lower by this much.
@@ -15,11 +18,15 @@ _EVIDENCE = 6.0
 #: Past this χ² per degree of freedom, the better law is wrong too.
 _WORST_MISFIT = 4.0
 _LEAST_ERROR = 0.01
+#: A law may miss one of the other eigenvalues' intervals, or this share of them.
+_MISSES = 0.15
+#: No real spectrum follows a law exactly, so a miss by less than this factor is none.
+_NEAR = 1.2
+#: The last components with scores have too few neighbours for an interval.
+_MARGIN = 10
 
 
-class Decay(NamedTuple):
-    """λ_i ≈ c·i^−rate or c·exp(−rate·i). The limits are approximate."""
-
+class _Law(NamedTuple):
     #: "polynomial", "exponential", or "unclear", which has no rate.
     law: str
     rate: float | None
@@ -31,6 +38,77 @@ class Decay(NamedTuple):
     misfit: float | None = None
 
 
+class Slope(NamedTuple):
+    """Of −log l_i against log i, from the index `first` to `last`."""
+
+    first: int
+    last: int
+    slope: float
+
+
+class Decay(_Law):
+    """λ_i ≈ c·i^−rate or c·exp(−rate·i). The ends are approximate.
+
+    It unpacks as its first six fields. The others are read by name.
+    """
+
+    #: The indices of the first and the last eigenvalue fitted.
+    first: int | None
+    last: int | None
+    #: Where other eigenvalues contradict the fit: the slopes of the early and the late ones.
+    slopes: tuple[Slope, ...]
+
+    def __new__(
+        cls,
+        law: str,
+        rate: float | None,
+        lower: float | None,
+        upper: float | None,
+        fitted: int,
+        misfit: float | None = None,
+        first: int | None = None,
+        last: int | None = None,
+        slopes: tuple[Slope, ...] = (),
+    ) -> Self:
+        found = super().__new__(cls, law, rate, lower, upper, fitted, misfit)
+        found.first, found.last, found.slopes = first, last, slopes
+        return found
+
+    def _asdict(self) -> dict[str, Any]:  # type: ignore[misc]
+        return super()._asdict() | vars(self)
+
+    def _replace(self, **changes: Any) -> Self:  # type: ignore[misc]
+        return type(self)(**self._asdict() | changes)
+
+    def __repr__(self) -> str:
+        return f"Decay({', '.join(f'{key}={value!r}' for key, value in self._asdict().items())})"
+
+
+class _Others(NamedTuple):
+    """The eigenvalues that have an interval. The ends are logarithms."""
+
+    i: Array
+    values: Array
+    lower: Array
+    upper: Array
+
+
+class _Fit(NamedTuple):
+    chi_square: float
+    #: From indices to the scale on which log λ is a line.
+    axis: Callable[[Array], Array]
+    line: Array
+    covariance: Array
+
+    def misses(self, others: _Others, reach: float) -> Array:
+        """Whether the line, give or take this many standard errors, passes each interval by."""
+        design = np.vander(self.axis(others.i), 2)
+        spread = reach * np.sqrt(np.sum(design @ self.covariance * design, axis=1))
+        spread += np.log(_NEAR)
+        middle = design @ self.line
+        return np.asarray((middle + spread < others.lower) | (middle - spread > others.upper))
+
+
 def decay(inference: Inference) -> Decay:
     table = inference.table
     # An eigenvalue is apart from the others only if the one before it is resolved too.
@@ -40,36 +118,96 @@ def decay(inference: Inference) -> Decay:
     values = approximation.values[k]
     spread = approximation.relative_errors[k] + approximation.errors[k] / values
     quantile = approximation.quantile(inference.delta)
-    return fit_decay(k + 1, approximation.estimates[k], spread, quantile)
+    return fit_decay(k + 1, approximation.estimates[k], spread, quantile, _others(inference))
 
 
-def fit_decay(i: Array, values: Array, relative_errors: Array, z: float) -> Decay:
+def _others(inference: Inference) -> _Others:
+    """Also past `top`, as far as there are scores; those get no correction for skewness."""
+    moments = inference.moments
+    more = (0, max(moments.singles - _MARGIN - len(moments.skewness), 0))
+    skewness, kurtosis = np.pad(moments.skewness, more), np.pad(moments.kurtosis, more)
+    longer = Approximation(replace(moments, skewness=skewness, kurtosis=kurtosis))
+    lower, upper = longer.interval(inference.delta)
+    too_few = [bool(re.search(TOO_FEW, flag)) for flag in longer.flags()]
+    k = np.flatnonzero(~np.logical_or.accumulate(too_few) & ~longer.negative)
+    values = np.where(longer.noise, 0, longer.values)
+    return _Others(k + 1, values[k], quiet_log(lower[k]), quiet_log(upper[k]))
+
+
+def fit_decay(
+    i: Array, values: Array, relative_errors: Array, z: float, others: _Others | None = None
+) -> Decay:
+    first, last = (int(i[0]), int(i[-1])) if len(i) else (None, None)
+    unclear = Decay("unclear", None, None, None, len(i), None, first, last)
     if len(i) < LEAST_EIGENVALUES:
-        return Decay("unclear", None, None, None, len(i))
+        return unclear
     # A precision that no law can match would only give one eigenvalue all the weight.
     weights = 1 / np.maximum(relative_errors, max(np.median(relative_errors) / 4, _LEAST_ERROR))
 
-    def fit(x: Array, price: float = 0.0) -> tuple[float, float, float]:
-        line, covariance = np.polyfit(x, np.log(values), 1, w=weights, cov="unscaled")
-        chi_square = np.sum((weights * (np.polyval(line, x) - np.log(values))) ** 2)
-        return float(chi_square) + price, float(-line[0]), float(np.sqrt(covariance[0, 0]))
+    def fit(axis: Callable[[Array], Array], price: float = 0.0) -> _Fit:
+        line, covariance = np.polyfit(axis(i), np.log(values), 1, w=weights, cov="unscaled")
+        chi_square = np.sum((weights * (np.polyval(line, axis(i)) - np.log(values))) ** 2)
+        return _Fit(float(chi_square) + price, axis, line, covariance)
+
+    def power_law(shift: float, knee: float) -> _Fit:
+        return fit(lambda at: np.log(np.hypot(at - shift, knee)), 2.0 * (knee > 0))
 
     # Boundary conditions shift a power law, as for Brownian motion, and a short length scale
     # flattens its start, as for a Matérn kernel. That freedom has a price in χ².
     shapes = product(np.arange(0, 1.1, 0.25), np.arange(0, min(i[-1] / 2, 8), 0.125))
-    polynomial = [
-        fit(np.log(np.hypot(i - shift, knee)), 2.0 * (knee > 0))
-        for shift, knee in shapes
-        if shift < 1 or knee
-    ]
-    fits = {"polynomial": polynomial, "exponential": [fit(i * 1.0)]}
-    (best, law), (rival, _) = sorted((min(found)[0], name) for name, found in fits.items())
-    misfit = best / (len(i) - 2)
+    polynomial = [power_law(shift, knee) for shift, knee in shapes if shift < 1 or knee]
+    fits = {"polynomial": polynomial, "exponential": [fit(lambda at: at * 1.0)]}
+    (best, law), (rival, _) = sorted(
+        (min(own.chi_square for own in found), name) for name, found in fits.items()
+    )
+    misfit = float(best / (len(i) - 2))
     scale = max(misfit, 1.0)
+    plausible = [own for own in fits[law] if own.chi_square - best < z * z * scale]
+    reach = z * scale**0.5
+    if others is not None:
+        unseen = ~np.isin(others.i, i)
+        fewest = min(own.misses(others, reach)[unseen].sum() for own in plausible)
+        if fewest > max(1, _MISSES * unseen.sum()):
+            return unclear._replace(misfit=misfit, slopes=_slopes(others))
     if misfit > _WORST_MISFIT or rival - best < _EVIDENCE * scale:
-        return Decay("unclear", None, None, None, len(i), misfit)
-    plausible = [found for found in fits[law] if found[0] - best < z * z * scale]
+        return unclear._replace(misfit=misfit)
     ends = [
-        rate + sign * z * error * scale**0.5 for _, rate, error in plausible for sign in (-1, 1)
+        float(-own.line[0] + sign * reach * own.covariance[0, 0] ** 0.5)
+        for own in plausible
+        for sign in (-1, 1)
     ]
-    return Decay(law, min(plausible)[1], float(min(ends)), float(max(ends)), len(i), misfit)
+    rate = -float(min(plausible, key=lambda own: own.chi_square).line[0])
+    return Decay(law, rate, min(ends), max(ends), len(i), misfit, first, last)
+
+
+def _slopes(others: _Others) -> tuple[Slope, ...]:
+    """Of the two straight lines on log-log axes that fit best, or of one if there are too few."""
+    i, values = others.i[others.values > 0], others.values[others.values > 0]
+
+    def line(part: slice) -> tuple[float, Slope]:
+        x, y = np.log(i[part]), np.log(values[part])
+        found = np.polyfit(x, y, 1)
+        slope = Slope(int(i[part][0]), int(i[part][-1]), float(-found[0]))
+        return float(np.sum((np.polyval(found, x) - y) ** 2)), slope
+
+    cuts = range(LEAST_EIGENVALUES, len(i) - LEAST_EIGENVALUES + 1)
+    splits = [[line(slice(cut)), line(slice(cut, None))] for cut in cuts] or [[line(slice(None))]]
+    return tuple(slope for _, slope in min(splits, key=lambda own: sum(e for e, _ in own)))
+
+
+def describe_decay(decay: Decay) -> str:
+    """One line for people."""
+    if decay.fitted < LEAST_EIGENVALUES:
+        return (
+            f"unclear: {decay.fitted} eigenvalues stand apart, and {LEAST_EIGENVALUES} are needed"
+        )
+    fitted = f"{decay.fitted} resolved eigenvalues (i = {decay.first} to {decay.last})"
+    if decay.slopes:
+        slopes = " and ".join(f"{s.slope:.2f} for i = {s.first} to {s.last}" for s in decay.slopes)
+        return f"unclear: others contradict the fit to {fitted}; the log-log slope is {slopes}"
+    if decay.rate is None:
+        return f"unclear: the {fitted} fit both laws, or neither"
+    return (
+        f"{decay.law} with rate {decay.rate:.3g} (approximately {decay.lower:.3g} to "
+        f"{decay.upper:.3g}), from {fitted}"
+    )

@@ -8,13 +8,15 @@ from typing import Self
 class Estimate(float):
     """A number with the ends `lower` and `upper`. It unpacks as (value, lower, upper).
 
-    Where the ends are for the population, `estimate` is the value without its bias, on which they
-    are centred. Elsewhere it is the value.
+    Where the ends are for the population, `estimate` is the value without its bias, and elsewhere
+    it is the value.
     """
 
     lower: float
     upper: float
     estimate: float
+    #: Any reasons to doubt the ends.
+    flag: str
 
     def __new__(
         cls,
@@ -22,10 +24,12 @@ class Estimate(float):
         lower: float = math.nan,
         upper: float = math.nan,
         estimate: float | None = None,
+        flag: str = "",
     ) -> Self:
         number = super().__new__(cls, value)
         number.lower, number.upper = float(lower), float(upper)
         number.estimate = float(value if estimate is None else estimate)
+        number.flag = flag
         return number
 
     @property
@@ -36,5 +40,6 @@ class Estimate(float):
         return iter((self.value, self.lower, self.upper))
 
     def __repr__(self) -> str:
+        flag = f" ({self.flag})" if self.flag else ""
         corrected = "" if self.estimate == self.value else f"; population about {self.estimate:.4g}"
-        return f"{self.value:.4g}{corrected} [{self.lower:.4g}, {self.upper:.4g}]"
+        return f"{self.value:.4g}{corrected} [{self.lower:.4g}, {self.upper:.4g}]{flag}"

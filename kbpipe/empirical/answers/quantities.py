@@ -20,7 +20,8 @@ class Sampling(NamedTuple):
     #: How much further the lower and the upper end reach, since the bias may be larger.
     below: float = 0.0
     above: float = 0.0
-    leverage: float = 0.0
+    unsettled: bool = False
+    #: The part of the bias that comes from components without scores.
     unscored: float = 0.0
 
 
@@ -35,11 +36,26 @@ class Quantity(NamedTuple):
     most: float = math.inf
 
 
-def _concave(cells: Expansion, slopes: Array, differences: Array, ridge: float) -> Sampling:
+class _Leverage(NamedTuple):
+    """What a mean leverage h does to a sum. Both numbers come from simulation."""
+
+    #: Past this, the computed bias stops growing while the real one doesn't.
+    most: float
+    #: A unit's own scores understate its influence, by about (1 − h) to this power.
+    power: int
+
+
+_DIMENSION, _GAIN, _ENTROPY = _Leverage(0.16, 2), _Leverage(0.19, 2), _Leverage(0.27, 1)
+
+
+def _concave(
+    cells: Expansion, slopes: Array, differences: Array, ridge: float, effect: _Leverage
+) -> Sampling:
     weights, losses = cells.weights(slopes), cells.losses(differences)
     bias = float(losses.sum()) + cells.centring(weights)
-    leverage, unscored = cells.leverage(losses, ridge), cells.unscored_share(losses)
-    return Sampling(weights, bias, 0.0, bias, leverage, unscored)
+    leverage = cells.leverage(losses, ridge)
+    weights /= (1 - min(leverage, effect.most)) ** effect.power
+    return Sampling(weights, bias, 0.0, bias, leverage > effect.most, cells.unscored_share(losses))
 
 
 def trace() -> Quantity:
@@ -58,7 +74,7 @@ def effective_dimension(ridge: float) -> Quantity:
         inverses = 1 / (cells.values + ridge)
         removed = ridge * inverses
         differences = -np.outer(removed, inverses) * np.add.outer(inverses, inverses)
-        return _concave(cells, removed * inverses, differences, ridge)
+        return _concave(cells, removed * inverses, differences, ridge, _DIMENSION)
 
     return Quantity("effective_dimension", value, sampling, ridge)
 
@@ -71,7 +87,7 @@ def information_gain(noise: float, n: int) -> Quantity:
 
     def sampling(cells: Expansion) -> Sampling:
         inverses = 1 / (cells.values + ridge)
-        return _concave(cells, inverses / 2, -np.outer(inverses, inverses) / 2, ridge)
+        return _concave(cells, inverses / 2, -np.outer(inverses, inverses) / 2, ridge, _GAIN)
 
     return Quantity("information_gain", value, sampling, noise)
 
@@ -91,8 +107,8 @@ def _entropy_sampling(cells: Expansion) -> Sampling:
     total = cells.masses.sum()
     surprises = -np.log(cells.values / total)
     slopes = (surprises - cells.masses @ surprises / total) / total
-    found = _concave(cells, slopes, -log_differences(cells.values) / total, 0.0)
-    bias = found.bias + _normalising(cells, found.weights)
+    found = _concave(cells, slopes, -log_differences(cells.values) / total, 0.0, _ENTROPY)
+    bias = found.bias + _normalising(cells, cells.weights(slopes))
     return found._replace(bias=bias, below=max(-bias, 0), above=max(bias, 0))
 
 
@@ -126,11 +142,14 @@ def _truncated_sampling(cells: Expansion, t: int) -> Sampling:
     across *= np.not_equal.outer(inside, inside)
     weights, losses = cells.weights(slopes), cells.losses(within + across)
     bias = float(losses.sum()) + cells.centring(weights) + _normalising(cells, weights)
-    below, above = (
-        float(cells.losses(np.maximum(s * (within + across), 0)).sum()) for s in (1, -1)
+    # The lift varies too, and moves every kept eigenvalue.
+    inverses, lifts = cells.weights(inside / raised), cells.weights(~inside / t)
+    bias += cells.covariance(2 * inverses + lifts * (inside @ (cells.counts / raised)), lifts) / (
+        2 * total
     )
-    leverage = cells.leverage(losses * inside, lift)
-    return Sampling(weights, bias, -below, -above, leverage, cells.unscored_share(losses * inside))
+    below, above = (-float(cells.losses(abs(part)).sum()) for part in (across, within))
+    unsettled = cells.leverage(losses * inside, lift) > _ENTROPY.most
+    return Sampling(weights, bias, below, above, unsettled, cells.unscored_share(losses * inside))
 
 
 def truncated_vendi(t: int) -> Quantity:
@@ -151,7 +170,7 @@ def _participation_sampling(cells: Expansion) -> Sampling:
         unbiased = (n * squares - n * (own - centring**2 / (n - 1)) / (n - 2)) / (n - 3)
     weights = cells.weights(2 / total - 2 * cells.values / squares)
     if unbiased < squares / n**0.5 or moments.units < 4:  # the units barely overlap
-        return Sampling(weights, 0.0, leverage=1.0)
+        return Sampling(weights, 0.0, unsettled=True)
     ones = np.ones(len(weights))
     squared_trace = (total + cells.centring(ones)) ** 2 - cells.covariance(ones, ones)
     bias = math.log(max(squared_trace / total**2, 1 / n) * squares / unbiased)

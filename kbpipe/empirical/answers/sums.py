@@ -14,8 +14,6 @@ from kbpipe.empirical.answers.quantities import Quantity
 from kbpipe.empirical.answers.whole import WholeSpectrum
 from kbpipe.empirical.inference import Inference
 
-#: Past this leverage, the computed bias stops growing while the real one doesn't.
-_UNSETTLED = 0.5
 #: Past this share of the bias, the ends rest on components that have no scores.
 _UNSCORED = 0.25
 #: A numerical error is flagged where it is past this share of the value, and the sampling error.
@@ -97,7 +95,7 @@ def _with_ends(
     moments, approximation = inference.moments, inference.approximation
     value, least, most = whole.measure(moments, quantity.value)
     sampling = quantity.sampling(cells)
-    weights, unsettled = sampling.weights, sampling.leverage > _UNSETTLED
+    weights, unsettled = sampling.weights, sampling.unsettled
     spread = approximation.quantile(inference.delta) * moments.standard_error(weights)
     lower = least + sampling.bias - sampling.below - spread
     upper = most + sampling.bias + sampling.above + spread
