@@ -74,10 +74,10 @@ class Decay(_Law):
         found.first, found.last, found.slopes = first, last, slopes
         return found
 
-    def _asdict(self) -> dict[str, Any]:  # type: ignore[misc]
+    def _asdict(self) -> dict[str, Any]:
         return super()._asdict() | vars(self)
 
-    def _replace(self, **changes: Any) -> Self:  # type: ignore[misc]
+    def _replace(self, **changes: Any) -> Self:
         return type(self)(**self._asdict() | changes)
 
     def __repr__(self) -> str:

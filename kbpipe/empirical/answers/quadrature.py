@@ -34,8 +34,8 @@ class Quadrature:
         return value, spread + sum(abs(quantity(other) - value) for other in self.variants)
 
 
-def lanczos_quadrature(model: Model, trace: float, steps: int) -> Quadrature:
-    """Takes steps + 1 passes over the matrix."""
+def lanczos_quadrature(model: Model, steps: int) -> Quadrature:
+    """Takes steps + 2 passes over the matrix."""
     problem = model.problem
     roots = np.sqrt(problem.units.shares)[:, None]
 
@@ -54,6 +54,9 @@ def lanczos_quadrature(model: Model, trace: float, steps: int) -> Quadrature:
         def times(columns: Array) -> Array:
             return centred(roots * kernel_times(problem, roots * columns, team, "whole spectrum"))
 
+        trace, shares = problem.mean_diagonal, problem.units.shares
+        if problem.center:
+            trace -= float(shares @ kernel_times(problem, shares[:, None], team, "mean")[:, 0])
         images = times(basis)
         known, rotation = np.linalg.eigh(basis.T @ images)
         residuals = np.linalg.norm(deflated(images) @ rotation, axis=0)

@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kbpipe.base.arrays import Array, ratio
+from kbpipe.base.arrays import TINY, Array, ratio
 from kbpipe.empirical.answers.expansion import Expansion, log_differences
-from kbpipe.empirical.answers.levels import Levels
+from kbpipe.empirical.answers.levels import Levels, floors, most_concentrated, most_even
+from kbpipe.empirical.intervals.moments import Moments
 
 
 class Sampling(NamedTuple):
@@ -34,6 +35,13 @@ class Quantity(NamedTuple):
     exponential: bool = False
     #: What those functions cannot exceed.
     most: float = math.inf
+    #: Its numerical ends, where it need not grow as the spectrum gets more even.
+    ends: Callable[[Moments], list[float]] | None = None
+
+    def enclosure(self, moments: Moments) -> list[float]:
+        if self.ends:
+            return sorted(self.ends(moments))
+        return sorted(self.value(end(moments)) for end in (most_concentrated, most_even))
 
 
 class _Leverage(NamedTuple):
@@ -127,6 +135,24 @@ def _truncated_entropy(spectrum: Levels, t: int) -> float:
     return _entropy(Levels(raised[raised > 0], counts[raised > 0]))
 
 
+def _truncated_ends(moments: Moments, t: int) -> list[float]:
+    """To first order: each kept eigenvalue moves the way that raises the entropy, or lowers it."""
+    missing = (0, max(t - len(moments.values), 0))
+    low = np.pad(floors(moments), missing)[:t]
+    high = np.maximum(np.pad(moments.values + moments.errors, missing, "edge")[:t], low)
+
+    def shares(kept: Array, total: float) -> Array:
+        return np.asarray(np.maximum((kept - kept.mean()) / total + 1 / t, TINY))
+
+    logs = np.log(shares(low, moments.trace))
+    large, counts = logs > logs.mean(), np.ones(t)
+    least = max(moments.trace - moments.trace_excess - moments.rounding, low.sum())
+    most = moments.trace + moments.trace_shortfall + moments.rounding
+    uneven = shares(np.where(large, high, low), least)
+    even = shares(np.where(large, low, high), most)
+    return [_entropy(Levels(own, counts)) for own in (uneven, even)]
+
+
 def _truncated_sampling(cells: Expansion, t: int) -> Sampling:
     total, inside = cells.masses.sum(), cells.starts < t
     lift = cells.masses[~inside].sum() / t
@@ -154,7 +180,15 @@ def _truncated_sampling(cells: Expansion, t: int) -> Sampling:
 
 def truncated_vendi(t: int) -> Quantity:
     value, sampling = partial(_truncated_entropy, t=t), partial(_truncated_sampling, t=t)
-    return Quantity("truncated_vendi", value, sampling, t, exponential=True, most=math.log(t))
+    return Quantity(
+        "truncated_vendi",
+        value,
+        sampling,
+        t,
+        exponential=True,
+        most=math.log(t),
+        ends=partial(_truncated_ends, t=t),
+    )
 
 
 def _log_participation(spectrum: Levels) -> float:

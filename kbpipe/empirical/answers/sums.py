@@ -82,7 +82,7 @@ def _of_noise(
 ) -> SpectralSum:
     """A matrix that is 0 within its error has no shares, and says nothing of the population."""
     moments, nan = inference.moments, math.nan
-    value, lower, upper = whole.measure(moments, quantity.value) if defined else (nan,) * 3
+    value, lower, upper = whole.measure(moments, quantity) if defined else (nan,) * 3
     error, weights = max(value - lower, upper - value), np.zeros(len(moments.means))
     return SpectralSum(
         quantity.name, value, error, nan, nan, nan, "noise", quantity.parameter, nan, weights
@@ -93,7 +93,7 @@ def _with_ends(
     inference: Inference, whole: WholeSpectrum, cells: Expansion, quantity: Quantity
 ) -> SpectralSum:
     moments, approximation = inference.moments, inference.approximation
-    value, least, most = whole.measure(moments, quantity.value)
+    value, least, most = whole.measure(moments, quantity)
     sampling = quantity.sampling(cells)
     weights, unsettled = sampling.weights, sampling.unsettled
     spread = approximation.quantile(inference.delta) * moments.standard_error(weights)

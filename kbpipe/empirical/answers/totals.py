@@ -22,7 +22,7 @@ class RankUnknown(InputError):
 
 def dimension_ends(inference: Inference, ridge: float, whole: WholeSpectrum | None) -> Estimate:
     moments, quantity = inference.moments, quantities.effective_dimension(checked_ridge(ridge))
-    return Estimate(*(whole or as_solved(moments)).measure(moments, quantity.value))
+    return Estimate(*(whole or as_solved(moments)).measure(moments, quantity))
 
 
 def effective_dimension(
@@ -49,7 +49,8 @@ def rank_limits(
         raise InputError(f"leftover: must lie strictly between 0 and 1, not {leftover!r}")
     whole = whole or as_solved(inference.moments)
     moments = whole.known(inference.moments)
-    trace, arithmetic = inference.checked_trace(), moments.rounding - moments.input_error
+    inference.checked_trace()
+    trace, arithmetic = moments.trace, moments.rounding - moments.input_error
 
     def rank(values: Array, total: float) -> int:
         return int(np.sum(np.cumsum(values) < (1 - leftover) * total - arithmetic)) + 1

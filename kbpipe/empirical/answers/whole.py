@@ -1,20 +1,22 @@
 """What is known of the whole spectrum, of which a solver may have found only a part."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from kbpipe.base.arrays import Array
 from kbpipe.base.limits import DENSE_ROWS
+from kbpipe.base.workers import row_blocks
 from kbpipe.config.methods import DATA_SOLVERS
-from kbpipe.empirical.answers.levels import Levels, likeliest, most_concentrated, most_even
+from kbpipe.empirical.answers.levels import Levels, likeliest
 from kbpipe.empirical.answers.quadrature import Quadrature, lanczos_quadrature
+from kbpipe.empirical.answers.quantities import Quantity
 from kbpipe.empirical.findings import Findings
 from kbpipe.empirical.intervals.moments import Moments
 from kbpipe.empirical.model import Model
 from kbpipe.empirical.solvers.cholesky import cholesky_decomposition
 from kbpipe.empirical.solvers.dense import every_eigenvalue
+from kbpipe.empirical.solvers.pivots import BLOCK_ROWS
 
 #: Up to this many rows, all the eigenvalues are computed.
 ALL_VALUES_ROWS = 8_000
@@ -36,23 +38,33 @@ class WholeSpectrum:
     values: Array
     errors: Array
     rounding: float
+    trace: float
+    trace_excess: float
     quadrature: Quadrature | None = None
 
     def known(self, moments: Moments) -> Moments:
         """The moments with these values, for what depends on the eigenvalues and trace alone."""
-        return replace(moments, values=self.values, errors=self.errors, rounding=self.rounding)
+        return replace(
+            moments,
+            values=self.values,
+            errors=self.errors,
+            rounding=self.rounding,
+            trace=self.trace,
+            trace_excess=self.trace_excess,
+        )
 
     def levels(self, moments: Moments) -> Levels:
         return self.quadrature.pooled if self.quadrature else likeliest(self.known(moments))
 
-    def measure(
-        self, moments: Moments, quantity: Callable[[Levels], float]
-    ) -> tuple[float, float, float]:
-        """A quantity that grows as the spectrum gets more even, and its numerical ends."""
-        known, value = self.known(moments), quantity(self.levels(moments))
-        lower, upper = sorted(quantity(end(known)) for end in (most_concentrated, most_even))
+    def measure(self, moments: Moments, quantity: Quantity) -> tuple[float, float, float]:
+        """Its value, and the ends that the numerical error leaves."""
+        value = quantity.value(self.levels(moments))
+        lower, upper = quantity.enclosure(self.known(moments))
         if self.quadrature:
-            value, error = float(np.clip(value, lower, upper)), self.quadrature.measure(quantity)[1]
+            value, error = (
+                float(np.clip(value, lower, upper)),
+                self.quadrature.measure(quantity.value)[1],
+            )
             return value, max(lower, value - error), min(upper, value + error)
         return value, min(lower, value), max(upper, value)
 
@@ -60,7 +72,14 @@ class WholeSpectrum:
 def as_solved(moments: Moments) -> WholeSpectrum:
     """What the solver has found, with no more work."""
     method = "exact" if len(moments.values) == moments.n else "enclosed"
-    return WholeSpectrum(method, moments.values, moments.errors, moments.rounding)
+    return WholeSpectrum(
+        method,
+        moments.values,
+        moments.errors,
+        moments.rounding,
+        moments.trace,
+        moments.trace_excess,
+    )
 
 
 def is_complete(moments: Moments) -> bool:
@@ -73,7 +92,8 @@ def is_complete(moments: Moments) -> bool:
 def exact_spectrum(model: Model) -> WholeSpectrum:
     """All the eigenvalues, at the dense solver's cost."""
     values, error = every_eigenvalue(model.problem)
-    return WholeSpectrum("exact", values, np.full(len(values), error), error)
+    errors, excess = np.full(len(values), error), model.problem.input_rounding.trace
+    return WholeSpectrum("exact", values, errors, error, float(values.sum()), excess)
 
 
 def whole_spectrum(findings: Findings, model: Model) -> WholeSpectrum:
@@ -88,8 +108,9 @@ def whole_spectrum(findings: Findings, model: Model) -> WholeSpectrum:
     if is_complete(whole.known(moments)) or (passes < _LEAST_STEPS and n > DENSE_ROWS):
         return whole
     steps = min(max(passes, _LEAST_STEPS), _MOST_STEPS)
-    quadrature = lanczos_quadrature(model, moments.trace, steps)
-    return replace(whole, method="estimated", quadrature=quadrature)
+    quadrature = lanczos_quadrature(model, steps)
+    trace = quadrature.pooled.trace
+    return replace(whole, method="estimated", trace=trace, trace_excess=0.0, quadrature=quadrature)
 
 
 def _deeper(moments: Moments, model: Model) -> WholeSpectrum:
@@ -100,4 +121,8 @@ def _deeper(moments: Moments, model: Model) -> WholeSpectrum:
         return as_solved(moments)
     deep = replace(problem, top=1, tol=_TIGHT / 2, max_rank=rank)
     found = cholesky_decomposition(deep, sampled=False)
-    return WholeSpectrum("enclosed", found.values, found.errors, found.rounding)
+    diagonals = [found.training_scores(rows)[1] for rows in row_blocks(problem.n, BLOCK_ROWS)]
+    trace = float(problem.units.mean(np.concatenate(diagonals)))
+    return WholeSpectrum(
+        "enclosed", found.values, found.errors, found.rounding, trace, found.trace_excess
+    )
