@@ -162,11 +162,12 @@ def test_the_estimate_removes_the_bias():
     assert abs(np.mean([one.estimates[0] for one in found]) - 4) < 0.12
 
 
-def test_a_shares_interval_is_centred_on_its_estimate():
+def test_a_shares_lower_end_takes_its_bias_twice():
     rows = np.random.default_rng(0).standard_normal((200, 10))
     share = estimate_spectrum(rows, "linear", top=3).variance_share(2)
     assert share.estimate < share.value
-    assert share.estimate == pytest.approx((share.lower + share.upper) / 2)
+    bias = share.value - share.estimate
+    assert share.estimate - share.lower == pytest.approx(share.upper - share.estimate + bias)
 
 
 @pytest.mark.parametrize("n", [5, 100, 1000])

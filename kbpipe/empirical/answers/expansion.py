@@ -3,7 +3,7 @@
 import numpy as np
 
 from kbpipe.base.arrays import Array, ratio
-from kbpipe.empirical.answers.levels import Levels
+from kbpipe.empirical.answers.levels import CountedValues
 from kbpipe.empirical.intervals.bands import band_edges
 from kbpipe.empirical.intervals.moments import Moments
 
@@ -14,7 +14,7 @@ class Expansion:
     A band's moments are shared among its cells in proportion to their part of the trace.
     """
 
-    def __init__(self, moments: Moments, spectrum: Levels, cut: int) -> None:
+    def __init__(self, moments: Moments, spectrum: CountedValues, cut: int) -> None:
         """`cut` is a rank at which a cell must end."""
         self.moments, ranks = moments, np.append(0, np.cumsum(spectrum.counts))
         steps = ranks[band_edges(spectrum.values, 0, 0.0)]

@@ -9,7 +9,7 @@ from kbpipe.empirical.intervals.moments import Moments
 
 
 @dataclass(frozen=True)
-class Levels:
+class CountedValues:
     """Positive eigenvalues, decreasing, and how often each occurs. A count need not be whole."""
 
     values: Array
@@ -31,12 +31,14 @@ class Levels:
         return np.append(0, np.cumsum(self.counts)), np.append(0, np.cumsum(masses))
 
 
-def levels(singles: Array, values: Array | float = 0.0, counts: Array | float = 0.0) -> Levels:
+def levels(
+    singles: Array, values: Array | float = 0.0, counts: Array | float = 0.0
+) -> CountedValues:
     """Eigenvalues that occur once each, and others with their counts. Zeros add to no sum."""
     values, counts = np.append(singles, values), np.append(np.ones(len(singles)), counts)
     order = np.argsort(-values, kind="stable")
     order = order[(values[order] > 0) & (counts[order] > 0)]
-    return Levels(values[order], counts[order])
+    return CountedValues(values[order], counts[order])
 
 
 def floors(moments: Moments) -> Array:
@@ -51,14 +53,14 @@ def packed(moments: Moments, trace: float) -> tuple[Array, float]:
     return least + np.clip(free - (np.cumsum(room) - room), 0, room), max(free - room.sum(), 0.0)
 
 
-def most_concentrated(moments: Moments) -> Levels:
+def most_concentrated(moments: Moments) -> CountedValues:
     """No spectrum within the errors has a lower sum of a rising, concave function."""
     values, beyond = packed(moments, moments.trace - moments.trace_excess)
     ceiling = moments.values[-1] + moments.errors[-1]
     return levels(values, ceiling, beyond / ceiling if ceiling > 0 else 0.0)
 
 
-def most_even(moments: Moments) -> Levels:
+def most_even(moments: Moments) -> CountedValues:
     """Nor a higher one than this, in which the free trace lifts the lowest values to one level."""
     least, n = floors(moments), moments.n
     trace = moments.trace + moments.trace_shortfall + moments.rounding
@@ -68,11 +70,11 @@ def most_even(moments: Moments) -> Levels:
     return levels(above, level, n - len(above))
 
 
-def likeliest(moments: Moments) -> Levels:
+def likeliest(moments: Moments) -> CountedValues:
     """The values found, and the trace that they miss at half the height of the last."""
     real = moments.values[moments.values > moments.rounding - moments.input_error]
-    rest = moments.trace - moments.rounding - real.sum()
-    if len(moments.values) == moments.n or rest <= 0:
+    rest = moments.trace - real.sum()
+    if rest <= 0:
         return levels(real)
     level = max(min(max(moments.values[-1], moments.rounding), rest) / 2, rest / moments.n)
     return levels(real, level, rest / level)

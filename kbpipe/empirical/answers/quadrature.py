@@ -7,7 +7,7 @@ import numpy as np
 
 from kbpipe.base.arrays import Array, ratio
 from kbpipe.base.workers import row_blocks, workers
-from kbpipe.empirical.answers.levels import Levels, levels
+from kbpipe.empirical.answers.levels import CountedValues, levels
 from kbpipe.empirical.model import Model
 from kbpipe.empirical.solvers.krylov import kernel_times
 from kbpipe.empirical.solvers.pivots import BLOCK_ROWS
@@ -15,19 +15,20 @@ from kbpipe.empirical.solvers.pivots import BLOCK_ROWS
 _PROBES = 24
 #: How many standard errors of the probes' mean count as its error.
 _REACH = 3.5
+_MOVED_ALONE = 64
 
 
 @dataclass(frozen=True)
 class Quadrature:
     """An estimate of the whole spectrum, and the variants of it that show its error."""
 
-    pooled: Levels
+    pooled: CountedValues
     #: From each random vector alone.
-    probes: list[Levels]
+    probes: list[CountedValues]
     #: From half the steps, and with the known components moved by what their residuals allow.
-    variants: list[Levels]
+    variants: list[CountedValues]
 
-    def measure(self, quantity: Callable[[Levels], float]) -> tuple[float, float]:
+    def measure(self, quantity: Callable[[CountedValues], float]) -> tuple[float, float]:
         """A quantity of the spectrum, and its estimated error."""
         value, own = quantity(self.pooled), [quantity(probe) for probe in self.probes]
         spread = _REACH * float(np.std(own, ddof=1)) / len(own) ** 0.5
@@ -63,7 +64,7 @@ def lanczos_quadrature(model: Model, steps: int) -> Quadrature:
         signs = np.random.default_rng(problem.seed).choice([-1.0, 1.0], (problem.n, _PROBES))
         matrices = _tridiagonals(lambda block: deflated(times(block)), deflated(signs), steps)
 
-    def joined(head: Array, chosen: Array) -> Levels:
+    def joined(head: Array, chosen: Array) -> CountedValues:
         nodes, vectors = np.linalg.eigh(chosen)
         nodes, weights = np.maximum(nodes, 0), vectors[:, 0] ** 2
         # The trace is known, so the probes need only give the shape.
@@ -72,11 +73,14 @@ def lanczos_quadrature(model: Model, steps: int) -> Quadrature:
 
     gaps = known - np.linalg.eigvalsh(matrices).max()
     rises = ratio(residuals**2, np.maximum(gaps, residuals))
+    # One at a time, since their effects on a sum could cancel.
+    ranks = np.minimum(np.arange(len(known))[::-1], _MOVED_ALONE)
+    moved = ranks == np.unique(ranks)[:, None]
     half = matrices[:, : steps // 2, : steps // 2]
     return Quadrature(
         joined(known, matrices),
         [joined(known, matrix[None]) for matrix in matrices],
-        [joined(known, half), joined(known + rises, matrices)],
+        [joined(known, half), *(joined(known + rises * own, matrices) for own in moved)],
     )
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from kbpipe.base.arrays import TINY, Array, ratio
 from kbpipe.empirical.answers.expansion import Expansion, log_differences
-from kbpipe.empirical.answers.levels import Levels, floors, most_concentrated, most_even
+from kbpipe.empirical.answers.levels import CountedValues, floors, most_concentrated, most_even
 from kbpipe.empirical.intervals.moments import Moments
 
 
@@ -28,7 +28,7 @@ class Sampling(NamedTuple):
 
 class Quantity(NamedTuple):
     name: str
-    value: Callable[[Levels], float]
+    value: Callable[[CountedValues], float]
     sampling: Callable[[Expansion], Sampling]
     parameter: float = math.nan
     #: Whether the quantity is the exponential of what the two functions describe.
@@ -75,7 +75,7 @@ def trace() -> Quantity:
 
 
 def effective_dimension(ridge: float) -> Quantity:
-    def value(spectrum: Levels) -> float:
+    def value(spectrum: CountedValues) -> float:
         return float(spectrum.counts @ (spectrum.values / (spectrum.values + ridge)))
 
     def sampling(cells: Expansion) -> Sampling:
@@ -90,7 +90,7 @@ def effective_dimension(ridge: float) -> Quantity:
 def information_gain(noise: float, n: int) -> Quantity:
     ridge = noise / n
 
-    def value(spectrum: Levels) -> float:
+    def value(spectrum: CountedValues) -> float:
         return float(spectrum.counts @ np.log1p(spectrum.values / ridge)) / 2
 
     def sampling(cells: Expansion) -> Sampling:
@@ -100,7 +100,7 @@ def information_gain(noise: float, n: int) -> Quantity:
     return Quantity("information_gain", value, sampling, noise)
 
 
-def _entropy(spectrum: Levels) -> float:
+def _entropy(spectrum: CountedValues) -> float:
     shares = spectrum.values / spectrum.trace
     return float(spectrum.counts @ (shares * -np.log(shares))) + 0.0
 
@@ -128,11 +128,11 @@ def vendi() -> Quantity:
     return Quantity("vendi", _entropy, _entropy_sampling, exponential=True)
 
 
-def _truncated_entropy(spectrum: Levels, t: int) -> float:
+def _truncated_entropy(spectrum: CountedValues, t: int) -> float:
     ranks = np.unique(np.minimum([0, *np.cumsum(spectrum.counts), t], t))
     masses, counts = np.diff(spectrum.leading_sums(ranks)), np.diff(ranks)
     raised = masses / counts + (spectrum.trace - masses.sum()) / t
-    return _entropy(Levels(raised[raised > 0], counts[raised > 0]))
+    return _entropy(CountedValues(raised[raised > 0], counts[raised > 0]))
 
 
 def _truncated_ends(moments: Moments, t: int) -> list[float]:
@@ -150,7 +150,10 @@ def _truncated_ends(moments: Moments, t: int) -> list[float]:
     most = moments.trace + moments.trace_shortfall + moments.rounding
     uneven = shares(np.where(large, high, low), least)
     even = shares(np.where(large, low, high), most)
-    return [_entropy(Levels(own, counts)) for own in (uneven, even)]
+    # The entropy is concave, so it lies below its tangent, which is highest at `even`.
+    tangent = min(float(even @ -logs + np.exp(logs).sum() - even.sum()), math.log(t))
+    entropies = [_entropy(CountedValues(own, counts)) for own in (uneven, even)]
+    return [min(entropies), max(tangent, *entropies)]
 
 
 def _truncated_sampling(cells: Expansion, t: int) -> Sampling:
@@ -191,7 +194,7 @@ def truncated_vendi(t: int) -> Quantity:
     )
 
 
-def _log_participation(spectrum: Levels) -> float:
+def _log_participation(spectrum: CountedValues) -> float:
     return -math.log(spectrum.counts @ (spectrum.values / spectrum.trace) ** 2)
 
 

@@ -8,7 +8,7 @@ from kbpipe.base.arrays import Array
 from kbpipe.base.limits import DENSE_ROWS
 from kbpipe.base.workers import row_blocks
 from kbpipe.config.methods import DATA_SOLVERS
-from kbpipe.empirical.answers.levels import Levels, likeliest
+from kbpipe.empirical.answers.levels import CountedValues, likeliest
 from kbpipe.empirical.answers.quadrature import Quadrature, lanczos_quadrature
 from kbpipe.empirical.answers.quantities import Quantity
 from kbpipe.empirical.findings import Findings
@@ -53,7 +53,7 @@ class WholeSpectrum:
             trace_excess=self.trace_excess,
         )
 
-    def levels(self, moments: Moments) -> Levels:
+    def levels(self, moments: Moments) -> CountedValues:
         return self.quadrature.pooled if self.quadrature else likeliest(self.known(moments))
 
     def measure(self, moments: Moments, quantity: Quantity) -> tuple[float, float, float]:
