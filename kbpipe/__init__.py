@@ -1,7 +1,7 @@
 """How far are the eigenvalues of a kernel matrix from the true ones?
 
-The names in `__all__` are public; every submodule is internal. They load on first use, so that
-a job of the workflow pays only for what it imports.
+The names in `__all__` are public, and so is `kbpipe.sklearn`; every other submodule is internal.
+They load on first use, so that a job of the workflow pays only for what it imports.
 """
 
 from importlib import import_module

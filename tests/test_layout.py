@@ -6,7 +6,7 @@ from importlib.util import resolve_name
 
 from project import ROOT
 
-LAYERS = "base config io empirical known rkhs render api studies pipeline cli"
+LAYERS = "base config io empirical known rkhs render api sklearn studies pipeline cli"
 RANK = {layer: rank for rank, layer in enumerate(LAYERS.split())}
 TREES = {p.relative_to(ROOT): ast.parse(p.read_text()) for p in ROOT.glob("kbpipe/**/*.py")}
 
@@ -22,14 +22,15 @@ def imported(path):
 
 
 def test_a_layer_imports_only_from_those_before_it():
-    inside = [path for path in TREES if len(path.parts) > 2]
-    assert {path.parts[1] for path in inside} == set(RANK)
+    layer = {path: path.parts[1].removesuffix(".py") for path in TREES}
+    inside = [path for path in TREES if not layer[path].startswith("__")]
+    assert {layer[path] for path in inside} == set(RANK)
     upward = [
         f"{path}: {name}"
         for path in inside
         for name in imported(path)
         if name.startswith("kbpipe.")
-        and RANK.get(name.split(".")[1], RANK["api"]) > RANK[path.parts[1]]  # else a public name
+        and RANK.get(name.split(".")[1], RANK["api"]) > RANK[layer[path]]  # else a public name
     ]
     assert upward == []
 

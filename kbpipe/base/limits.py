@@ -33,5 +33,7 @@ RANK = 10_000
 KRYLOV_ENTRIES = 10_000_000
 #: The last index with a split interval. Later ones have `chernoff` alone.
 SPLIT_INDEX = 100
+#: The last cut whose angle is computed.
+STABLE_CUT = 50
 #: Rows of a `population`, whose whole matrix each job solves.
 POPULATION_ROWS = 5_000

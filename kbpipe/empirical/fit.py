@@ -89,6 +89,7 @@ def _problem(setting: Setting, options: Request) -> tuple[Problem, Scaling]:
             f"target: the exact ridge path needs every eigenvector, so the dense solver, which "
             f"takes at most {DENSE_ROWS:,} rows, not {len(rows):,}"
         )
+    middle = None
     if options.center and setting.kernel.centres_by_shift:
         # The same centred matrix, without the cancellation that a large offset would bring.
         middle = setting.groups.mean(rows) if setting.groups else rows.mean(axis=0)
@@ -109,5 +110,6 @@ def _problem(setting: Setting, options: Request) -> tuple[Problem, Scaling]:
         groups=setting.groups,
         tuned_on_pilot=setting.facts.tuned_on_pilot,
         diagonal_bound=setting.facts.diagonal_bound,
+        moved_by=middle,
     )
     return problem, scaling

@@ -35,6 +35,13 @@ class Problem:
     tuned_on_pilot: bool = False
     #: K, known or stated.
     diagonal_bound: float | None = None
+    #: What was subtracted from the rows, where that centres the features.
+    moved_by: Array | None = None
+
+    def unmoved(self, positions: Positions) -> Array:
+        """These rows as the uncentred kernel sees them."""
+        rows = self.rows[positions]
+        return rows if self.moved_by is None else rows + self.moved_by
 
     @property
     def n(self) -> int:

@@ -121,12 +121,15 @@ class Pool:
         earlier = self.features_at(drawn)
         block = pivots.kernel.entries(self.rows[drawn], self.rows[drawn]) - earlier.T @ earlier
         needed = np.maximum(generator.random(proposals), 1e-4) * self.residual[drawn]
-        accepted, lower = _thinned_cholesky(block, np.maximum(needed, floor[drawn]))
-        if not accepted:
-            return 0
-        inverse = np.linalg.inv(lower)
-        step = np.hstack([-inverse @ earlier[:, accepted].T, inverse])
-        new_rows, start = self.rows[drawn[accepted]], pivots.rank
+        accepted, lower = thinned_cholesky(block, np.maximum(needed, floor[drawn]))
+        if accepted:
+            self.append(self.rows[drawn[accepted]], earlier[:, accepted], lower)
+        return len(accepted)
+
+    def append(self, new_rows: Array, earlier: Array, lower: Array) -> None:
+        """New pivots, with their features so far and the Cholesky factor of their residual."""
+        pivots, inverse = self.pivots, np.linalg.inv(lower)
+        step, start = np.hstack([-inverse @ earlier.T, inverse]), pivots.rank
         pivots.rows = np.vstack([pivots.rows, new_rows])
         pivots.steps.append(step)
 
@@ -137,7 +140,6 @@ class Pool:
             self.residual[rows] -= np.einsum("ij,ij->j", new, new)
 
         list(self._team.map(extend, self.blocks))
-        return len(accepted)
 
 
 def draw(mass: Array, count: int, generator: np.random.Generator) -> Array:
@@ -146,7 +148,7 @@ def draw(mass: Array, count: int, generator: np.random.Generator) -> Array:
     return np.searchsorted(cumulative, generator.random(count) * cumulative[-1], side="right")
 
 
-def _thinned_cholesky(block: Array, needed: Array) -> tuple[list[int], Array]:
+def thinned_cholesky(block: Array, needed: Array) -> tuple[list[int], Array]:
     """Eliminate, in order, each row whose residual is still above what it needs."""
     columns, left = np.zeros_like(block), np.diag(block).copy()
     accepted: list[int] = []

@@ -1,0 +1,172 @@
+"""How far the top q space may lie from the true one. docs/components.md gives the method."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from kbpipe.base import limits
+from kbpipe.base.arrays import Array, ratio
+from kbpipe.base.workers import row_blocks, workers
+from kbpipe.empirical.findings import Findings
+from kbpipe.empirical.inference import Inference
+from kbpipe.empirical.intervals.approximate import TOO_FEW
+from kbpipe.empirical.intervals.moments import Moments
+from kbpipe.empirical.model import Model
+from kbpipe.empirical.solvers.pivots import BLOCK_ROWS
+from kbpipe.empirical.units import Units
+
+#: In degrees. Past it the top q space is nearer to other directions than to its own.
+STABLE_ANGLE = 45.0
+_LEAST_UNITS = 20
+#: More units than this are pooled at random, which leaves the variance of their sum as it is.
+_POOLS = 512
+#: How many reweightings are drawn at each stretch. Stretched ones stand in for rare ones.
+_DRAWS = {1.0: 399, 1.5: 99, 2.5: 49}
+_DRAWS_AT_ONCE = 50
+_MOST_REST_DIMENSIONS = 200
+
+
+@dataclass(frozen=True)
+class Angles:
+    """In degrees, with a column for each q up to top or `limits.STABLE_CUT`."""
+
+    #: By what factor each set of reweightings was exaggerated, rising from 1.
+    stretches: list[float]
+    #: For each stretch, how far each reweighting turned the top q space. Each column is sorted.
+    draws: list[Array]
+    #: How far the solver's own error may have turned it.
+    numerical: Array
+
+
+class _Pools(NamedTuple):
+    """Each pool's share of the sample, and its weighted sums of s and of ssᵀ for the scores s."""
+
+    shares: Array
+    sums: Array
+    products: Array
+
+    def operators(self, weights: Array, center: bool) -> Array:
+        """The scores' matrix of second moments under each row of the pools' weights."""
+        weights = weights / (weights @ self.shares)[:, None]
+        matrices, means = np.tensordot(weights, self.products, 1), weights @ self.sums
+        return matrices - means[:, :, None] * means[:, None] if center else matrices
+
+
+def resampled_angles(findings: Findings, model: Model) -> Angles:
+    moments, problem = findings.moments, model.problem
+    cuts = min(moments.top, limits.STABLE_CUT)
+    kept = min(cuts + limits.NEIGHBOURS, moments.singles)
+    # Two streams, so that the weights are the same whatever `top` is.
+    generator, for_rest = np.random.default_rng(problem.seed).spawn(2)
+    pools = _pooled(moments, model, kept, generator)
+    plain = pools.operators(np.ones((1, len(pools.shares))), problem.center)
+    leaks, dimensions = _leaks(moments, cuts, kept)
+
+    def turned(stretch: float, count: int) -> Array:
+        weights = generator.standard_exponential((count, len(pools.shares)))
+        moved = plain + stretch * (pools.operators(weights, problem.center) - plain)
+        vectors = np.linalg.eigh(moved).eigenvectors[:, :, ::-1][:, :, :cuts]
+        outside = for_rest.standard_normal((count, dimensions, cuts))
+        return _largest_angles(vectors, outside * stretch * np.sqrt(leaks / dimensions))
+
+    draws = []
+    with workers():  # on matrices this small, the BLAS's own threads only slow it
+        for stretch, count in _DRAWS.items():
+            parts = [turned(stretch, b.stop - b.start) for b in row_blocks(count, _DRAWS_AT_ONCE)]
+            draws.append(np.sort(np.vstack(parts), axis=0))
+    return Angles(list(_DRAWS), draws, _numerical(moments, cuts, model.found.vectors is None))
+
+
+def _pooled(moments: Moments, model: Model, kept: int, generator: np.random.Generator) -> _Pools:
+    problem, units = model.problem, model.problem.units
+    if moments.unit == "series":
+        units = Units(problem.n, "series", np.arange(problem.n) * moments.units // problem.n)
+    owners = generator.permutation(units.count) % _POOLS
+    owners = owners if units.labels is None else owners[units.labels]
+    members = np.split(np.argsort(owners, kind="stable"), np.cumsum(np.bincount(owners))[:-1])
+    shares = problem.units.shares
+
+    def reduce(rows: Array) -> tuple[float, Array, Array]:
+        sums, products = np.zeros(kept), np.zeros((kept, kept))
+        for block in row_blocks(len(rows), BLOCK_ROWS):
+            roots = np.sqrt(shares[rows[block]])
+            scores = model.found.training_scores(rows[block])[0][:, :kept] * roots[:, None]
+            sums += roots @ scores
+            products += scores.T @ scores
+        return shares[rows].sum(), sums, products
+
+    with workers() as team:
+        return _Pools(*map(np.array, zip(*team.map(reduce, members, "stability"), strict=True)))
+
+
+def _leaks(moments: Moments, cuts: int, kept: int) -> tuple[Array, int]:
+    """To first order, each component's mean squared turn towards those that are not kept.
+
+    Also among how many directions, at least, that turn is spread.
+    """
+    values, last = moments.values, moments.values[moments.edges[-1] - 1]
+    # The part without scores is placed as near as it can lie.
+    levels = np.append(moments.band_values[kept:-1], max(last, 0))
+    gaps = np.maximum(values[:cuts, None] - levels, moments.rounding)
+    couplings = np.maximum(moments.cross[:cuts, kept:], 0) / moments.units
+    leaks = np.minimum(ratio(couplings, gaps**2).sum(axis=1), 1)
+    spread = ratio(moments.means[kept:].sum(), values[kept - 1])
+    return leaks, int(np.clip(spread, 1, _MOST_REST_DIMENSIONS))
+
+
+def _largest_angles(vectors: Array, outside: Array) -> Array:
+    """For each draw and q, between the first q vectors and the first q axes.
+
+    `outside` holds the vectors' further coordinates, along the directions that are not kept.
+    """
+    leaked = outside.mT @ outside
+    squared_sines = np.empty((len(vectors), vectors.shape[2]))
+    for q in range(1, vectors.shape[2] + 1):
+        beyond = vectors[:, q:, :q]
+        squared_sines[:, q - 1] = np.linalg.eigvalsh(beyond.mT @ beyond + leaked[:, :q, :q])[:, -1]
+    return _degrees(np.sqrt(np.maximum(squared_sines, 0)))
+
+
+def _numerical(moments: Moments, cuts: int, projected: bool) -> Array:
+    """By Davis and Kahan's theorem. A solver that has `projected` the features also tilts them."""
+    values, errors = moments.values[:cuts], moments.errors[:cuts]
+    following = np.append(moments.values + moments.errors, 0)[1 : cuts + 1]
+    gaps = values[:, None] - following
+    sines = np.triu(np.where(gaps > 0, ratio(errors[:, None], gaps), 1)).max(axis=0)
+    return _degrees(sines) + projected * _degrees(np.sqrt(ratio(errors, values)))
+
+
+def _degrees(sines: Array) -> Array:
+    return np.degrees(np.arcsin(np.minimum(sines, 1)))
+
+
+def stability(inference: Inference, angles: Angles) -> pd.DataFrame:
+    """The angle is null where reweighting can say nothing of it."""
+    moments, cuts = inference.moments, len(angles.numerical)
+    deviate = inference.approximation.quantile(inference.delta / min(inference.shares, cuts))
+    angle = np.full(moments.top, np.nan)
+    angle[:cuts] = np.minimum(_upper_point(angles, deviate) + angles.numerical, 90)
+    # No reweighting leaves the span of the sample, so few rows make a space look steady.
+    unknown = inference.table.flag.str.contains(f"{TOO_FEW}|noise|negative").to_numpy()
+    angle[unknown | (moments.units < _LEAST_UNITS)] = np.nan
+    return pd.DataFrame(
+        {"q": np.arange(1, moments.top + 1), "angle": angle, "stable": angle < STABLE_ANGLE}
+    )
+
+
+def _upper_point(angles: Angles, deviate: float) -> Array:
+    """The angle that is passed as rarely as a normal variable passes ± this deviate."""
+    point = np.zeros(len(angles.numerical))
+    for stretch, draws in zip(angles.stretches, angles.draws, strict=True):
+        beyond = math.floor((len(draws) + 1) * math.erfc(deviate / stretch / math.sqrt(2)))
+        point = np.maximum(point, draws[-np.clip(beyond, 1, len(draws))])
+        if beyond >= 2:
+            return point
+    return np.full(len(point), 90.0)
+
+
+def safe_cuts(table: pd.DataFrame) -> list[int]:
+    return [int(q) for q in table.q[table.stable]]

@@ -1,0 +1,322 @@
+"""Kernel PCA as a scikit-learn transformer. It needs the extra `sklearn`; see docs/sklearn.md."""
+
+import warnings
+from dataclasses import replace
+from functools import partial
+from numbers import Integral, Real
+from typing import Any, Self
+
+import numpy as np
+
+from kbpipe.api.estimate import data_kernel
+from kbpipe.api.keywords import request_from
+from kbpipe.api.spectrum import Spectrum
+from kbpipe.base import limits
+from kbpipe.base.arrays import Array, ratio
+from kbpipe.base.errors import InputError, KbpipeWarning
+from kbpipe.base.workers import row_blocks
+from kbpipe.config.data import GIVEN_LABELS, Request
+from kbpipe.config.data_kernels import is_matrix, registered
+from kbpipe.empirical.answers.stability import resampled_angles, safe_cuts, stability
+from kbpipe.empirical.findings import Findings
+from kbpipe.empirical.fit import fit_rows
+from kbpipe.empirical.inference import Inference
+from kbpipe.empirical.kernels.base import DataKernel
+from kbpipe.empirical.kernels.from_sklearn import is_from_sklearn
+from kbpipe.empirical.model import Model
+from kbpipe.empirical.solvers.pivots import BLOCK_ROWS
+from kbpipe.io.groups import column_or_labels
+
+try:
+    from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+    from sklearn.exceptions import NotFittedError
+    from sklearn.metrics import pairwise_kernels
+    from sklearn.utils import check_array, check_random_state
+    from sklearn.utils.validation import check_is_fitted, validate_data
+except ImportError as error:
+    raise ImportError(
+        "kbpipe.sklearn needs scikit-learn 1.6 or later; install kbpipe with the extra "
+        "`sklearn`, or run: pip install -U scikit-learn"
+    ) from error
+
+__all__ = ["KernelPCA"]
+
+#: scikit-learn's names for ways to avoid the dense solver.
+_SOLVERS = {"arpack": "auto", "randomized": "auto"}
+#: What `tol=0` stands for. The dense solver is exact whatever it is.
+_DEFAULT_TOL = 1e-4
+_FIRST_TOP = 32
+_ROWS: dict[str, Any] = {"accept_sparse": "csr", "dtype": [np.float64, np.float32]}
+
+
+class KernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+    """Kernel PCA that can choose how many components to keep, and says how sure they are.
+
+    The arguments are those of `sklearn.decomposition.KernelPCA`, without `iterated_power` and
+    `n_jobs`, and with `series` and `delta`.
+
+    Parameters
+    ----------
+    n_components
+        A number; a share of the variance, between 0 and 1; "stable" for the last safe cut; or None
+        for all that are not 0.
+    kernel
+        A name, a value from `kbpipe.data_kernel`, a kernel from scikit-learn's Gaussian processes,
+        or a function of two single rows.
+    gamma, degree, coef0
+        For the kernels that have them. gamma may also be "median".
+    kernel_params
+        Further parameters of the kernel.
+    alpha, fit_inverse_transform
+        The ridge of the fit from scores back to rows, and whether to make that fit.
+    eigen_solver
+        "auto", "dense", "cholesky" or "krylov". "arpack" and "randomized" stand for "auto".
+    tol, max_iter
+        The largest relative error of an eigenvalue, where 0 stands for 1e-4, and krylov's passes.
+    remove_zero_eig
+        Leave out the components whose eigenvalue is rounding noise.
+    random_state
+        For the randomised steps. None stands for 0, so that fits repeat.
+    copy_X
+        Keep a copy of the fitted rows, and not the rows themselves.
+    series, delta
+        As in `kbpipe.estimate_spectrum`.
+
+    Attributes
+    ----------
+    eigenvalues_, eigenvectors_
+        Of the centred kernel matrix, not divided by n. Both are 0 for rounding noise.
+    n_components_
+        How many components were kept.
+    spectrum_
+        The `kbpipe.Spectrum` of the fitted rows. It is computed when it is first read.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> rows = np.random.default_rng(0).standard_normal((500, 6)) * [3, 3, 1, 1, 1, 1]
+    >>> pca = KernelPCA(0.75)
+    >>> pca.fit_transform(rows).shape
+    (500, 2)
+    >>> pca.spectrum_.safe_cuts
+    [2, 6]
+    """
+
+    def __init__(
+        self,
+        n_components: int | float | str | None = None,
+        *,
+        kernel: Any = "linear",
+        gamma: float | str | None = None,
+        degree: int = 3,
+        coef0: float = 1,
+        kernel_params: dict[str, Any] | None = None,
+        alpha: float = 1.0,
+        fit_inverse_transform: bool = False,
+        eigen_solver: str = "auto",
+        tol: float = 0,
+        max_iter: int | None = None,
+        remove_zero_eig: bool = False,
+        random_state: Any = None,
+        copy_X: bool = True,
+        series: bool | int = False,
+        delta: float | None = None,
+    ) -> None:
+        self.n_components, self.kernel, self.kernel_params = n_components, kernel, kernel_params
+        self.gamma, self.degree, self.coef0 = gamma, degree, coef0
+        self.alpha, self.fit_inverse_transform = alpha, fit_inverse_transform
+        self.eigen_solver, self.tol, self.max_iter = eigen_solver, tol, max_iter
+        self.remove_zero_eig, self.random_state, self.copy_X = remove_zero_eig, random_state, copy_X
+        self.series, self.delta = series, delta
+
+    def fit(self, X: Any, y: Any = None, groups: Any = None) -> Self:
+        """Find the components of these rows.
+
+        Parameters
+        ----------
+        X
+            The rows, dense or sparse, or their matrix for the kernel "precomputed".
+        y
+            Ignored.
+        groups
+            One label for each row. The groups are independent, and count equally.
+
+        Returns
+        -------
+        KernelPCA
+            Itself.
+        """
+        column, labels = column_or_labels(groups, X)
+        if column is not None:
+            raise InputError("groups: must be one label for each row, and no column of X")
+        X = validate_data(self, X, copy=self.copy_X, ensure_min_samples=2, **_ROWS)
+        request = self._request_for(X.shape[0], labels is not None)
+        count, request, model = self._decompose(X, request, labels)
+        self._keep(model, count)
+        self.X_fit_, self._request, self._labels = X, request, labels
+        self._spectra: list[Spectrum] = []
+        self.gamma_ = model.kernel.parameters.get("gamma", 1 / X.shape[1])
+        if self.fit_inverse_transform:
+            self._fit_inverse(model.kernel)
+        return self
+
+    def fit_transform(self, X: Any, y: Any = None, groups: Any = None) -> Array:
+        """As `fit`, but it returns the scores of these rows."""
+        return self.fit(X, y, groups)._fitted_scores()
+
+    def transform(self, X: Any) -> Array:
+        """The scores of any rows, of shape (rows, n_components_)."""
+        check_is_fitted(self)
+        X = validate_data(self, X, reset=False, **_ROWS)
+        blocks = (_dense(X[block]) for block in row_blocks(X.shape[0], 8 * BLOCK_ROWS))
+        scores = [self._projection(self._scaling(block)) for block in blocks]
+        return np.vstack(scores).astype(X.dtype, copy=False)
+
+    def inverse_transform(self, X: Any) -> Array:
+        """Rows that have about these scores, by kernel ridge regression."""
+        check_is_fitted(self)
+        if not hasattr(self, "dual_coef_"):
+            raise NotFittedError("inverse_transform needs a fit with fit_inverse_transform=True")
+        return self._inverse_kernel(check_array(X), self.X_transformed_fit_) @ self.dual_coef_
+
+    @property
+    def spectrum_(self) -> Spectrum:
+        check_is_fitted(self)
+        if not self._spectra:
+            request = self._request.model_copy(update={"interval": "auto"})
+            findings, model = fit_rows(self.X_fit_, request, self._labels)
+            for message in findings.warnings:
+                warnings.warn(message, KbpipeWarning, stacklevel=2)
+            self._spectra.append(Spectrum(Inference(findings, request), model))
+        return self._spectra[0]
+
+    def _kernel_spec(self) -> dict[str, Any]:
+        kernel, parameters = self.kernel, dict(self.kernel_params or {})
+        if entry := registered(kernel):
+            own = {"gamma": self.gamma, "degree": self.degree, "coef0": self.coef0}
+            parameters = {k: own[k] for k in own if k in entry.parameters.model_fields} | parameters
+        elif callable(kernel) and not (isinstance(kernel, DataKernel) or is_from_sklearn(kernel)):
+            return {"name": partial(pairwise_kernels, metric=partial(kernel, **parameters))}
+        return {"name": kernel, **parameters}
+
+    def _request_for(self, n: int, grouped: bool) -> Request:
+        wanted, seed = self.n_components, self.random_state
+        if isinstance(wanted, Integral) and wanted >= 1:
+            top = int(wanted)
+        elif isinstance(wanted, Real) and 0 < float(wanted) < 1:
+            top = _FIRST_TOP
+        elif wanted is None:
+            top = n if n <= limits.EXACT_ROWS else _FIRST_TOP
+        elif wanted == "stable":
+            top = limits.STABLE_CUT
+        else:
+            raise InputError(
+                "n_components: must be a whole number from 1, a share between 0 and 1, "
+                f"'stable' or None, not {wanted!r}"
+            )
+        if min(top, n) > limits.DATA_TOP:
+            raise InputError(f"n_components: must be at most {limits.DATA_TOP:,}, not {top:,}")
+        if not isinstance(seed, Integral | None):
+            seed = check_random_state(seed).randint(2**31 - 1)
+        request = request_from(
+            self._kernel_spec(),
+            None,
+            top=min(top, n),
+            center=True,
+            groups=GIVEN_LABELS if grouped else None,
+            series=self.series,
+            delta=self.delta,
+            interval="chernoff",  # the sharper method is slow, and waits for `spectrum_`
+            solver=_SOLVERS.get(self.eigen_solver, self.eigen_solver),
+            tol=self.tol or _DEFAULT_TOL,
+            seed=int(seed or 0),
+            **({} if self.max_iter is None else {"max_passes": self.max_iter}),
+        )
+        if self.fit_inverse_transform and (is_matrix(request.kernel) or n > limits.DENSE_ROWS):
+            raise InputError(
+                "fit_inverse_transform: needs rows, not a given matrix, and at most "
+                f"{limits.DENSE_ROWS:,} of them"
+            )
+        return request
+
+    def _decompose(self, X: Any, request: Request, labels: Any) -> tuple[int, Request, Model]:
+        """Raise `top` until it holds all the components that are wanted."""
+        most = min(X.shape[0], limits.DATA_TOP)
+        while True:
+            findings, model = fit_rows(X, request, labels)
+            count = self._count(findings, model, request)
+            if count <= request.top:
+                return count, request, model
+            if request.top == most:
+                raise InputError(
+                    f"n_components: {self.n_components} needs more than {most:,} components, "
+                    "which is the limit; give a number, or a smaller share"
+                )
+            top = count if count < len(model.found.values) else 4 * request.top
+            request = request.model_copy(update={"top": min(top, most)})
+
+    def _count(self, findings: Findings, model: Model, request: Request) -> int:
+        wanted, values = self.n_components, model.found.values
+        real = int((values > model.found.rounding).sum())
+        if wanted is None:
+            return real
+        if isinstance(wanted, Integral):
+            return min(request.top, real) if self.remove_zero_eig else request.top
+        if not isinstance(wanted, str):
+            short = np.cumsum(values[:real]) < wanted * findings.moments.trace
+            return min(int(short.sum()) + 1, max(real, 1))
+        table = stability(Inference(findings, request), resampled_angles(findings, model))
+        if not (cuts := safe_cuts(table)):
+            message = "No cut is safe on these rows, so one component was kept; it is not stable."
+            warnings.warn(message, KbpipeWarning, stacklevel=4)
+        return max(cuts, default=1)
+
+    def _keep(self, model: Model, count: int) -> None:
+        found, n = model.found, model.problem.n
+        values = np.where(found.values > found.rounding, found.values, 0)[:count]
+        if found.limited_by not in (None, "rounding"):
+            worst = ratio(found.errors[:count], values).max(initial=0)
+            if worst > model.problem.tol:
+                message = "The solver did not reach tol; spectrum_.table has each numerical_error."
+                warnings.warn(message, KbpipeWarning, stacklevel=3)
+        blocks = row_blocks(n, BLOCK_ROWS)
+        scores = np.vstack([found.training_scores(block)[0][:, :count].copy() for block in blocks])
+        signs = np.where(scores[abs(scores).argmax(axis=0), np.arange(count)] < 0, -1.0, 1.0)
+        self.n_components_ = self._n_features_out = count
+        self.eigenvalues_ = n * values
+        self.eigenvectors_ = ratio(scores * signs, np.sqrt(self.eigenvalues_))
+        plain, self._scaling = found.projection, model.scaling
+        self._projection = replace(
+            plain,
+            coefficients=plain.coefficients[:, :count] * signs,
+            offset=plain.offset[:count] * signs,
+        )
+
+    def _fitted_scores(self) -> Array:
+        return (self.eigenvectors_ * np.sqrt(self.eigenvalues_)).astype(self.X_fit_.dtype)
+
+    def _fit_inverse(self, fitted: DataKernel) -> None:
+        """scikit-learn applies the same kernel, with the same width, to the scores."""
+        width = {key: self.gamma_ for key in fitted.parameters if key == "gamma"}
+        spec = self._kernel_spec()
+        self._inverse_kernel = data_kernel(spec | width if registered(spec["name"]) else spec)
+        self.X_transformed_fit_ = self._fitted_scores()
+        matrix = self._inverse_kernel(self.X_transformed_fit_)
+        matrix[np.diag_indices_from(matrix)] += self.alpha
+        self.dual_coef_ = np.linalg.solve(matrix, _dense(self.X_fit_))
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A `Spectrum` holds closures. It is computed again where it is read."""
+        state: dict[str, Any] = super().__getstate__()
+        return state | {"_spectra": []} if "_spectra" in state else state
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.input_tags.pairwise = is_matrix({"name": self.kernel})
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+
+def _dense(rows: Any) -> Array:
+    return np.asarray(rows.toarray() if hasattr(rows, "toarray") else rows, dtype=float)

@@ -1,0 +1,130 @@
+"""The transformer, against scikit-learn's own."""
+
+import doctest
+import inspect
+import pickle
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from project import ROOT
+from scipy.sparse import csr_array
+from sklearn import decomposition
+from sklearn.datasets import load_iris
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+import kbpipe.sklearn
+from kbpipe import InputError, KbpipeWarning
+from kbpipe.sklearn import KernelPCA
+
+ROWS, NEW = np.split(np.random.default_rng(0).standard_normal((70, 4)) * [4, 3, 2, 1] + 1, [60])
+
+
+def of_two_rows(x, y, width):
+    return np.exp(-abs(x - y).sum() / width)
+
+
+@parametrize_with_checks([KernelPCA(), KernelPCA(2, kernel="rbf")])
+def test_scikit_learns_checks(estimator, check):
+    check(estimator)
+
+
+def test_the_example_runs():
+    outcome = doctest.testmod(kbpipe.sklearn)
+    assert outcome.attempted and not outcome.failed
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"n_components": None},
+        {"kernel": "rbf"},
+        {"kernel": "rbf", "gamma": 0.02, "eigen_solver": "cholesky", "tol": 1e-9},
+        {"kernel": "poly", "degree": 2, "gamma": 0.1, "coef0": 2},
+        {"kernel": "cosine"},
+        {"kernel": of_two_rows, "kernel_params": {"width": 9}},
+    ],
+)
+def test_it_gives_what_scikit_learn_gives(keys):
+    keys = {"n_components": 3, "fit_inverse_transform": True} | keys
+    ours = KernelPCA(**keys)
+    theirs = decomposition.KernelPCA(**keys | {"eigen_solver": "dense"})
+    assert ours.fit_transform(ROWS) == pytest.approx(theirs.fit_transform(ROWS), abs=1e-7)
+    assert ours.eigenvalues_ == pytest.approx(theirs.eigenvalues_)
+    assert ours.eigenvectors_ == pytest.approx(theirs.eigenvectors_, abs=1e-7)
+    scores = theirs.transform(NEW)
+    assert ours.transform(NEW) == pytest.approx(scores, abs=1e-7)
+    assert ours.inverse_transform(scores) == pytest.approx(theirs.inverse_transform(scores))
+
+
+def test_sparse_rows_and_a_given_matrix():
+    expected = decomposition.KernelPCA(3, kernel="rbf").fit(ROWS).transform(NEW)
+    sparse = KernelPCA(3, kernel="rbf").fit(csr_array(ROWS))
+    assert sparse.transform(csr_array(NEW)) == pytest.approx(expected)
+    given = KernelPCA(3, kernel="precomputed").fit(rbf_kernel(ROWS))
+    assert given.transform(rbf_kernel(NEW, ROWS)) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("share", [0.3, 0.95])
+def test_a_share_keeps_the_fewest_components_that_hold_it(share):
+    values = decomposition.KernelPCA(kernel="rbf").fit(ROWS).eigenvalues_
+    expected = np.searchsorted(values.cumsum(), share * values.sum()) + 1
+    assert KernelPCA(share, kernel="rbf").fit_transform(ROWS).shape == (60, expected)
+
+
+def test_stable_keeps_the_last_safe_cut():
+    rows = np.random.default_rng(0).standard_normal((300, 60)) * ([6, 6, 6] + [1] * 57)
+    pca = KernelPCA("stable").fit(rows)
+    assert pca.n_components_ == pca.spectrum_.safe_cuts[-1] == 3
+    with pytest.warns(KbpipeWarning, match="No cut is safe"):
+        assert pca.fit(ROWS, groups=np.arange(60) % 5).n_components_ == 1
+
+
+@pytest.mark.filterwarnings("error")
+def test_in_a_search_and_with_a_given_matrix():
+    X, y = load_iris(return_X_y=True)
+    pipeline = make_pipeline(KernelPCA(2, kernel="rbf"), LogisticRegression())
+    search = GridSearchCV(pipeline, {"kernelpca__gamma": [0.2, 1e4]}, cv=3).fit(X, y)
+    assert search.best_params_ == {"kernelpca__gamma": 0.2}
+    pipeline.set_params(kernelpca__kernel="precomputed")
+    scores = cross_val_score(pipeline, rbf_kernel(X, gamma=0.2), y, cv=3)
+    assert scores.mean() == pytest.approx(search.best_score_)
+
+
+def test_names_and_pickling():
+    frame = pd.DataFrame(ROWS, columns=list("abcd"), index=range(5, 65))
+    pca = KernelPCA(2, kernel="rbf", gamma="median").set_output(transform="pandas")
+    scores, table = pca.fit_transform(frame), pca.spectrum_.table
+    assert list(scores) == ["kernelpca0", "kernelpca1"] and scores.index.equals(frame.index)
+    copy = pickle.loads(pickle.dumps(pca))
+    pd.testing.assert_frame_equal(copy.transform(frame), scores)
+    pd.testing.assert_frame_equal(copy.spectrum_.table, table)
+    assert 60 * table.eigenvalue.to_numpy() == pytest.approx(pca.eigenvalues_)
+
+
+@pytest.mark.parametrize("wanted", [0, -1, 1.0, 2.5, "all"])
+def test_a_bad_count_is_refused(wanted):
+    with pytest.raises(InputError, match="n_components"):
+        KernelPCA(wanted).fit(ROWS)
+
+
+def test_the_docs_name_each_argument_that_is_left_out():
+    ours, theirs = (inspect.signature(c).parameters for c in (KernelPCA, decomposition.KernelPCA))
+    page = (ROOT / "docs" / "sklearn.md").read_text()
+    assert [name for name in theirs if name not in ours and f"`{name}`" not in page] == []
+    assert all(ours[name].default == theirs[name].default for name in theirs if name in ours)
+
+
+def test_only_this_module_needs_scikit_learn():
+    code = (
+        "import sys; sys.modules['sklearn'] = None\n"
+        "from kbpipe import estimate_spectrum; import kbpipe.sklearn"
+    )
+    run = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, cwd=ROOT)
+    assert run.stderr.splitlines()[-1].startswith("ImportError: kbpipe.sklearn needs scikit-learn")
