@@ -23,7 +23,7 @@ class ComponentAnswers(Fitted):
         -------
         DataFrame
             For each `q` up to top: `angle`, an approximate upper end in degrees for the largest
-            angle between the two spaces, and whether it is `stable`, which is below 45°. The angle
+            angle between the two spaces, and whether it is `stable`, which is below 30°. The angle
             is null for noise, for a component that rests on few rows or units, and past q = 50.
 
         Examples
@@ -34,7 +34,7 @@ class ComponentAnswers(Fitted):
         >>> spectrum = estimate_spectrum(rows, gamma=0.2, top=6)
         >>> table = spectrum.stability()
         >>> table.angle.round().tolist()
-        [4.0, 78.0, 6.0, 86.0, 85.0, 12.0]
+        [4.0, 83.0, 7.0, 87.0, 85.0, 11.0]
         """
         return stability(self._inference, self._angles)
 

@@ -126,22 +126,26 @@ class _Selection:
         if left <= enough:
             return True
         gains: dict[int, float] = {}
-        while left > aim:
-            rank = pivots.rank
-            if rank >= self.most or not self.add_best(pool):
+        # A row of a sample stands for several, but as a landmark it takes only its own residual.
+        excess = (pool.weights - self.problem.units.shares[pool.rows[:, 0]]) / self.trace
+        flattery = 0.0
+        while self.left_in(pool) > aim:
+            rank, residual = pivots.rank, pool.residual.copy()
+            if rank >= self.most or not len(added := self.add_best(pool)):
                 return False
-            previous, left = left, self.left_in(pool)
+            flattery += residual[added] @ excess[added]
+            previous, left = left, self.left_in(pool) + flattery
             gains[pivots.rank] = max((previous - left) / (pivots.rank - rank), TINY)
             if self.most < self.problem.n and left - _hoped_gain(gains, self.most) > self.leftover:
                 return False
         return True
 
-    def add_best(self, pool: Pool) -> bool:
-        """Draw candidates by their residuals, and take those that lower the trace most."""
+    def add_best(self, pool: Pool) -> Array:
+        """Of candidates drawn by residual, those that lower the trace most; as places in `pool`."""
         rank, floor = pool.pivots.rank, self.floor[pool.rows[:, 0]]
         mass = np.where(pool.residual > floor, pool.residual * pool.weights, 0)
         if not mass.any():
-            return False
+            return np.empty(0, int)
         drawn = np.unique(draw(mass, _CANDIDATES, self.generator))
         rows, earlier = pool.rows[drawn], pool.features_at(drawn)
 
@@ -157,7 +161,7 @@ class _Selection:
         best, lower = _greedy_cholesky(among, overlaps, floor[drawn], count)
         if best:
             pool.append(rows[best], earlier[:, best], lower)
-        return bool(best)
+        return drawn[best]
 
     def measured(self, pivots: Pivots) -> tuple[Array, Array]:
         """On all the rows: the share left after each landmark, and each row's residual."""

@@ -18,8 +18,8 @@ from kbpipe.empirical.model import Model
 from kbpipe.empirical.solvers.pivots import BLOCK_ROWS
 from kbpipe.empirical.units import Units
 
-#: In degrees. Past it the top q space is nearer to other directions than to its own.
-STABLE_ANGLE = 45.0
+#: In degrees. Towards 45°, a tie that chance has pulled apart too often passes for a gap.
+STABLE_ANGLE = 30.0
 _LEAST_UNITS = 20
 #: More units than this are pooled at random, which leaves the variance of their sum as it is.
 _POOLS = 512
