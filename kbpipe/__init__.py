@@ -16,6 +16,8 @@ _HOMES = {
     "tail_bounds": "api.known",
     "samples_needed": "api.known",
     "estimate_spectrum": "api.estimate",
+    "contrast": "api.contrast",
+    "Contrast": "api.contrast",
     "data_kernel": "api.estimate",
     "DataKernel": "empirical.kernels.base",
     "Spectrum": "api.spectrum",

@@ -33,7 +33,7 @@ def test_the_signature_has_the_models_keys_and_defaults():
     listed = inspect.signature(estimate_spectrum).parameters
     defaults = {k: p.default for k, p in listed.items() if k not in ("data", "parameters")}
     assert defaults.pop("kernel_params") is None
-    assert set(defaults) == set(Request.model_fields)
+    assert set(defaults) == set(Request.model_fields) - {"by"}  # Python has `contrast`
     assert validated(Request, defaults) == validated(Request, {"kernel": "rbf"})
 
 

@@ -107,7 +107,6 @@ def sorts_keywords(function: Callable[Arguments, Result]) -> Callable[Arguments,
     """Only the call itself shows which keywords were given, even at their default values."""
     signature = inspect.signature(function)
     own = {name for name, p in signature.parameters.items() if p.kind != p.VAR_KEYWORD}
-    own |= set(Request.model_fields)
     place = list(signature.parameters).index("kernel")
 
     @wraps(function)

@@ -37,3 +37,7 @@ SPLIT_INDEX = 100
 STABLE_CUT = 50
 #: Rows of a `population`, whose whole matrix each job solves.
 POPULATION_ROWS = 5_000
+#: Levels of the column under `by`.
+LEVELS = 10
+#: Rows of each side that a contrast's test reads. Of more, it takes a random part.
+TESTED_ROWS = 1_000

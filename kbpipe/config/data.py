@@ -172,6 +172,18 @@ class Questions(Strict):
 
 
 class DataOptions(Questions, SolverOptions, RowOptions):
+    by: str | None = Field(
+        default=None, description="a column whose levels are contrasted, each with the first"
+    )
+
+    @model_validator(mode="after")
+    def _contrastable(self) -> Self:
+        if self.by is not None and is_matrix(self.kernel):
+            raise ValueError(
+                "by: needs rows, not a given matrix; in Python, kbpipe.contrast takes two matrices"
+            )
+        return self
+
     @model_validator(mode="after")
     def _solvable(self) -> Self:
         whole = self.target is not None or is_matrix(self.kernel)

@@ -7,15 +7,15 @@ import numpy as np
 import pandas as pd
 
 from kbpipe.base.errors import InputError
-from kbpipe.config.data import GIVEN_LABELS, RowOptions
+from kbpipe.config.data import GIVEN_LABELS, DataOptions, RowOptions
 from kbpipe.io.columns import column_position, listed
 from kbpipe.io.numbers import NOT_NUMBERS, WITH_DIGITS, WITH_UNITS
 from kbpipe.io.table import Table, holds_matrix
 from kbpipe.io.values import Values
 
-_ROW_NUMBER, _MATRIX_LABELS = "a row number", "the matrix's labels"
+_ROW_NUMBER, _MATRIX_LABELS, _LEVELS = "a row number", "the matrix's labels", "the levels"
 #: Reasons that lose no number, or that the user gave.
-_HARMLESS = ("text", "empty", "not chosen", "the target", "the groups", _MATRIX_LABELS)
+_HARMLESS = ("text", "empty", "not chosen", "the target", "the groups", _LEVELS, _MATRIX_LABELS)
 _REMEDIES = {
     WITH_UNITS: "remove its units to use it",
     WITH_DIGITS: "make its cells plain numbers, or list its words under missing, to use it",
@@ -41,7 +41,11 @@ def choose(values: Values, options: RowOptions) -> Chosen:
         groups = list(_positions(table, str(options.groups), "groups"))
     if set(groups) & set(target):
         raise InputError("groups: the column is also the target")
-    others = [k for k in range(len(names)) if k not in target + groups]
+    by = options.by if isinstance(options, DataOptions) else None
+    levels = [] if by is None else [column_position(names, by, "by")]
+    if set(levels) & {*target, *groups}:
+        raise InputError("by: the column is also the target, or names the groups")
+    others = [k for k in range(len(names)) if k not in target + groups + levels]
     warnings = []
     if options.columns is None:
         reasons = _row_labels(table) | table.labels
@@ -61,10 +65,13 @@ def choose(values: Values, options: RowOptions) -> Chosen:
         features = [k for name in options.columns for k in _positions(table, name, "columns")]
         if set(groups) & set(features):
             raise InputError(f"columns: {options.groups!r} names the groups, so it is no feature")
+        if set(levels) & set(features):
+            raise InputError(f"columns: {by!r} names the levels under by, so it is no feature")
         if len({*features, *target}) < len(features) + len(target):
             raise InputError("columns: a column is named twice, or is also the target")
         reasons = dict.fromkeys(set(others) - set(features), "not chosen")
     reasons |= dict.fromkeys(target, "the target") | dict.fromkeys(groups, "the groups")
+    reasons |= dict.fromkeys(levels, _LEVELS)
     left_out = {names[k]: reasons[k] for k in sorted(reasons)}
     for reason in dict.fromkeys(why for why in left_out.values() if why not in _HARMLESS):
         lost = listed(name for name, why in left_out.items() if why == reason)

@@ -1,6 +1,6 @@
 """The group of each row, from labels of any type."""
 
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Iterable, Mapping, Sequence, Set
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -66,6 +66,20 @@ def grouping(labels: pd.Series, rows: int, missing: Sequence[str]) -> Grouping:
         )
     # factorize numbers a missing label −1.
     return Grouping(np.where(np.append(absent, True)[numbers], np.nan, numbers), warnings)
+
+
+def matched_groups(tables: Iterable[pd.DataFrame]) -> list[Array]:
+    """Numbers the groups of several tables of labels together, however each writes a label."""
+    numbers: dict[tuple[str, ...], int] = {}
+    return [
+        np.array(
+            [
+                numbers.setdefault(tuple(_plain(str(cell)) for cell in row), len(numbers))
+                for row in cells.itertuples(index=False)
+            ]
+        )
+        for cells in tables
+    ]
 
 
 def _plain(label: str) -> str:

@@ -142,6 +142,22 @@ def prepare(data: Any, options: RowOptions, labels: pd.Series | None = None) -> 
     )
 
 
+def some_rows(prepared: Prepared, kept: Array, series: bool | int, dropped: int) -> Prepared:
+    """The rows at these positions, as a sample of their own."""
+    if len(kept) < 2:
+        raise InputError(f"at least 2 complete rows are needed, and there are {len(kept)}")
+    groups = None if prepared.groups is None else prepared.groups[kept]
+    _refuse_one_unit(len(kept), groups, series)
+    return replace(
+        prepared,
+        rows=prepared.rows if len(kept) == len(prepared.rows) else prepared.rows[kept],
+        target=None if prepared.target is None else prepared.target[kept],
+        row_numbers=prepared.row_numbers[kept],
+        facts=replace(prepared.facts, n=len(kept), dropped_rows=dropped),
+        groups=groups,
+    )
+
+
 def _refuse_one_unit(n: int, groups: Array | None, series: bool | int) -> None:
     if groups is not None and not np.ptp(groups):
         raise InputError("groups: at least 2 groups are needed, and all the rows are in one")

@@ -1,0 +1,116 @@
+"""The levels of one column, each contrasted with the first, under one kernel."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from kbpipe.base.arrays import Array
+from kbpipe.base.errors import InputError
+from kbpipe.base.limits import LEVELS
+from kbpipe.base.plugins import blamed_on
+from kbpipe.config.data import Questions, Request
+from kbpipe.config.fields import validated
+from kbpipe.empirical.contrast.ratios import eigenvalue_ratios, sum_ratios
+from kbpipe.empirical.contrast.sides import (
+    PairFindings,
+    SideFindings,
+    common_blocks,
+    compare_sides,
+    fit_side,
+    share_of,
+)
+from kbpipe.empirical.inference import Inference
+from kbpipe.empirical.setting import fit_kernel, read_rows
+from kbpipe.io.columns import column_position, listed
+from kbpipe.io.groups import grouping
+from kbpipe.io.prepare import Prepared, some_rows
+from kbpipe.io.reader import as_table
+from kbpipe.io.table import Table
+
+
+@dataclass(frozen=True)
+class LevelFindings:
+    """It holds no rows, and nothing in it depends on δ, the ridge or the noise."""
+
+    by: str
+    #: In order of first appearance. The first is the reference.
+    names: list[str]
+    sides: list[SideFindings]
+    #: For each level after the first.
+    pairs: list[PairFindings]
+    warnings: list[str]
+
+
+def compare_levels(data: Any, request: Request, by: str) -> LevelFindings:
+    request = validated(Request, dict(request) | {"by": by})
+    table = as_table(data, request)
+    prepared, kernel = read_rows(table, request)
+    names, positions, warnings = _levels(table, prepared, request, by)
+    parts = []
+    for name, own in zip(names, positions, strict=True):
+        with blamed_on(f"by: level {name!r}"):
+            parts.append(some_rows(prepared, own, request.series, 0))
+    pooled = fit_kernel(prepared, kernel, request, request.seed)
+    sides = []
+    for name, part, own in zip(names, parts, positions, strict=True):
+        with blamed_on(f"by: level {name!r}"):
+            sides.append(fit_side(share_of(pooled, replace(part, warnings=[]), own), request))
+        warnings += [f"Level {name!r}: {text}" for text in sides[-1].findings.warnings]
+    pairs = []
+    for side, own in zip(sides[1:], positions[1:], strict=True):
+        both, units = [sides[0], side], [positions[0], own]
+        if request.series:
+            units = common_blocks(both, units)
+        elif prepared.groups is not None:
+            units = [prepared.groups[rows] for rows in units]
+        pairs.append(compare_sides(both, units))
+    return LevelFindings(by, names, [side.recorded() for side in sides], pairs, warnings)
+
+
+def _levels(
+    table: Table, prepared: Prepared, request: Request, by: str
+) -> tuple[list[str], list[Array], list[str]]:
+    """Their names, their positions among the prepared rows, and any warnings."""
+    in_table = np.searchsorted(table.row_numbers, prepared.row_numbers)
+    labels = table.frame.iloc[in_table, column_position(table.names, by, "by")]
+    numbers, warnings = grouping(labels, len(labels), request.missing)
+    if (absent := np.isnan(numbers)).any():
+        if not request.drop_missing:
+            raise InputError(
+                f"by: {absent.sum():,} label(s) are missing in {by!r}, first in "
+                f"{table.place(in_table[absent.argmax()])}; set drop_missing to leave those rows out"
+            )
+        warnings.append(f"{absent.sum():,} row(s) have no label in {by!r}, and are in no level.")
+    distinct, firsts = np.unique(numbers[~absent], return_index=True)
+    names = [str(label).strip() for label in labels[~absent].iloc[firsts]]
+    if not 2 <= len(names) <= LEVELS:
+        raise InputError(
+            f"by: a contrast takes 2 to {LEVELS} levels, and {by!r} has {len(names):,}: "
+            f"{listed(names, 3)}"
+        )
+    if len(set(names)) < len(names):
+        raise InputError(f"by: some labels differ only in blanks or type: {listed(names)}")
+    return names, [np.flatnonzero(numbers == number) for number in distinct], warnings
+
+
+def contrast_parts(found: LevelFindings, questions: Questions) -> dict[str, pd.DataFrame]:
+    """A p_value is NaN where there is no test; the pair's `test.note` says why."""
+    inferences = [Inference(side.findings, questions) for side in found.sides]
+    ratios, sums, levels = [], [], []
+    for k, pair in enumerate(found.pairs, start=1):
+        names = {"level": found.names[k], "reference": found.names[0]}
+        table = eigenvalue_ratios(inferences[0], inferences[k], pair.linkage)
+        ratios.append(_led_by(names, table.assign(p_value=pair.test.p_value or np.nan)))
+        table = sum_ratios(found.sides[0], found.sides[k], pair.linkage, questions)
+        sums.append(_led_by(names, table))
+    for name, inference in zip(found.names, inferences, strict=True):
+        table = inference.table[["i", "eigenvalue", "approx_lower", "approx_upper"]]
+        levels.append(_led_by({"level": name, "n": inference.moments.n}, table))
+    parts = {"contrast": ratios, "contrast_summary": sums, "levels": levels}
+    return {name: pd.concat(tables, ignore_index=True) for name, tables in parts.items()}
+
+
+def _led_by(constants: dict[str, Any], table: pd.DataFrame) -> pd.DataFrame:
+    return table.assign(**constants)[[*constants, *table]]

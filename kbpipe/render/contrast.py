@@ -1,0 +1,82 @@
+"""Several samples' spectra over each other, and their ratios to the first."""
+
+import textwrap
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
+
+from kbpipe.io.results import Results
+from kbpipe.render.style import COLOURS, INDEX_LABEL, label, legend_below, literal, log_y, panels
+
+_MARKERS = "osD^v<>pXh"
+#: Under these flags the interval stands.
+_SOUND = ["", "tie"]
+#: How far past the ratios, as a factor, the axis follows an interval.
+_REACH = 5
+
+
+def draw(results: Results, name: str) -> Figure:
+    return contrast_figure(results.parts(name, "answers"), name)
+
+
+def contrast_figure(parts: dict[str, pd.DataFrame], name: str) -> Figure:
+    figure, (spectra, ratios) = panels(2, 1, height=3.0)
+    levels, table = parts["levels"], parts["contrast"]
+    names = list(levels.level.unique())
+    shown = levels[levels.approx_lower > 0]  # the others are numerical noise
+    log_y(spectra, shown.eigenvalue, shown.approx_lower, shown.approx_upper)
+    _ratio_axis(ratios, table)
+    for k, level in enumerate(names):
+        own, compared = shown[shown.level == level], table[table.level == level]
+        text = f"{_short(level)} ($n$ = {levels.n[levels.level == level].iloc[0]:,}"
+        text += f"{_p_value(compared.p_value)})"
+        spectra.fill_between(
+            own.i, own.approx_lower, own.approx_upper, color=COLOURS[k], alpha=0.22, lw=0
+        )
+        spectra.plot(own.i, own.eigenvalue, marker=_MARKERS[k], color=COLOURS[k], ms=3, label=text)
+        _ratios(ratios, compared, k, 0.7 * (k / len(names) - 0.5))
+    if not table.flag[table.ratio.notna()].isin(_SOUND).all():
+        ratios.plot([], [], "o", color="0.3", mfc="white", label="flagged: interval in doubt")
+    label(spectra, INDEX_LABEL, "eigenvalue", "The spectra, with approximate intervals as bands")
+    label(ratios, INDEX_LABEL, "ratio of eigenvalues", f"Each over {_short(names[0])}")
+    for axes in (spectra, ratios):
+        axes.set_xlim(0.4, max(shown.i.to_numpy().max(initial=1), 1) + 0.6)
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    figure.suptitle(literal(name))
+    legend_below(figure, [spectra, ratios], 2)
+    return figure
+
+
+def _short(level: str) -> str:
+    line = " ".join(level.split())
+    return literal(line if len(line) <= 30 else f"{line[:20]}…{line[-9:]}")
+
+
+def _p_value(values: pd.Series) -> str:
+    return f"; same operator: $p$ = {values.iloc[0]:.3g}" if values.notna().any() else ""
+
+
+def _ratio_axis(axes: Axes, table: pd.DataFrame) -> None:
+    middles = np.append(table.ratio.dropna(), 1.0)
+    ends = table[["lower", "upper"]].clip(middles.min() / _REACH, middles.max() * _REACH)
+    log_y(axes, middles, ends)
+    low, high = axes.get_ylim()
+    if high < 1000 * low:
+        fine = high < 5 * low
+        axes.yaxis.set_major_locator(MaxNLocator(6) if fine else LogLocator(subs=(1, 2, 5)))
+        axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+        axes.yaxis.set_minor_formatter(NullFormatter())
+    axes.axhline(1, color=COLOURS[0], lw=0.8, ls="--")
+
+
+def _ratios(axes: Axes, table: pd.DataFrame, k: int, shift: float) -> None:
+    place, colour, sound = table.i + shift, COLOURS[k], table.flag.isin(_SOUND)
+    ends = [table[end].clip(*axes.get_ylim()) for end in ("lower", "upper")]
+    axes.vlines(place, *ends, color=colour, lw=1)
+    for end in (table.lower, table.upper):  # wider than the marks, so a narrow interval shows
+        axes.plot(place, end, "_", color=colour, ms=6, zorder=3)
+    for rows, fill in ((sound, colour), (~sound, "white")):
+        axes.plot(place[rows], table.ratio[rows], _MARKERS[k], color=colour, mfc=fill, ms=3)
