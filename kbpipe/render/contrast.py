@@ -1,7 +1,5 @@
 """Several samples' spectra over each other, and their ratios to the first."""
 
-import textwrap
-
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -26,7 +24,7 @@ def contrast_figure(parts: dict[str, pd.DataFrame], name: str) -> Figure:
     figure, (spectra, ratios) = panels(2, 1, height=3.0)
     levels, table = parts["levels"], parts["contrast"]
     names = list(levels.level.unique())
-    shown = levels[levels.approx_lower > 0]  # the others are numerical noise
+    shown = levels[levels.eigenvalue.gt(0) & levels.approx_lower.ne(0)]  # without numerical noise
     log_y(spectra, shown.eigenvalue, shown.approx_lower, shown.approx_upper)
     _ratio_axis(ratios, table)
     for k, level in enumerate(names):

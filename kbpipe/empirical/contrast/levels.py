@@ -1,5 +1,6 @@
 """The levels of one column, each contrasted with the first, under one kernel."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -95,22 +96,36 @@ def _levels(
     return names, [np.flatnonzero(numbers == number) for number in distinct], warnings
 
 
-def contrast_parts(found: LevelFindings, questions: Questions) -> dict[str, pd.DataFrame]:
+def contrast_parts(level_findings: LevelFindings, questions: Questions) -> dict[str, pd.DataFrame]:
     """A p_value is NaN where there is no test; the pair's `test.note` says why."""
-    inferences = [Inference(side.findings, questions) for side in found.sides]
-    ratios, sums, levels = [], [], []
-    for k, pair in enumerate(found.pairs, start=1):
-        names = {"level": found.names[k], "reference": found.names[0]}
-        table = eigenvalue_ratios(inferences[0], inferences[k], pair.linkage)
-        ratios.append(_led_by(names, table.assign(p_value=pair.test.p_value or np.nan)))
-        table = sum_ratios(found.sides[0], found.sides[k], pair.linkage, questions)
-        sums.append(_led_by(names, table))
-    for name, inference in zip(found.names, inferences, strict=True):
-        table = inference.table[["i", "eigenvalue", "approx_lower", "approx_upper"]]
-        levels.append(_led_by({"level": name, "n": inference.moments.n}, table))
-    parts = {"contrast": ratios, "contrast_summary": sums, "levels": levels}
-    return {name: pd.concat(tables, ignore_index=True) for name, tables in parts.items()}
+    names, sides, pairs = level_findings.names, level_findings.sides, level_findings.pairs
+    parts = spectrum_parts(names, [Inference(side.findings, questions) for side in sides], pairs)
+    sums = [
+        sum_ratios(sides[0], side, pair.linkage, questions)
+        for side, pair in zip(sides[1:], pairs, strict=True)
+    ]
+    return parts | {"contrast_summary": _stacked(sums, level=names[1:], reference=names[0])}
 
 
-def _led_by(constants: dict[str, Any], table: pd.DataFrame) -> pd.DataFrame:
-    return table.assign(**constants)[[*constants, *table]]
+def spectrum_parts(
+    names: Sequence[str], inferences: Sequence[Inference], pairs: Sequence[PairFindings]
+) -> dict[str, pd.DataFrame]:
+    """The parts that need no whole spectrum, which are those that the figure shows."""
+    ratios = [
+        eigenvalue_ratios(inferences[0], own, pair.linkage).assign(
+            p_value=pair.test.p_value or np.nan
+        )
+        for own, pair in zip(inferences[1:], pairs, strict=True)
+    ]
+    spectra = [own.table[["i", "eigenvalue", "approx_lower", "approx_upper"]] for own in inferences]
+    return {
+        "contrast": _stacked(ratios, level=names[1:], reference=names[0]),
+        "levels": _stacked(spectra, level=names, n=[own.moments.n for own in inferences]),
+    }
+
+
+def _stacked(tables: Sequence[pd.DataFrame], **leading: Any) -> pd.DataFrame:
+    """The tables below each other, after columns that hold one value for each table."""
+    keys = pd.DataFrame(leading)
+    repeated = keys.loc[keys.index.repeat([len(table) for table in tables])]
+    return repeated.reset_index(drop=True).join(pd.concat(tables, ignore_index=True))

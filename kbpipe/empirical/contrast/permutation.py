@@ -39,7 +39,9 @@ class _Pieces(NamedTuple):
     units: Array
 
 
-def operator_test(problems: Sequence[Problem], units: Sequence[Array], series: bool) -> OperatorTest:
+def operator_test(
+    problems: Sequence[Problem], units: Sequence[Array], series: bool
+) -> OperatorTest:
     """`units` number each side's rows. A number that occurs on both sides is one unit."""
     first = problems[0]
     generator = np.random.default_rng([first.seed, *b"contrast"])

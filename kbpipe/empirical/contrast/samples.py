@@ -64,7 +64,10 @@ def fit_pair(samples: Sequence[Sample], paired: bool) -> tuple[list[FittedSide],
     if samples[0].request.series:
         units = _blocks(sides, paired)
     elif prepared[0].groups is None:
-        units = [np.arange(p.facts.n) + k * prepared[0].facts.n * (not paired) for k, p in enumerate(prepared)]
+        units = [
+            np.arange(p.facts.n) + k * prepared[0].facts.n * (not paired)
+            for k, p in enumerate(prepared)
+        ]
     elif paired:
         units = [prepared[0].groups] * 2
     else:
@@ -111,7 +114,9 @@ def _settings(
         rows = np.vstack([first.rows, matched.rows])
         pooled = fit_kernel(replace(first, rows=rows, groups=None), kernel, request)
         positions = np.split(np.arange(len(rows)), [first.facts.n])
-        return [share_of(pooled, *own) for own in zip((first, matched), positions, strict=True)], None
+        return [
+            share_of(pooled, *own) for own in zip((first, matched), positions, strict=True)
+        ], None
     if not (paired or kernel.is_matrix):
         own, other = first.facts.columns, second.facts.columns
         odd = [name for name in dict.fromkeys(own + other) if (name in own) != (name in other)]

@@ -1,0 +1,108 @@
+"""The level and power of a contrast's test, and the coverage of its ratios, by simulation.
+
+Usage: python benchmarks/contrast_level.py [REPLICATES [CASE ...]]
+
+The kernel is linear, so the true eigenvalues are the columns' variances. docs/contrast.md quotes
+the output.
+"""
+
+import sys
+import warnings
+
+import numpy as np
+from scipy.signal import lfilter
+
+import kbpipe
+
+APART, TIED, FLAT = 0.4 ** np.arange(4), np.array([1, 1, 1, 0.2]), np.ones(300)
+STRETCH = np.array([1.6, 1, 1, 1])
+
+
+def normal(rng, n, variances=APART):
+    return rng.standard_normal((n, len(variances))) * np.sqrt(variances)
+
+
+def two(first, second, variances=APART, factors=1, shift=0, **keys):
+    def draw(rng):
+        return normal(rng, first, variances), normal(rng, second, variances * factors) + shift, keys
+
+    return draw, variances, variances * factors
+
+
+def pairs(variances, factors, share=0.9, **keys):
+    def draw(rng):
+        a, other = normal(rng, 150, variances), normal(rng, 150, variances)
+        b = (share * a + np.sqrt(1 - share**2) * other) * np.sqrt(factors)
+        return a, b, {"paired": True, **keys}
+
+    return draw, variances, variances * factors
+
+
+def other_shape(rng):
+    return rng.laplace(size=(40, 4)) * np.sqrt(APART / 2), normal(rng, 200), {}
+
+
+def shared_groups(rng):
+    effects, labels = (
+        normal(rng, 70),
+        (np.repeat(np.arange(50), 2), np.repeat(np.arange(20, 70), 5)),
+    )
+    a, b = ((effects[own] + normal(rng, len(own))) / np.sqrt(2) for own in labels)
+    return a, b + 3, {"groups": labels, "center": True}
+
+
+def series(rng):
+    a, b = (lfilter([0.8], [1, -0.6], normal(rng, 450), axis=0)[50:] for _ in "ab")
+    return a, b, {"series": True}
+
+
+CASES = {
+    "equal": two(100, 100),
+    "unequal": two(30, 300),
+    "ties": two(30, 300, TIED),
+    "means": two(30, 200, shift=5, center=True),
+    "wide": two(30, 100, FLAT, shift=5, center=True),
+    "shapes": (other_shape, APART, APART),
+    "paired": pairs(APART, 1),
+    "paired_ties": pairs(TIED, 1, center=True),
+    "groups": (shared_groups, APART, APART),
+    "series": (series, APART, APART),
+    "stretched": two(150, 150, factors=STRETCH),
+    "stretched_means": two(150, 150, factors=STRETCH, shift=5, center=True),
+    "stretched_pairs": pairs(TIED, STRETCH),
+}
+
+
+def sums(variances):
+    shares = variances / variances.sum()
+    return np.array([variances.sum(), np.exp(-shares @ np.log(shares)), 1 / (shares @ shares)])
+
+
+def covered(table, truth):
+    return np.where(table.lower.isna(), np.nan, (table.lower <= truth) & (truth <= table.upper))
+
+
+def main(replicates="400", *names):
+    warnings.simplefilter("ignore")
+    print("case, share of p <= 0.05, coverage for i = 1 to 4, of trace, vendi, participation_ratio")
+    for name in names or CASES:
+        (draw, first, second), rng, rows = CASES[name], np.random.default_rng(1), []
+        for seed in range(int(replicates)):
+            a, b, keys = draw(rng)
+            found = kbpipe.contrast(a, b, "linear", top=4, seed=seed, interval="chernoff", **keys)
+            summary = found.summary().set_index("quantity")
+            rows.append(
+                [
+                    found.p_value <= 0.05,
+                    *covered(found.table, (second / first)[:4]),
+                    *covered(
+                        summary.loc[["trace", "vendi", "participation_ratio"]],
+                        sums(second) / sums(first),
+                    ),
+                ]
+            )
+        print(f"{name:16}", np.nanmean(rows, axis=0).round(3), flush=True)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,226 @@
+"""Two samples, or two models of the same items, compared."""
+
+import textwrap
+import warnings
+from collections.abc import Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from kbpipe.api.estimate import KernelChoice
+from kbpipe.api.keywords import request_from, sorts_keywords
+from kbpipe.api.spectrum import Spectrum
+from kbpipe.base.errors import InputError, KbpipeWarning
+from kbpipe.config.data import GIVEN_LABELS, Questions
+from kbpipe.empirical.contrast.levels import spectrum_parts
+from kbpipe.empirical.contrast.ratios import eigenvalue_ratios, sum_ratios
+from kbpipe.empirical.contrast.samples import NAMES, Sample, fit_pair
+from kbpipe.empirical.contrast.sides import FittedSide, PairFindings
+from kbpipe.empirical.inference import Inference
+from kbpipe.io.groups import column_or_labels
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+class Contrast:
+    """How the spectrum of a sample B differs from that of a sample A. `contrast` makes it.
+
+    Attributes
+    ----------
+    table
+        One row for each i. `ratio` is B's eigenvalue over A's, each without its bias; `lower` and
+        `upper` are the ends of an approximate interval for the populations' ratio; `flag` holds
+        either side's flags. A ratio of numerical noise is null.
+    p_value
+        Of "both have the same operator"; None where the test doesn't apply.
+    note
+        How the test was made, or why it was not.
+    first, second
+        The `Spectrum` of A and of B.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from kbpipe import contrast
+    >>> rows = np.random.default_rng(0).standard_normal((200, 2)) * [3, 1]
+    >>> contrast(rows, 2 * rows, "linear", paired=True, top=2).table.ratio.round(3).tolist()
+    [4.0, 4.0]
+    """
+
+    def __init__(self, sides: Sequence[FittedSide], pair: PairFindings, asked: Questions) -> None:
+        self._sides, self._pair, self._asked = sides, pair, asked
+        self._inferences = first, second = [Inference(side.findings, asked) for side in sides]
+        self.first, self.second = Spectrum(first, sides[0].model), Spectrum(second, sides[1].model)
+        self.table = eigenvalue_ratios(first, second, pair.linkage)
+        self.p_value, self.note = pair.test.p_value, pair.test.note
+
+    def __repr__(self) -> str:
+        first, second = self.first.info, self.second.info
+        test = "" if self.p_value is None else f"Same operator: p = {self.p_value:.3g}. "
+        lines = [
+            f"Contrast of B ({second['n']:,} rows) over A ({first['n']:,} rows), {first['formula']}",
+            f"Ratios of eigenvalues, with approximate {100 * (1 - first['delta']):g}% intervals"
+            + " for all at once" * first["simultaneous"],
+            self.table.to_string(index=False, float_format="{:.4g}".format, max_rows=60),
+            textwrap.fill(test + self.note, 100),
+        ]
+        return "\n".join(line.rstrip() for line in "\n".join(lines).splitlines())
+
+    @cached_property
+    def _sums(self) -> pd.DataFrame:
+        first, second = (side.recorded() for side in self._sides)
+        return sum_ratios(first, second, self._pair.linkage, self._asked)
+
+    def summary(self) -> pd.DataFrame:
+        """The ratios of the sums over the spectrum, B's over A's.
+
+        With `noise`, both sides have A's ridge σ²/n. A sum that is flagged `unsettled` has no
+        interval. Its ratio is that of the two matrices, or null if they differ in size.
+
+        Returns
+        -------
+        DataFrame
+            With the columns quantity, ratio, lower, upper and flag.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> from kbpipe import contrast
+        >>> rows = np.random.default_rng(0).standard_normal((200, 2)) * [3, 1]
+        >>> sums = contrast(rows, 2 * rows, "linear", paired=True).summary()
+        >>> sums.set_index("quantity").ratio[["trace", "vendi"]].round(3).tolist()
+        [4.0, 1.0]
+        """
+        return self._sums.copy()
+
+    def plot(self) -> "Figure":
+        """The two spectra over each other, and their ratios.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+            Its `savefig` writes a file.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> from kbpipe import contrast
+        >>> a, b = np.random.default_rng(0).standard_normal((2, 100))
+        >>> [axes.get_ylabel() for axes in contrast(a, b, top=4).plot().axes]
+        ['eigenvalue', 'ratio of eigenvalues']
+        """
+        from kbpipe.render.contrast import contrast_figure  # Matplotlib is slow to import
+        from kbpipe.render.style import themed
+
+        with themed():
+            return contrast_figure(spectrum_parts(NAMES, self._inferences, [self._pair]), "")
+
+
+@sorts_keywords
+def contrast(
+    A: Any,
+    B: Any,
+    kernel: KernelChoice = "rbf",
+    *,
+    paired: bool = False,
+    kernel_params: dict[str, Any] | None = None,
+    top: int = 20,
+    center: bool = False,
+    standardize: bool = False,
+    columns: str | Sequence[str] | None = None,
+    groups: Any = None,
+    series: bool | int = False,
+    drop_missing: bool = False,
+    diagonal_bound: float | None = None,
+    rounding: float | None = None,
+    delta: float | None = None,
+    simultaneous: bool = False,
+    interval: str = "auto",
+    ridge: float | Sequence[float] = 1e-3,
+    noise: float | None = None,
+    leftover: float = 0.05,
+    precision: float = 0.1,
+    solver: str = "auto",
+    tol: float = 0.01,
+    max_rank: int = 2000,
+    max_passes: int = 12,
+    seed: int = 0,
+    header: bool | None = None,
+    delimiter: str | None = None,
+    decimal: str | None = None,
+    skip_rows: int | None = None,
+    missing: str | Sequence[str] = (),
+    encoding: str = "utf-8-sig",
+    **parameters: Any,
+) -> Contrast:
+    """Compares two spectra under one kernel, whose width and scales come from the pooled rows.
+
+    Parameters
+    ----------
+    A, B
+        Each an array, a DataFrame or a file's path. Named columns are matched by name.
+    kernel, kernel_params
+        As in `estimate_spectrum`.
+    paired
+        Row j of A and row j of B are the same item. They may then differ in their columns; each
+        side gets its own scaling and default or median width, and there is no test.
+    groups
+        A column's name, a pair of arrays of labels, or one array if `paired`. A label that occurs
+        on both sides is one group.
+    series
+        Each side is a stationary series in order. Unless `paired`, the two are independent.
+    drop_missing
+        Leave out rows with missing values; if `paired`, from both sides.
+    top, center, standardize, columns, diagonal_bound, rounding
+        As in `estimate_spectrum`.
+    delta, simultaneous, interval, ridge, noise, leftover, precision
+        Likewise.
+    solver, tol, max_rank, max_passes, seed
+        Likewise. The seed also draws the permutations.
+    header, delimiter, decimal, skip_rows, missing, encoding
+        How text files are read.
+    **parameters
+        The kernel's own, such as gamma.
+
+    Returns
+    -------
+    Contrast
+        With the ratios of the eigenvalues, and a test of "both have the same operator".
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> a, b = np.random.default_rng(0).standard_normal((2, 300))
+    >>> found = contrast(a, 2 * b, gamma=0.5, top=3)
+    >>> found.p_value, bool(found.table.upper[0] < 1)
+    (0.001, True)
+    """
+    keys = dict(locals())
+    for key in ("A", "B", "paired", "groups", "parameters"):
+        del keys[key]
+    if paired not in (True, False):
+        raise InputError(f"paired: must be True or False, not {paired!r:.60}")
+    samples = []
+    for data, own in zip((A, B), _each_sides(groups, paired), strict=True):
+        column, labels = column_or_labels(own, data)
+        request = request_from(**keys, groups=column if labels is None else GIVEN_LABELS)
+        samples.append(Sample(data, request, labels))
+    sides, pair = fit_pair(samples, bool(paired))
+    for name, side in zip(NAMES, sides, strict=True):
+        for message in side.findings.warnings:
+            warnings.warn(f"{name}: {message}", KbpipeWarning, stacklevel=3)
+    return Contrast(sides, pair, request)
+
+
+def _each_sides(groups: Any, paired: bool) -> Sequence[Any]:
+    """The groups of A and those of B."""
+    if isinstance(groups, str) or not hasattr(groups, "__len__"):
+        return groups, groups
+    is_pair = isinstance(groups, tuple | list) and len(groups) == 2
+    if is_pair and all(hasattr(own, "__len__") for own in groups):
+        return tuple(groups)
+    if not paired:
+        raise InputError("groups: must be a column's name, or a pair: A's labels and B's labels")
+    return groups, groups
