@@ -8,29 +8,46 @@ the output.
 
 import sys
 import warnings
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
+import pandas as pd
+from numpy.random import Generator
 from scipy.signal import lfilter
 
 import kbpipe
+from kbpipe.base.arrays import Array
+
+#: A, B and the keywords of `contrast`.
+Draw = tuple[Array, Array, dict[str, Any]]
+#: How to draw, and the true eigenvalues of A and of B.
+Case = tuple[Callable[[Generator], Draw], Array, Array]
 
 APART, TIED, FLAT = 0.4 ** np.arange(4), np.array([1, 1, 1, 0.2]), np.ones(300)
 STRETCH = np.array([1.6, 1, 1, 1])
 
 
-def normal(rng, n, variances=APART):
+def normal(rng: Generator, n: int, variances: Array = APART) -> Array:
     return rng.standard_normal((n, len(variances))) * np.sqrt(variances)
 
 
-def two(first, second, variances=APART, factors=1, shift=0, **keys):
-    def draw(rng):
+def two(
+    first: int,
+    second: int,
+    variances: Array = APART,
+    factors: Any = 1,
+    shift: float = 0,
+    **keys: Any,
+) -> Case:
+    def draw(rng: Generator) -> Draw:
         return normal(rng, first, variances), normal(rng, second, variances * factors) + shift, keys
 
     return draw, variances, variances * factors
 
 
-def pairs(variances, factors, share=0.9, **keys):
-    def draw(rng):
+def pairs(variances: Array, factors: Any, share: float = 0.9, **keys: Any) -> Case:
+    def draw(rng: Generator) -> Draw:
         a, other = normal(rng, 150, variances), normal(rng, 150, variances)
         b = (share * a + np.sqrt(1 - share**2) * other) * np.sqrt(factors)
         return a, b, {"paired": True, **keys}
@@ -38,11 +55,11 @@ def pairs(variances, factors, share=0.9, **keys):
     return draw, variances, variances * factors
 
 
-def other_shape(rng):
+def other_shape(rng: Generator) -> Draw:
     return rng.laplace(size=(40, 4)) * np.sqrt(APART / 2), normal(rng, 200), {}
 
 
-def shared_groups(rng):
+def shared_groups(rng: Generator) -> Draw:
     effects, labels = (
         normal(rng, 70),
         (np.repeat(np.arange(50), 2), np.repeat(np.arange(20, 70), 5)),
@@ -51,12 +68,12 @@ def shared_groups(rng):
     return a, b + 3, {"groups": labels, "center": True}
 
 
-def series(rng):
+def series(rng: Generator) -> Draw:
     a, b = (lfilter([0.8], [1, -0.6], normal(rng, 450), axis=0)[50:] for _ in "ab")
     return a, b, {"series": True}
 
 
-CASES = {
+CASES: dict[str, Case] = {
     "equal": two(100, 100),
     "unequal": two(30, 300),
     "ties": two(30, 300, TIED),
@@ -65,6 +82,7 @@ CASES = {
     "shapes": (other_shape, APART, APART),
     "paired": pairs(APART, 1),
     "paired_ties": pairs(TIED, 1, center=True),
+    "paired_near_ties": pairs(0.7 ** np.arange(4), np.array([0.8, 1, 1.2, 1]), 0.99),
     "groups": (shared_groups, APART, APART),
     "series": (series, APART, APART),
     "stretched": two(150, 150, factors=STRETCH),
@@ -73,16 +91,16 @@ CASES = {
 }
 
 
-def sums(variances):
+def sums(variances: Array) -> Array:
     shares = variances / variances.sum()
     return np.array([variances.sum(), np.exp(-shares @ np.log(shares)), 1 / (shares @ shares)])
 
 
-def covered(table, truth):
+def covered(table: pd.DataFrame, truth: Array) -> Array:
     return np.where(table.lower.isna(), np.nan, (table.lower <= truth) & (truth <= table.upper))
 
 
-def main(replicates="400", *names):
+def main(replicates: str = "400", *names: str) -> None:
     warnings.simplefilter("ignore")
     print("case, share of p <= 0.05, coverage for i = 1 to 4, of trace, vendi, participation_ratio")
     for name in names or CASES:

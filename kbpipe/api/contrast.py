@@ -15,7 +15,7 @@ from kbpipe.base.errors import InputError, KbpipeWarning
 from kbpipe.config.data import GIVEN_LABELS, Questions
 from kbpipe.empirical.contrast.levels import spectrum_parts
 from kbpipe.empirical.contrast.ratios import eigenvalue_ratios, sum_ratios
-from kbpipe.empirical.contrast.samples import NAMES, Sample, fit_pair
+from kbpipe.empirical.contrast.samples import NAMES, GivenSample, fit_pair
 from kbpipe.empirical.contrast.sides import FittedSide, PairFindings
 from kbpipe.empirical.inference import Inference
 from kbpipe.io.groups import column_or_labels
@@ -60,7 +60,7 @@ class Contrast:
         first, second = self.first.info, self.second.info
         test = "" if self.p_value is None else f"Same operator: p = {self.p_value:.3g}. "
         lines = [
-            f"Contrast of B ({second['n']:,} rows) over A ({first['n']:,} rows), {first['formula']}",
+            f"B ({second['n']:,} rows) over A ({first['n']:,} rows), {first['formula']}",
             f"Ratios of eigenvalues, with approximate {100 * (1 - first['delta']):g}% intervals"
             + " for all at once" * first["simultaneous"],
             self.table.to_string(index=False, float_format="{:.4g}".format, max_rows=60),
@@ -138,7 +138,7 @@ def contrast(
     delta: float | None = None,
     simultaneous: bool = False,
     interval: str = "auto",
-    ridge: float | Sequence[float] = 1e-3,
+    ridge: float | Sequence[float] | None = None,
     noise: float | None = None,
     leftover: float = 0.05,
     precision: float = 0.1,
@@ -206,7 +206,7 @@ def contrast(
     for data, own in zip((A, B), _each_sides(groups, paired), strict=True):
         column, labels = column_or_labels(own, data)
         request = request_from(**keys, groups=column if labels is None else GIVEN_LABELS)
-        samples.append(Sample(data, request, labels))
+        samples.append(GivenSample(data, request, labels))
     sides, pair = fit_pair(samples, bool(paired))
     for name, side in zip(NAMES, sides, strict=True):
         for message in side.findings.warnings:

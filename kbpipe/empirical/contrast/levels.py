@@ -81,7 +81,7 @@ def _levels(
         if not request.drop_missing:
             raise InputError(
                 f"by: {absent.sum():,} label(s) are missing in {by!r}, first in "
-                f"{table.place(in_table[absent.argmax()])}; set drop_missing to leave those rows out"
+                f"{table.place(in_table[absent.argmax()])}; set drop_missing to leave them out"
             )
         warnings.append(f"{absent.sum():,} row(s) have no label in {by!r}, and are in no level.")
     distinct, firsts = np.unique(numbers[~absent], return_index=True)

@@ -44,8 +44,8 @@ def operator_test(
 ) -> OperatorTest:
     """`units` number each side's rows. A number that occurs on both sides is one unit."""
     first = problems[0]
-    generator = np.random.default_rng([first.seed, *b"contrast"])
-    sides = _thinned(units, generator)
+    choosing, generator = np.random.default_rng([first.seed, *b"contrast"]).spawn(2)
+    sides = _thinned(units, choosing)
     counts = [len(side.units) for side in sides]
     if min(counts) < (least := _LEAST_CENTRED if first.center else 2):
         return OperatorTest(None, f"No test: it needs {least} independent units on each side.")

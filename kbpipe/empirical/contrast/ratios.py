@@ -34,7 +34,7 @@ def eigenvalue_ratios(first: Inference, second: Inference, link: Linkage | None)
         correlations = np.where(
             flags.str.contains("tie"), np.minimum(correlations, 0), correlations
         )
-    table = _ratios(*sides, correlations)
+    table = _ratios(sides, correlations)
     table.loc[flags.str.contains(_VOID)] = np.nan
     return pd.concat([sides[0].i, table, flags], axis=1)
 
@@ -50,9 +50,14 @@ def sum_ratios(
         pd.DataFrame(spectral_sums(Inference(s.findings, q), s.whole, min(own.top, other.top)))
         for s, q in zip((first, second), asked, strict=True)
     ]
+    # Where σ²/n is also a given ridge, rounding may have listed it twice on one side.
+    sides = [
+        side[~(side.quantity + side.parameter.map("{:.12g}".format)).duplicated()].reset_index()
+        for side in sides
+    ]
     flags = _joined(side.flag for side in sides)
     weights = [np.vstack(side.weights.tolist()) for side in sides]
-    table = _ratios(*sides, link.correlations(*weights) if link else np.zeros(len(flags)))
+    table = _ratios(sides, link.correlations(*weights) if link else np.zeros(len(flags)))
     # A sum that still grows with the sample can be compared only between samples of one size.
     unsettled = flags.str.contains("unsettled")
     table.loc[unsettled] = np.nan
@@ -90,14 +95,14 @@ class _Logged(NamedTuple):
         return cls(middle, np.maximum(middle - lower, 0), np.maximum(upper - middle, 0), numerical)
 
 
-def _ratios(first: pd.DataFrame, second: pd.DataFrame, correlations: Array) -> pd.DataFrame:
+def _ratios(sides: Iterable[pd.DataFrame], correlations: Array) -> pd.DataFrame:
     """Zou and Donner's recovery of variance estimates, on the log scale.
 
     For symmetric intervals each reach is the paired one, √(a² + b² − 2ρab). The part that the
     sides share is written with half-widths, since there their skews cancel.
     """
     with np.errstate(divide="ignore", invalid="ignore"):  # an end may be 0
-        a, b = _Logged.of(first), _Logged.of(second)
+        a, b = map(_Logged.of, sides)
         along, against = np.maximum(correlations, 0), np.maximum(-correlations, 0)
         shared = along * np.nan_to_num((b.down + b.up - a.down - a.up) / 2, posinf=0, neginf=0) ** 2
 

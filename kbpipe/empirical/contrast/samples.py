@@ -39,14 +39,14 @@ _MATRICES = (
 )
 
 
-class Sample(NamedTuple):
+class GivenSample(NamedTuple):
     data: Any
     request: Request
     #: The groups, where no column names them.
     labels: pd.Series | None
 
 
-def fit_pair(samples: Sequence[Sample], paired: bool) -> tuple[list[FittedSide], PairFindings]:
+def fit_pair(samples: Sequence[GivenSample], paired: bool) -> tuple[list[FittedSide], PairFindings]:
     tables, prepared = [], []
     for name, sample in zip(NAMES, samples, strict=True):
         with blamed_on(name):
@@ -75,7 +75,7 @@ def fit_pair(samples: Sequence[Sample], paired: bool) -> tuple[list[FittedSide],
     return sides, compare_sides(sides, units, no_test)
 
 
-def _refuse_unpaired(samples: Sequence[Sample], tables: Sequence[Table]) -> None:
+def _refuse_unpaired(samples: Sequence[GivenSample], tables: Sequence[Table]) -> None:
     first, second = (table.row_numbers for table in tables)
     if len(first) != len(second):
         raise InputError(f"paired: A has {len(first):,} rows, but B has {len(second):,}")
@@ -99,7 +99,7 @@ def _in_step(prepared: Sequence[Prepared], request: Request) -> list[Prepared]:
             for own, rows in zip(prepared, kept, strict=True)
         ]
     groups = [np.asarray(Units.of_groups(p.groups).labels) for p in both if p.groups is not None]
-    if groups and not np.array_equal(*groups):
+    if groups and not np.array_equal(groups[0], groups[1]):
         raise InputError("groups: paired rows must be grouped in the same way in A and B")
     return both
 
@@ -161,7 +161,7 @@ def _blocks(sides: Sequence[FittedSide], paired: bool) -> list[Array]:
     return [first, second + first[-1] + 2]  # two series: no block of one touches the other
 
 
-def _label_cells(sample: Sample, table: Table, prepared: Prepared) -> pd.DataFrame:
+def _label_cells(sample: GivenSample, table: Table, prepared: Prepared) -> pd.DataFrame:
     given = sample.labels
     cells = table.frame.iloc[:, prepared.choice.groups] if given is None else given.to_frame()
     return cells.iloc[np.searchsorted(table.row_numbers, prepared.row_numbers)]
