@@ -59,6 +59,11 @@ def other_shape(rng: Generator) -> Draw:
     return rng.laplace(size=(40, 4)) * np.sqrt(APART / 2), normal(rng, 200), {}
 
 
+def heavy(rng: Generator) -> Draw:
+    a, b = (normal(rng, n, FLAT[:100]) * rng.lognormal(-0.16, 0.4, (n, 1)) for n in (20, 80))
+    return a, b + 5, {"center": True}
+
+
 def shared_groups(rng: Generator) -> Draw:
     effects, labels = (
         normal(rng, 70),
@@ -79,6 +84,7 @@ CASES: dict[str, Case] = {
     "ties": two(30, 300, TIED),
     "means": two(30, 200, shift=5, center=True),
     "wide": two(30, 100, FLAT, shift=5, center=True),
+    "wide_heavy": (heavy, FLAT[:100], FLAT[:100]),
     "shapes": (other_shape, APART, APART),
     "paired": pairs(APART, 1),
     "paired_ties": pairs(TIED, 1, center=True),

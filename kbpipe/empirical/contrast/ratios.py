@@ -59,7 +59,7 @@ def sum_ratios(
     weights = [np.vstack(side.weights.tolist()) for side in sides]
     table = _ratios(sides, link.correlations(*weights) if link else np.zeros(len(flags)))
     # A sum that still grows with the sample can be compared only between samples of one size.
-    unsettled = flags.str.contains("unsettled")
+    unsettled = flags.str.contains("unsettled") & ~flags.str.contains(_VOID)
     table.loc[unsettled] = np.nan
     if (own.n, own.units) == (other.n, other.units):
         table.loc[unsettled, "ratio"] = sides[1].value / sides[0].value
