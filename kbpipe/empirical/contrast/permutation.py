@@ -97,6 +97,10 @@ def _products(problem: Problem, rows: Array, sizes: Array, in_second: Array, apa
     if problem.center:
         members = np.column_stack([~in_second, in_second])[pieces]
         entries = _centred(entries, members, 1 / sizes[pieces], apart[np.ix_(pieces, pieces)])
+        # Centring shrinks a small side more. This is Bessel's correction for each.
+        counts = np.bincount(in_second)
+        factors = members @ (counts / (counts - 1)) ** 0.5
+        entries *= np.outer(factors, factors)
     products = batch.means(batch.means(entries**2).T)
     return _centred(products * apart, np.ones((len(sizes), 1)), np.ones(len(sizes)), apart)
 
