@@ -15,6 +15,7 @@ from kbpipe.empirical.inference import Inference
 from kbpipe.empirical.kernels.base import DataKernel
 from kbpipe.empirical.kernels.build import build_kernel
 from kbpipe.io.groups import column_or_labels
+from kbpipe.io.target import GIVEN_TARGET
 
 KernelChoice = str | Path | Callable[..., Any] | dict[str, Any]
 
@@ -66,7 +67,7 @@ def estimate_spectrum(
     center: bool = False,
     standardize: bool = False,
     columns: str | Sequence[str] | None = None,
-    target: str | None = None,
+    target: Any = None,
     groups: Any = None,
     series: bool | int = False,
     tune_on: str = "all",
@@ -116,7 +117,7 @@ def estimate_spectrum(
     columns
         The columns to use; by default the numeric ones. An array's are named from 1.
     target
-        A column to predict by ridge regression.
+        What to predict by ridge regression: a column's name, or one number for each row.
     groups
         A column's name, or one label for each row. Rows of one group may depend on each other;
         the groups are independent, and count equally.
@@ -172,8 +173,10 @@ def estimate_spectrum(
     del keys["data"], keys["parameters"]  # `sorts_keywords` has moved those into kernel_params
     column, labels = column_or_labels(groups, data)
     keys["groups"] = column if labels is None else GIVEN_LABELS
+    column, values = column_or_labels(target, data, "target")
+    keys["target"] = column if values is None else GIVEN_TARGET
     request = request_from(**keys)
-    findings, model = fit_rows(data, request, labels)
+    findings, model = fit_rows(data, request, labels, values)
     for message in findings.warnings:
         warnings.warn(message, KbpipeWarning, stacklevel=3)
     return Spectrum(Inference(findings, request), model)

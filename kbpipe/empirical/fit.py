@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
+from kbpipe.base.arrays import Array
 from kbpipe.base.errors import InputError
 from kbpipe.base.limits import DENSE_ROWS
 from kbpipe.config.data import Request
@@ -19,8 +20,10 @@ from kbpipe.empirical.solvers.decomposition import Problem
 from kbpipe.empirical.width import width_warnings
 
 
-def fit_rows(data: Any, options: Request, labels: Any = None) -> tuple[Findings, Model]:
-    setting = fit_kernel(*read_rows(data, options, labels), options, options.seed)
+def fit_rows(
+    data: Any, options: Request, labels: Any = None, target: Any = None
+) -> tuple[Findings, Model]:
+    setting = fit_kernel(*read_rows(data, options, labels, target), options, options.seed)
     return fit_setting(setting, options)
 
 
@@ -79,6 +82,12 @@ def fit_setting(setting: Setting, options: Request) -> tuple[Findings, Model]:
         regression,
     )
     return findings, model
+
+
+def posed(data: Any, options: Request) -> tuple[Problem, Array]:
+    """The problem without its solution, and the numbers of its rows."""
+    setting = fit_kernel(*read_rows(data, options), options, options.seed)
+    return _problem(setting, options)[0], setting.prepared.row_numbers
 
 
 def _problem(setting: Setting, options: Request) -> tuple[Problem, Scaling]:

@@ -32,7 +32,9 @@ class Setting:
     groups: Units | None
 
 
-def read_rows(data: Any, options: RowOptions, labels: Any = None) -> tuple[Prepared, DataKernel]:
+def read_rows(
+    data: Any, options: RowOptions, labels: Any = None, target: Any = None
+) -> tuple[Prepared, DataKernel]:
     """Where every part of the kernel names its columns, only those are read."""
     remarks: list[str] = []
     kernel = build_kernel(options.kernel, remarks)
@@ -40,7 +42,7 @@ def read_rows(data: Any, options: RowOptions, labels: Any = None) -> tuple[Prepa
         raise InputError("rounding: applies only to the kernels precomputed and distances")
     if options.columns is None and kernel.own_columns:
         options = options.model_copy(update={"columns": list(kernel.own_columns)})
-    prepared = prepare(data, options, labels)
+    prepared = prepare(data, options, labels, target)
     return replace(prepared, notes=prepared.notes + remarks), kernel
 
 

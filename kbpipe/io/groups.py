@@ -19,20 +19,20 @@ class Grouping(NamedTuple):
     warnings: list[str]
 
 
-def column_or_labels(groups: Any, data: Any) -> tuple[Any, pd.Series | None]:
-    """Python's `groups` as a column's name, or else as labels. One of the two is None."""
+def column_or_labels(groups: Any, data: Any, key: str = "groups") -> tuple[Any, pd.Series | None]:
+    """Python's `groups` or `target` as a column's name, or else as labels. The other is None."""
     if isinstance(groups, str) or not hasattr(groups, "__len__"):
         return groups, None
     if isinstance(groups, Mapping | Set) or getattr(groups, "ndim", 1) != 1:
         raise InputError(
-            "groups: must be a column's name, or a flat list of one label for each row"
+            f"{key}: must be a column's name, or a flat list of one value for each row"
         )
     if isinstance(groups, pd.Series) and isinstance(data, pd.DataFrame | pd.Series):
         own, other = groups.index, data.index
         if len(own) == len(other) and not own.equals(other) and own.isin(other).all():
             raise InputError(
-                "groups: its index is in another order than the data's; reindex it, or pass an "
-                "array to match the labels by position"
+                f"{key}: its index is in another order than the data's; reindex it, or pass an "
+                "array to match it by position"
             )
         if isinstance(data, pd.DataFrame) and groups.equals(data.get(groups.name)):
             return str(groups.name), None

@@ -17,6 +17,7 @@ from kbpipe.io.groups import column_labels, copied_label_warnings, grouping
 from kbpipe.io.reader import as_table
 from kbpipe.io.suspicions import identifier_warnings, summed_share_warnings, total_warnings
 from kbpipe.io.table import Table, holds_matrix
+from kbpipe.io.target import target_column
 from kbpipe.io.values import Values, kept_rows
 
 
@@ -78,10 +79,12 @@ class Prepared:
     groups: Array | None = None
 
 
-def prepare(data: Any, options: RowOptions, labels: pd.Series | None = None) -> Prepared:
+def prepare(
+    data: Any, options: RowOptions, labels: pd.Series | None = None, target: pd.Series | None = None
+) -> Prepared:
     """`data` is a path, a data frame, an array or a sparse matrix. It is never changed.
 
-    `labels` name the rows' groups where no column does.
+    `labels` name the rows' groups, and `target` holds their targets, where no column does.
     """
     table = as_table(data, options)
     if table.frame.empty:
@@ -90,11 +93,16 @@ def prepare(data: Any, options: RowOptions, labels: pd.Series | None = None) -> 
     if matrix and options.header is None:
         table = _without_label_row(table)
     source = Values(table, options)
-    chosen = choose(source, options)
+    chosen = choose(
+        source, options if target is None else options.model_copy(update={"target": None})
+    )
     names = [table.names[k] for k in chosen.features]
     decimal = source.decimal(chosen.features + chosen.target)
     values, incomplete = source.read(chosen.features, decimal)
     targets, no_target = source.read(chosen.target, decimal)
+    if target is not None:
+        targets = target_column(target, len(values))
+        no_target = np.isnan(targets[:, 0])
     incomplete |= no_target
     warnings = table.warnings + chosen.warnings + total_warnings(table)
     groups = np.empty((len(values), 0))
@@ -108,7 +116,7 @@ def prepare(data: Any, options: RowOptions, labels: pd.Series | None = None) -> 
         if not options.drop_missing:
             parts = (values, targets, groups)
             gaps = np.concatenate([np.isnan(part).sum(axis=0) for part in parts])
-            read = [*names, *(table.names[k] for k in chosen.target), options.groups]
+            read = [*names, *[options.target] * targets.shape[1], options.groups]
             where = ", ".join([f"{k!r} ({n})" for k, n in zip(read, gaps, strict=False) if n][:20])
             remedy = "fill them in" if matrix else "set drop_missing to leave those rows out"
             first = table.place(int(incomplete.argmax()))
@@ -132,7 +140,7 @@ def prepare(data: Any, options: RowOptions, labels: pd.Series | None = None) -> 
         warnings += summed_share_warnings(names, values) if options.standardize else []
     return Prepared(
         values,
-        targets[kept, 0] if chosen.target else None,
+        targets[kept, 0] if targets.size else None,
         table.row_numbers[kept],
         ColumnChoice(names, chosen.features, table.frame.shape[1], options, chosen.groups),
         RowFacts(len(values), int(incomplete.sum()), names, chosen.left_out, options.target),
