@@ -40,6 +40,7 @@ def test_docstring_examples_run(monkeypatch):
     # The example of `read_result` opens a file of this experiment.
     monkeypatch.chdir(ROOT / "tests" / "format1" / "experiments" / "small")
     homes = {getattr(getattr(kbpipe, name), "__module__", "kbpipe") for name in kbpipe.__all__}
+    homes |= {base.__module__ for base in kbpipe.Spectrum.__mro__[:-1]}
     outcomes = [doctest.testmod(sys.modules[home]) for home in homes]
     assert sum(outcome.failed for outcome in outcomes) == 0
     assert sum(outcome.attempted for outcome in outcomes) > 0

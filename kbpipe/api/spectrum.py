@@ -1,14 +1,23 @@
 """The object that `estimate_spectrum` returns."""
 
-from typing import Any
+import html
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
 
 from kbpipe.api.component_answers import ComponentAnswers
 from kbpipe.api.sum_answers import SumAnswers
 from kbpipe.base.arrays import Array
 from kbpipe.base.errors import InputError
 from kbpipe.empirical.answers.filter import checked_ridge
+from kbpipe.empirical.answers.words import cuts_in_words
 from kbpipe.empirical.inference import Inference
 from kbpipe.empirical.model import Model
+from kbpipe.empirical.presentation import basic_parts
+from kbpipe.render.tables import cell_text, plain_text
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 class Spectrum(SumAnswers, ComponentAnswers):
@@ -49,7 +58,56 @@ class Spectrum(SumAnswers, ComponentAnswers):
         self.ridge_path = target.ridge if target else None
 
     def __repr__(self) -> str:
-        return f"Spectrum of {self.info['n']:,} rows, {self.info['formula']}\n{self.table}"
+        heading, legend = self._captions()
+        return "\n".join([*heading, plain_text(self._brief_table()), *legend])
+
+    def _repr_html_(self) -> str:
+        heading, legend = ("<br>".join(map(html.escape, lines)) for lines in self._captions())
+        table = self._brief_table().to_html(index=False, border=0, max_rows=60)
+        return f"<div><p>{heading}</p>{table}<p><small>{legend}</small></p></div>"
+
+    def _captions(self) -> tuple[list[str], list[str]]:
+        info = self.info
+        centred = ", centred" * info["center"]
+        heading = [
+            f"Spectrum of {info['n']:,} rows, {info['formula']}{centred}",
+            f"Safe cuts: {cuts_in_words(self.stability())}",
+        ]
+        scope = " for all indices at once" * info["simultaneous"]
+        level = f"{100 * (1 - info['delta']):.10g}% intervals for the population{scope}."
+        return heading, [f"{level} Guarantee: {info['guarantee']}.", *info["reasons"]]
+
+    def _brief_table(self) -> pd.DataFrame:
+        def ends(prefix: str) -> list[str]:
+            pairs = self.table[[f"{prefix}lower", f"{prefix}upper"]].to_numpy()
+            texts = ((cell_text(float(lower)), cell_text(float(upper))) for lower, upper in pairs)
+            return [f"{a} to {b}" if b else a and f"at least {a}" for a, b in texts]
+
+        own = self.table[["i", "eigenvalue"]].assign(
+            approximate=ends("approx_"), guaranteed=ends("")
+        )
+        return own.assign(flag=self.table.flag)
+
+    def plot(self) -> "Figure":
+        """The eigenvalues with both intervals, above the stability of each cut.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+            A notebook shows it, and `savefig` writes it.
+
+        Examples
+        --------
+        >>> from kbpipe import estimate_spectrum
+        >>> estimate_spectrum([0, 1, 2, 4], gamma=0.5).plot().axes[0].get_ylabel()
+        'eigenvalue'
+        """
+        from kbpipe.render.dataset import spectrum_figure  # Matplotlib is slow to import
+        from kbpipe.render.style import themed
+
+        with themed():
+            parts = basic_parts(self._inference) | {"stability": self.stability()}
+            return spectrum_figure(parts, "")
 
     def transform(self, data: Any = None) -> Array:
         """The kernel PCA scores.

@@ -16,6 +16,11 @@ _OUTPUTS = {
     "plot": "the plot as .png, .pdf or .svg",
     "scores": "the kernel PCA scores as .csv or .parquet",
     "new-rows": "give the scores of this file's rows instead",
+    "report": "one self-contained page with the answers, figures and assumptions, as .html",
+    "summary": "the sums over the spectrum, as a table",
+    "stability": "the angle at each cut, as a table",
+    "landmarks": "the rows to use as inducing points, as a table",
+    "contrast": "with --by: the ratios of the levels' eigenvalues, as a table",
 }
 
 

@@ -1,11 +1,10 @@
 """`kbpipe spectrum`: one data file, without a workflow."""
 
-import shutil
 import sys
-import textwrap
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -13,15 +12,23 @@ from kbpipe.api.keywords import request_from
 from kbpipe.base.errors import InputError
 from kbpipe.base.paths import located
 from kbpipe.cli.flags import KERNEL_FIELDS, takes_several
+from kbpipe.cli.screen import show
+from kbpipe.empirical.answers.groundwork import groundwork, landmark_answer
+from kbpipe.empirical.contrast.levels import compare_levels
 from kbpipe.empirical.fit import fit_rows
 from kbpipe.empirical.inference import Inference
 from kbpipe.empirical.presentation import presented
+from kbpipe.io.files import write_text
 from kbpipe.io.reader import as_table
-from kbpipe.io.spectra import score_columns, write_spectrum
+from kbpipe.io.spectra import score_columns, write_frame, write_spectrum
 from kbpipe.io.storage import write_columns
-from kbpipe.render.tables import readable, write_table_files
+from kbpipe.render.tables import write_table_files
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 _PLOTS = (".png", ".pdf", ".svg")
+_PAGES = (".html", ".htm")
 _TABLES = (".csv", ".parquet", ".md", ".tex")
 
 
@@ -32,6 +39,11 @@ def main(
     plot: str | None = None,
     scores: str | None = None,
     new_rows: str | None = None,
+    report: str | None = None,
+    summary: str | None = None,
+    stability: str | None = None,
+    landmarks: str | None = None,
+    contrast: str | None = None,
     **options: Any,
 ) -> int:
     for key in filter(takes_several, set(options) - {"columns"}):
@@ -41,6 +53,15 @@ def main(
     if new_rows and not scores:
         raise InputError("--new-rows needs --scores, the file to write")
     wanted = [(path, _TABLES + _PLOTS) for path in output] + [(plot, _PLOTS), (scores, _TABLES[:2])]
+    if contrast and not request.by:
+        raise InputError("--contrast needs --by, the column whose levels are compared")
+    further_tables = {
+        "summary": summary,
+        "stability": stability,
+        "landmarks": landmarks,
+        "contrast": contrast,
+    }
+    wanted += [(report, _PAGES), *((path, _TABLES) for path in further_tables.values())]
     _check_outputs([(Path(p), endings) for p, endings in wanted if p], [file, new_rows, kernel])
     table = as_table(file, request)
     if request.columns:  # a comma separates names, unless a column's name has it
@@ -50,9 +71,13 @@ def main(
         ]
     further = as_table(new_rows, request) if new_rows else None
 
+    levels = compare_levels(table, request, request.by) if request.by else None
     findings, model = fit_rows(table, request)
     inference = Inference(findings, request)
-    parts = presented(inference)
+    chosen = landmark_answer(model.problem, model.row_numbers, request.leftover)
+    if landmarks and isinstance(chosen.found, str):
+        raise InputError(chosen.found)
+    parts = presented(inference, groundwork(findings, model), chosen, levels)
 
     metadata = {"parameters": {"path": file, **request.model_dump()}, "seed": request.seed}
     if scores:
@@ -64,25 +89,32 @@ def main(
             write_columns(scores, "scores", score_columns(rows, values), metadata)
     for path in map(Path, filter(None, (*output, plot))):
         if path.suffix.lower() in _PLOTS:
-            _save_plot(parts, Path(file).name, path)
+            _save_plots(parts, Path(file).name, path)
         elif path.suffix.lower() == ".parquet":
             write_spectrum(path, inference.table, inference.info, metadata)
         else:
             # These formats have no place for metadata, so the statement goes beside them.
             write_table_files(inference.table, [path])
-            write_table_files(parts["about"], [_about_file(path)])
+            write_table_files(parts["about"], [_beside(path, "about")])
+    for kind, own in further_tables.items():
+        if own and own.lower().endswith(".parquet"):
+            write_frame(own, kind, parts[kind], metadata)
+        elif own:
+            write_table_files(parts[kind], [own])
+    if report:
+        _save_page(parts, Path(file).name, Path(report))
     # Last, so that a reader who stops early, as `head` does, loses no file and no warning.
     with suppress(BrokenPipeError):
-        _show(parts)
+        show(parts)
         sys.stdout.flush()
     with suppress(BrokenPipeError):
-        for message in findings.warnings:
+        for message in findings.warnings + (levels.warnings if levels else []):
             print(f"warning: {message}", file=sys.stderr)
     return 0
 
 
-def _about_file(path: Path) -> Path:
-    return path.with_suffix(f".about{path.suffix}")
+def _beside(path: Path, part: str) -> Path:
+    return path.with_suffix(f".{part}{path.suffix}")
 
 
 def _check_outputs(outputs: list[tuple[Path, tuple[str, ...]]], inputs: list[str | None]) -> None:
@@ -90,50 +122,38 @@ def _check_outputs(outputs: list[tuple[Path, tuple[str, ...]]], inputs: list[str
     for path, endings in outputs:
         if path.suffix.lower() not in endings or path.is_dir():
             raise InputError(f"{path}: the output must be a file ending in {', '.join(endings)}")
-        if taken & {path.resolve(), _about_file(path).resolve()}:
+        if taken & {
+            own.resolve() for own in (path, _beside(path, "about"), _beside(path, "contrast"))
+        }:
             raise InputError(f"{path}: would overwrite an input or another output")
         if path.suffix.lower() == ".parquet" and taken & set(path.resolve().parents):
             raise InputError(f"{path}: would become a part of the input folder")
         taken.add(path.resolve())
 
 
-def _save_plot(parts: dict[str, pd.DataFrame], title: str, path: Path) -> None:
-    from kbpipe.render.dataset import spectrum_figure  # Matplotlib is slow to import
+def _figures(parts: dict[str, pd.DataFrame], title: str) -> Iterator["Figure"]:
+    from kbpipe.render.contrast import contrast_figure  # Matplotlib is slow to import
+    from kbpipe.render.dataset import spectrum_figure
+
+    yield spectrum_figure(parts, title)
+    if "contrast" in parts:
+        yield contrast_figure(parts, title)
+
+
+def _save_plots(parts: dict[str, pd.DataFrame], title: str, path: Path) -> None:
     from kbpipe.render.style import save, themed
 
     with themed():
-        save(spectrum_figure(parts, title), [path])
+        for figure, own in zip(
+            _figures(parts, title), [path, _beside(path, "contrast")], strict=False
+        ):
+            save(figure, [own])
 
 
-def _show(parts: dict[str, pd.DataFrame]) -> None:
-    about = parts["about"]
-    closing = about["item"].isin(["assumption", "note"])
-    _show_pairs(about[~closing & (about["item"] != "warning")])
-    _show_table(parts["table"].drop(columns="guarantee").dropna(axis=1, how="all"))
-    if "ridge" in parts:
-        _show_table(parts["weights"].head(len(parts["table"])))
-        _show_table(parts["ridge"].iloc[::4])
-    _show_pairs(parts["answers"])
-    _show_pairs(about[closing])
+def _save_page(parts: dict[str, pd.DataFrame], title: str, path: Path) -> None:
+    from kbpipe.render.report import dataset_page
+    from kbpipe.render.style import as_png, themed
 
-
-def _show_pairs(pairs: pd.DataFrame) -> None:
-    indent = pairs.iloc[:, 0].str.len().max() + 2
-    width = max(shutil.get_terminal_size((110, 0)).columns, indent + 40)
-    for key, text in pairs.itertuples(index=False):
-        printable = "".join(c if c.isprintable() else " " for c in text)
-        lines = textwrap.wrap(
-            printable, width - indent, break_long_words=False, break_on_hyphens=False
-        )
-        print(key.ljust(indent) + f"\n{' ' * indent}".join(lines))
-    print()
-
-
-def _show_table(table: pd.DataFrame) -> None:
-    _, cells, numeric = readable(table)
-    rows = [list(table.columns), *cells]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        padded = zip(row, widths, numeric, strict=True)
-        print("  ".join(t.rjust(w) if right else t.ljust(w) for t, w, right in padded).rstrip())
-    print()
+    with themed():
+        pictures = list(map(as_png, _figures(parts, title)))
+    write_text(path, dataset_page(title, parts, pictures))

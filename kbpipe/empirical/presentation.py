@@ -4,18 +4,41 @@ from typing import Any
 
 import pandas as pd
 
+from kbpipe.empirical.answers.groundwork import Groundwork, LandmarkAnswer
 from kbpipe.empirical.answers.questions import answers
+from kbpipe.empirical.answers.stability import stability
+from kbpipe.empirical.answers.sums import summary
+from kbpipe.empirical.answers.words import in_words
+from kbpipe.empirical.contrast.levels import LevelFindings, contrast_parts
 from kbpipe.empirical.inference import Inference
 from kbpipe.empirical.intervals.moments import Moments
 
 _MOST_NAMES = 30
 
 
-def presented(inference: Inference) -> dict[str, pd.DataFrame]:
-    parts = {"table": inference.table, "answers": answers(inference), "about": _about(inference)}
+def basic_parts(inference: Inference) -> dict[str, pd.DataFrame]:
+    """Those that need no further work on the rows."""
+    parts = {"table": inference.table, "about": _about(inference)}
     if target := inference.findings.target:
         parts |= {"weights": target.weights, "ridge": target.ridge}
     return parts
+
+
+def presented(
+    inference: Inference,
+    groundwork: Groundwork,
+    landmarks: LandmarkAnswer,
+    levels: LevelFindings | None = None,
+) -> dict[str, pd.DataFrame]:
+    parts = basic_parts(inference)
+    parts["summary"] = summary(inference, groundwork.whole)
+    parts["stability"] = stability(inference, groundwork.angles)
+    parts["landmarks"] = landmarks.table
+    if levels:
+        parts |= contrast_parts(levels, inference.questions)
+        parts["about"] = pd.concat([parts["about"], _about_levels(levels)], ignore_index=True)
+    parts["answers"] = answers(inference, groundwork.whole, parts, landmarks.found)
+    return parts | {"words": in_words(inference, parts, landmarks.found)}
 
 
 def _listed(items: list[str]) -> str:
@@ -63,4 +86,11 @@ def _about(inference: Inference) -> pd.DataFrame:
         *(("note", text) for text in findings.notes),
         *(("warning", text) for text in findings.warnings),
     ]
+    return pd.DataFrame(items, columns=["item", "value"])
+
+
+def _about_levels(levels: LevelFindings) -> pd.DataFrame:
+    tests = zip(levels.names[1:], (pair.test.note for pair in levels.pairs), strict=True)
+    items = [("note", f"Level {name!r}: {note}") for name, note in tests if note]
+    items += [("warning", text) for text in levels.warnings]
     return pd.DataFrame(items, columns=["item", "value"])

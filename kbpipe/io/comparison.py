@@ -12,7 +12,9 @@ from kbpipe.io.results import read_result
 
 #: For values that have no error of their own. Searches for an optimum end at about this.
 _RELATIVE = 1e-6
-_PLACES = ("n", "replicate", "bound", "i", "q", "r", "row", "study", "id")
+#: An angle is resampled from the scores, and moves with their numerical error.
+_DEGREES = 0.5
+_PLACES = ("n", "replicate", "bound", "i", "q", "r", "row", "level", "quantity", "study", "id")
 _INTERVALS = ("lower", "upper", "approx_lower", "approx_upper", "estimate")
 _STATED = ("formula", "width", "scaling", "centring", "delta", "simultaneous", "n", "columns")
 
@@ -92,6 +94,11 @@ def _slack(kind: str, a: pd.DataFrame, b: pd.DataFrame) -> Slack:
     if kind == "measured":
         # C is a distance from the identity, so its rounding is absolute.
         return {"relative_term": 1e-10, "absolute_term": 1e-13 * a.absolute_term.max()}
+    if kind == "summary":
+        errors = (a.numerical_error + b.numerical_error).fillna(0)
+        return dict.fromkeys(("value", *_INTERVALS), 4 * errors) | {"numerical_error": np.inf}
+    if kind == "stability":
+        return {"angle": np.where(a.stable | b.stable, _DEGREES, np.inf)}
     if "numerical_error" not in a:
         return {}
     errors = a.numerical_error + b.numerical_error

@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
-from kbpipe.io.schemas import SCHEMAS
+from kbpipe.io.schemas import LATER_KINDS, SCHEMAS
 from kbpipe.io.storage import Metadata, read_table, write_table
 
 
@@ -37,7 +37,7 @@ def read_result(path: str | Path) -> pd.DataFrame:
     [12]
     """
     stem = Path(path).stem
-    table, metadata = read_table(path, stem if stem in SCHEMAS else None)
+    table, metadata = read_table(path, stem if stem in SCHEMAS.keys() - LATER_KINDS else None)
     frame = table.to_pandas()
     frame.attrs = metadata
     return frame

@@ -27,6 +27,7 @@ _EIGENVALUE = [
     _required("numerical_error", pa.float64()),
 ]
 _INTERVAL = [_optional("lower", pa.float64()), _optional("upper", pa.float64())]
+_FLAG = _required("flag", pa.string())
 _LIMITS = [_I, _optional("r", pa.int64()), _ERROR_BOUND, *_INTERVAL]
 _TERMS = [
     _required("r", pa.int64()),
@@ -58,9 +59,41 @@ SCHEMAS: dict[str, pa.Schema] = {
             _optional("approx_lower", pa.float64()),
             _optional("approx_upper", pa.float64()),
             _required("resolved", pa.bool_()),
-            _required("flag", pa.string()),
+            _FLAG,
             _required("guarantee", pa.string()),
             _optional("estimate", pa.float64()),
+        ]
+    ),
+    "summary": pa.schema(
+        [
+            _required("quantity", pa.string()),
+            *(_optional(name, pa.float64()) for name in ("value", "numerical_error", "estimate")),
+            *_INTERVAL,
+            _FLAG,
+            _optional("parameter", pa.float64()),
+        ]
+    ),
+    "stability": pa.schema(
+        [
+            _required("q", pa.int64()),
+            _optional("angle", pa.float64()),
+            _required("stable", pa.bool_()),
+        ]
+    ),
+    "landmarks": pa.schema(
+        [
+            *(_required(name, pa.int64()) for name in ("count", "row")),
+            *(_optional(name, pa.float64()) for name in ("left", "uniform_left")),
+        ]
+    ),
+    "contrast": pa.schema(
+        [
+            *(_required(name, pa.string()) for name in ("level", "reference")),
+            _I,
+            _optional("ratio", pa.float64()),
+            *_INTERVAL,
+            _FLAG,
+            _optional("p_value", pa.float64()),
         ]
     ),
     # The rest live in the cache.
@@ -69,3 +102,5 @@ SCHEMAS: dict[str, pa.Schema] = {
 
 #: Columns that came after the first files of this format, which open without them.
 LATER_COLUMNS = {"spectrum": {"estimate"}}
+#: Kinds that came later. An older file may have one of these names, and hold something else.
+LATER_KINDS = {"summary", "stability", "landmarks", "contrast"}

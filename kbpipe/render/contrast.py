@@ -6,7 +6,6 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 
-from kbpipe.io.results import Results
 from kbpipe.render.style import COLOURS, INDEX_LABEL, label, legend_below, literal, log_y, panels
 
 _MARKERS = "osD^v<>pXh"
@@ -14,10 +13,6 @@ _MARKERS = "osD^v<>pXh"
 _SOUND = ["", "tie"]
 #: How far past the ratios, as a factor, the axis follows an interval.
 _REACH = 5
-
-
-def draw(results: Results, name: str) -> Figure:
-    return contrast_figure(results.parts(name, "answers"), name)
 
 
 def contrast_figure(parts: dict[str, pd.DataFrame], name: str) -> Figure:

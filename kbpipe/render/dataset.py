@@ -12,6 +12,7 @@ from kbpipe.render.style import (
     COLOURS,
     INDEX_LABEL,
     PAGE_WIDTH,
+    Picture,
     label,
     legend_below,
     literal,
@@ -31,10 +32,10 @@ def draw(results: Results, name: str) -> Figure:
 
 
 def spectrum_figure(parts: dict[str, pd.DataFrame], name: str) -> Figure:
-    has_target = "ridge" in parts
-    figure = Figure(figsize=(PAGE_WIDTH, 7.2 if has_target else 4.8), layout="constrained")
-    grid = figure.add_gridspec(2, 1, height_ratios=[2, 1])
-    upper, lower = map(figure.add_subfigure, (grid[0], grid[1])) if has_target else (figure, None)
+    small = [(panel, parts[part]) for part, panel in _PANELS if len(parts.get(part, ()))]
+    rows = (len(small) + 1) // 2
+    figure = Picture(figsize=(PAGE_WIDTH, 4.8 + 2.4 * rows), layout="constrained")
+    upper, *lower = figure.subfigures(1 + rows, squeeze=False, height_ratios=[2] + [1] * rows)[:, 0]
     axes = upper.add_subplot()
     _spectrum(axes, parts["table"])
     about = parts["about"].groupby("item").value.first()
@@ -48,12 +49,12 @@ def spectrum_figure(parts: dict[str, pd.DataFrame], name: str) -> Figure:
     label(axes, INDEX_LABEL, "eigenvalue")
     axes.set_title(note, fontsize=8, color="0.25")
     upper.suptitle(literal(name))
-    if lower is None:
-        legend_below(figure, [axes], 3)
-    else:
-        weights, path = lower.subplots(1, 2)
-        _target(weights, path, parts["weights"].head(100), parts["ridge"])
-        legend_below(figure, [axes, path], 3)
+    legend_below(upper, [axes], 3)
+    for row, start in zip(lower, range(0, len(small), 2), strict=True):
+        own = small[start : start + 2]
+        for place, (panel, table) in enumerate(own, start=1):
+            panel(row.add_subplot(1, len(own), place), table)
+        legend_below(row, row.axes, 4)
     return figure
 
 
@@ -90,12 +91,48 @@ def _spectrum(axes: Axes, table: pd.DataFrame) -> None:
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
 
 
-def _target(weights: Axes, path: Axes, shares: pd.DataFrame, ridge: pd.DataFrame) -> None:
-    weights.plot(shares.i, shares.share, "o", ms=2, color="black")
-    log_y(weights)
-    label(weights, INDEX_LABEL, "share of the target", "The target on each eigenvector")
-    path.plot(ridge.ridge, ridge.leave_one_out, color=COLOURS[3], label="leave-one-out error")
-    path.plot(ridge.ridge, ridge.training_error, "--", color=COLOURS[2], label="training error")
-    path.set_xscale("log")
-    log_y(path, ridge.leave_one_out, [ridge.leave_one_out.min() / 4])
-    label(path, r"ridge $\rho$", "mean squared error", "The ridge path")
+def _cuts(axes: Axes, table: pd.DataFrame) -> None:
+    for rows, colour, text in [
+        (table.stable, COLOURS[0], "safe cut"),
+        (~table.stable, "0.8", "unsafe cut"),
+    ]:
+        if rows.any():
+            axes.bar(table.q[rows], table.angle[rows].fillna(90), color=colour, label=text)
+    axes.set(ylim=(0, 90), yticks=range(0, 91, 30))
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    label(
+        axes,
+        "components kept $q$",
+        "largest angle (degrees)",
+        "How far the top $q$ space may be off",
+    )
+
+
+def _landmarks(axes: Axes, curve: pd.DataFrame) -> None:
+    axes.plot(curve["count"], curve.left, ".-", color=COLOURS[2], label="chosen rows")
+    axes.plot(curve["count"], curve.uniform_left, "--", color=COLOURS[3], label="random rows")
+    log_y(axes, curve.left.clip(lower=1e-8), curve.uniform_left.clip(lower=1e-8))
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    label(axes, "landmarks", "share of the trace left", "Inducing points")
+
+
+def _weights(axes: Axes, shares: pd.DataFrame) -> None:
+    axes.plot(shares.i.head(100), shares.share.head(100), "o", ms=2, color="black")
+    log_y(axes)
+    label(axes, INDEX_LABEL, "share of the target", "The target on each eigenvector")
+
+
+def _ridge(axes: Axes, path: pd.DataFrame) -> None:
+    axes.plot(path.ridge, path.leave_one_out, color=COLOURS[3], label="leave-one-out error")
+    axes.plot(path.ridge, path.training_error, "--", color=COLOURS[2], label="training error")
+    axes.set_xscale("log")
+    log_y(axes, path.leave_one_out, [path.leave_one_out.min() / 4])
+    label(axes, r"ridge $\rho$", "mean squared error", "The ridge path")
+
+
+_PANELS = [
+    ("stability", _cuts),
+    ("landmarks", _landmarks),
+    ("weights", _weights),
+    ("ridge", _ridge),
+]

@@ -1,4 +1,4 @@
-"""The report: one page that needs no other file and no network."""
+"""The report of a run, and the page of one dataset. Each needs no other file and no network."""
 
 import base64
 import re
@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
+import pandas as pd
 from markupsafe import Markup, escape
 
 from kbpipe.base.version import VERSION
@@ -22,14 +23,39 @@ def _typeset(text: str) -> Markup:
     return Markup(_SUPERSCRIPT.sub(r"<sup>\1</sup>", lowered))
 
 
-def report_page(results: Results, settings: dict[str, Any]) -> str:
-    def picture(folder: str, name: str) -> str:
-        content = results.path(folder, f"{name}.png").read_bytes()
-        return f"data:image/png;base64,{base64.b64encode(content).decode()}"
-
+def _rendered(template: str, **values: Any) -> str:
     environment = jinja2.Environment(
-        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
+        loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
     )
     environment.filters |= {"typeset": _typeset, "readable": readable}
-    template = environment.from_string(Path(__file__).with_suffix(".html").read_text("utf-8"))
-    return template.render(settings, results=results, picture=picture, version=VERSION)
+    return environment.get_template(template).render(values, version=VERSION)
+
+
+def _inline(png: bytes) -> str:
+    return f"data:image/png;base64,{base64.b64encode(png).decode()}"
+
+
+def dataset_page(name: str, parts: dict[str, pd.DataFrame], pictures: list[bytes]) -> str:
+    return _rendered("page.html", name=name, parts=parts, pictures=list(map(_inline, pictures)))
+
+
+def report_page(results: Results, settings: dict[str, Any]) -> str:
+    def picture(folder: str, name: str) -> str:
+        return _inline(results.path(folder, f"{name}.png").read_bytes())
+
+    def dataset_pictures(name: str) -> list[str]:
+        contrasted = "contrast" in results.parts(name, "answers")
+        return [picture(name, file) for file in ["figure", *["contrast"] * contrasted]]
+
+    return _rendered(
+        "report.html",
+        **settings,
+        results=results,
+        picture=picture,
+        dataset_parts=lambda name: results.parts(name, "answers"),
+        dataset_pictures=dataset_pictures,
+    )

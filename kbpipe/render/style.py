@@ -1,5 +1,6 @@
 """The look that all figures share."""
 
+import io
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import Any
 import numpy as np
 from matplotlib import style
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
+from matplotlib.figure import Figure, SubFigure
 from matplotlib.rcsetup import cycler
 from matplotlib.ticker import LogLocator, NullLocator
 from numpy.typing import ArrayLike
@@ -57,6 +58,19 @@ _DETAILS: Any = {
 }
 
 
+class Picture(Figure):
+    """A figure that a notebook shows without pyplot."""
+
+    def _repr_png_(self) -> bytes:
+        return as_png(self, dpi=120)
+
+
+def as_png(figure: Figure, dpi: int = 200) -> bytes:
+    content = io.BytesIO()
+    figure.savefig(content, format="png", dpi=dpi)
+    return content.getvalue()
+
+
 @contextmanager
 def themed() -> Iterator[None]:
     with style.context(["default", "seaborn-v0_8-ticks", "seaborn-v0_8-paper", _DETAILS]):
@@ -67,7 +81,7 @@ def panels(
     rows: int = 1, columns: int = 1, height: float = 3.0, count: int | None = None
 ) -> tuple[Figure, list[Axes]]:
     """A page-wide figure; `height` is that of one row."""
-    figure = Figure(figsize=(PAGE_WIDTH, height * rows), layout="constrained")
+    figure = Picture(figsize=(PAGE_WIDTH, height * rows), layout="constrained")
     places = range(1, (count or rows * columns) + 1)
     return figure, [figure.add_subplot(rows, columns, place) for place in places]
 
@@ -91,7 +105,7 @@ def log_y(axes: Axes, *data: ArrayLike) -> None:
         axes.yaxis.set_minor_locator(NullLocator())
 
 
-def legend_below(figure: Figure, sources: Iterable[Axes], columns: int = 4) -> None:
+def legend_below(figure: Figure | SubFigure, sources: Iterable[Axes], columns: int = 4) -> None:
     """One legend outside the axes, where it can hide nothing."""
     entries: dict[str, Any] = {}
     for axes in sources:

@@ -47,6 +47,24 @@ def readable(table: pd.DataFrame) -> tuple[list[str], list[list[str]], list[bool
     return headings, cells, [dtype.kind in "iuf" for dtype in table.dtypes]
 
 
+def printable(text: str) -> str:
+    """Without the characters that would steer a terminal."""
+    return "".join(c if c.isprintable() else " " for c in text)
+
+
+def plain_text(table: pd.DataFrame) -> str:
+    """In aligned columns, for a terminal."""
+    _, cells, numeric = readable(table)
+    rows = [list(map(printable, row)) for row in (table.columns, *cells)]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+
+    def line(row: list[str]) -> str:
+        padded = zip(row, widths, numeric, strict=True)
+        return "  ".join(t.rjust(w) if right else t.ljust(w) for t, w, right in padded).rstrip()
+
+    return "\n".join(map(line, rows))
+
+
 def markdown(table: pd.DataFrame) -> str:
     def escaped(text: str) -> str:
         plain = re.sub(r"([\\`*_|\[\]$~])", r"\\\1", " ".join(text.split()))

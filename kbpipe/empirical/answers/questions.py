@@ -3,22 +3,38 @@
 import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
+from typing import Any
 
 import pandas as pd
 
 from kbpipe.base.errors import InputError, KbpipeWarning
 from kbpipe.empirical.answers import components, totals
-from kbpipe.empirical.answers.decay import LEAST_EIGENVALUES
-from kbpipe.empirical.answers.decay import decay as fitted_decay
+from kbpipe.empirical.answers.decay import decay, describe_decay
+from kbpipe.empirical.answers.landmarks import Landmarks
+from kbpipe.empirical.answers.stability import safe_cuts
+from kbpipe.empirical.answers.whole import WholeSpectrum
+from kbpipe.empirical.answers.words import cuts_in_words, population_ends
 from kbpipe.empirical.inference import Inference
 
+_SUMS = {
+    "effective_dimension": "effective dimension at ridge {:g}",
+    "information_gain": "information gain at noise {:g}",
+    "vendi": "Vendi score",
+    "truncated_vendi": "Vendi score truncated at {:g}",
+}
 
-def answers(inference: Inference) -> pd.DataFrame:
+
+def answers(
+    inference: Inference,
+    whole: WholeSpectrum,
+    parts: dict[str, pd.DataFrame],
+    landmarks: Landmarks | str,
+) -> pd.DataFrame:
     """A question that has no answer for these rows gets the reason instead."""
     rows = []
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", KbpipeWarning)  # the limits are shown anyway
-        for question, answer in _questions(inference):
+        for question, answer in _questions(inference, whole, parts, landmarks):
             try:
                 rows.append((question, answer()))
             except InputError as reason:
@@ -26,7 +42,12 @@ def answers(inference: Inference) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["question", "answer"])
 
 
-def _questions(inference: Inference) -> Iterator[tuple[str, Callable[[], str]]]:
+def _questions(
+    inference: Inference,
+    whole: WholeSpectrum,
+    parts: dict[str, pd.DataFrame],
+    landmarks: Landmarks | str,
+) -> Iterator[tuple[str, Callable[[], str]]]:
     options, top = inference.questions, inference.moments.top
     leading = components.resolved_components(inference)
 
@@ -37,9 +58,17 @@ def _questions(inference: Inference) -> Iterator[tuple[str, Callable[[], str]]]:
             f"({found.lower:.1%} to {found.upper:.1%})"
         )
 
-    def dimension(ridge: float) -> str:
-        value, lower, upper = (f"{x:.4g}" for x in totals.effective_dimension(inference, ridge))
-        return value if lower == upper else f"{value} (numerically {lower} to {upper})"
+    def total(row: Any) -> str:
+        error = (
+            f" ± {row.numerical_error:.2g}" if row.numerical_error > 1e-4 * abs(row.value) else ""
+        )
+        return f"{row.value:.4g}{error} in these rows; population {population_ends(row)}"
+
+    def inducing() -> str:
+        if isinstance(landmarks, str):
+            raise InputError(landmarks)
+        uniform = f"{landmarks.uniform:,}" if landmarks.uniform else "more than was tried"
+        return f"{len(landmarks.positions):,}; uniform ones need {uniform}"
 
     def rows_needed(i: int) -> str:
         needed = components.rows_needed(inference, i, options.precision)
@@ -49,27 +78,30 @@ def _questions(inference: Inference) -> Iterator[tuple[str, Callable[[], str]]]:
             else "unknown: it is noise"
         )
 
+    yield "safe cuts", partial(cuts_in_words, parts["stability"])
     yield (
         "resolved components",
         lambda: f"the first {leading} of {top}",
     )
-    shown = sorted({1, max(leading, 1), min(5, top), top})
+    shown = sorted({1, max([leading, 1, *safe_cuts(parts["stability"])]), min(5, top), top})
     for q in shown:
         yield f"share of variance in the top {q}", partial(share, q)
     yield (
         f"rank that leaves {100 * options.leftover:g}% of the trace",
         lambda: " to ".join(
-            map(str, dict.fromkeys(totals.rank_limits(inference, options.leftover)))
+            map(str, dict.fromkeys(totals.rank_limits(inference, options.leftover, whole)))
         ),
     )
-    for ridge in options.ridges(inference.moments.n):
-        yield f"effective dimension at ridge {ridge:g}", partial(dimension, ridge)
+    yield f"landmarks that leave {100 * options.leftover:g}% of the trace", inducing
+    for row in parts["summary"].dropna(subset="value").itertuples():
+        name = _SUMS.get(row.quantity, row.quantity.replace("_", " "))
+        yield name.format(row.parameter), partial(total, row)
     for i in shown:
         yield (
             f"rows for eigenvalue {i} within {100 * options.precision:g}%",
             partial(rows_needed, i),
         )
-    yield "decay", partial(_decay, inference)
+    yield "decay", lambda: describe_decay(decay(inference))
     if target := inference.findings.target:
         best = target.ridge.loc[target.ridge.leave_one_out.idxmin()]
         yield (
@@ -77,17 +109,3 @@ def _questions(inference: Inference) -> Iterator[tuple[str, Callable[[], str]]]:
             lambda: f"{best.ridge:.3g}, leave-one-out error {best.leave_one_out:.4g}",
         )
         yield "Rademacher bound at that ridge", lambda: f"{best.rademacher_bound:.4g}"
-
-
-def _decay(inference: Inference) -> str:
-    decay = fitted_decay(inference)
-    if decay.fitted < LEAST_EIGENVALUES:
-        return (
-            f"unclear: {decay.fitted} eigenvalues stand apart, and {LEAST_EIGENVALUES} are needed"
-        )
-    if decay.rate is None:
-        return f"unclear: the {decay.fitted} resolved eigenvalues fit both laws, or neither"
-    return (
-        f"{decay.law} with rate {decay.rate:.3g} (approximately {decay.lower:.3g} to "
-        f"{decay.upper:.3g}), from {decay.fitted} resolved eigenvalues"
-    )
