@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from kbpipe.base.paths import located
-from kbpipe.config.data import Dataset, Questions
+from kbpipe.config.data import Dataset, Questions, SolverOptions
 from kbpipe.config.data_kernels import kernel_names
 from kbpipe.config.fields import table_files
 from kbpipe.config.model import Config
@@ -32,25 +32,38 @@ class DatasetJobs:
 
     def _optional_files(self) -> dict[str, bool]:
         """Those that only some settings make, and whether these do."""
-        tables = dict.fromkeys(["weights", "ridge"], self.dataset.target is not None)
-        return {
-            f"{name}.{ending}": made for name, made in tables.items() for ending in TABLE_FORMATS
-        }
+        tables = [f"{name}.{ending}" for name in ("weights", "ridge") for ending in TABLE_FORMATS]
+        contrasts = [f"contrast.{ending}" for ending in ("parquet", *FIGURE_FORMATS)]
+        made = dict.fromkeys(tables, self.dataset.target is not None)
+        return made | dict.fromkeys(contrasts, self.dataset.by is not None)
 
     def everything(self) -> list[str]:
         files = [f"{name}.{e}" for name in ("table", "answers", "about") for e in TABLE_FORMATS]
-        files += ["spectrum.parquet", "scores.parquet", *(f"figure.{e}" for e in FIGURE_FORMATS)]
+        kinds = ["spectrum", "scores", "summary", "stability", "landmarks"]
+        files += [*(f"{kind}.parquet" for kind in kinds), *(f"figure.{e}" for e in FIGURE_FORMATS)]
         files += [file for file, made in self._optional_files().items() if made]
         return [f"{self.folder}/{file}" for file in files]
 
-    def decompose(self) -> Task:
+    def _on_rows(self, script: str, unused: set[str]) -> Task:
+        """A job that reads the dataset's file, and is told all its keys but these."""
         dataset = self.dataset
-        settings = dataset.model_dump(exclude=set(Questions.model_fields)) | {
-            "seed": self.config.seed,
-            "files": file_order(dataset.path),
-        }
+        settings = dataset.model_dump(exclude=unused)
+        settings |= {"seed": self.config.seed, "files": file_order(dataset.path)}
         sources = data_files(dataset.path, dataset.kernel)
-        return Task("decompose", settings, sources, *costs.decomposing(dataset))
+        return Task(script, settings, sources, *costs.decomposing(dataset))
+
+    def decompose(self) -> Task:
+        return self._on_rows("decompose", {*Questions.model_fields})
+
+    def levels(self) -> Task:
+        return self._on_rows("levels", {*Questions.model_fields, "score_rows"})
+
+    def landmarks(self) -> Task:
+        unused = {*Questions.model_fields, *SolverOptions.model_fields, "score_rows"}
+        return self._on_rows("landmarks", unused - {"leftover", "max_rank"})
+
+    def contrast(self) -> Task:
+        return Task("contrast", {"name": self.dataset.name}, (), 300)
 
     def intervals(self) -> Task:
         settings = self.dataset.model_dump(include={"name", "path", *Questions.model_fields})

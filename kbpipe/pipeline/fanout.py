@@ -79,3 +79,9 @@ class FanOut:
     def datasets(self) -> Names:
         built_in = (entry for study in self._plan.studies.values() for entry in study.datasets)
         return [entry.name for entry in (*self._plan.config.datasets, *built_in)]
+
+    def if_contrasted(self, name: str) -> Names:
+        return [name] if self._plan.datasets[name].dataset.by is not None else []
+
+    def contrasted(self) -> Names:
+        return [name for name in self.datasets() if self.if_contrasted(name)]

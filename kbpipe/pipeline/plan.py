@@ -136,4 +136,4 @@ class Plan:
             "studies": studies,
             "experiments": [entry.name for entry in self.config.experiments],
         }
-        return Task("report", settings, [PACKAGE / "render" / "report.html"], 200)
+        return Task("report", settings, list(PACKAGE.glob("render/templates/*.html")), 200)

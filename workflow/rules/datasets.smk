@@ -4,21 +4,62 @@ use rule _job as decompose with:
         settings=settings("decompose"),
     output:
         findings=f"{CACHE}/decompositions/{{name}}.parquet",
+        groundwork=f"{CACHE}/groundwork/{{name}}.parquet",
         scores=f"{RESULTS}/datasets/{{name}}/scores.parquet",
     log:
         f"{LOGS}/decompose/{{name}}.log",
+
+
+# The rows to use as inducing points. They need no eigenvalue.
+use rule _job as landmarks with:
+    input:
+        settings=settings("landmarks"),
+    output:
+        table=f"{RESULTS}/datasets/{{name}}/landmarks.parquet",
+        answer=f"{CACHE}/landmarks/{{name}}.parquet",
+    log:
+        f"{LOGS}/landmarks/{{name}}.log",
+
+
+# With `by`: each level's eigenvalues under one kernel, and the tests between the levels.
+use rule _job as levels with:
+    input:
+        settings=settings("levels"),
+    output:
+        levels=f"{CACHE}/levels/{{name}}.parquet",
+    log:
+        f"{LOGS}/levels/{{name}}.log",
 
 
 # Intervals for the true eigenvalues, and what follows from them.
 use rule _job as intervals with:
     input:
         findings=f"{CACHE}/decompositions/{{name}}.parquet",
+        groundwork=f"{CACHE}/groundwork/{{name}}.parquet",
+        landmarks=f"{CACHE}/landmarks/{{name}}.parquet",
+        levels=each(f"{CACHE}/levels/{{entry}}.parquet", entry=fan.if_contrasted),
         settings=settings("intervals"),
     output:
         spectrum=f"{RESULTS}/datasets/{{name}}/spectrum.parquet",
+        summary=f"{RESULTS}/datasets/{{name}}/summary.parquet",
+        stability=f"{RESULTS}/datasets/{{name}}/stability.parquet",
         answers=f"{CACHE}/answers/{{name}}/answers.parquet",
     log:
         f"{LOGS}/intervals/{{name}}.log",
+    localrule: True
+
+
+# The ratios of the levels' eigenvalues, and their overlay.
+use rule _job as contrast with:
+    input:
+        answers=f"{CACHE}/answers/{{name}}/answers.parquet",
+        settings=settings("contrast"),
+    output:
+        table=f"{RESULTS}/datasets/{{name}}/contrast.parquet",
+        pdf=f"{RESULTS}/datasets/{{name}}/contrast.pdf",
+        png=shown(f"{RESULTS}/datasets/{{name}}/contrast.png", "Contrasts"),
+    log:
+        f"{LOGS}/contrast/{{name}}.log",
     localrule: True
 
 

@@ -11,6 +11,7 @@ use rule _job as report with:
         ),
         summaries=each(f"{CACHE}/summaries/{{entry}}/summary.parquet", entry=fan.experiments),
         dataset_figures=each(f"{RESULTS}/datasets/{{entry}}/figure.png", entry=fan.datasets),
+        contrasts=each(f"{RESULTS}/datasets/{{entry}}/contrast.png", entry=fan.contrasted),
         answers=each(f"{CACHE}/answers/{{entry}}/answers.parquet", entry=fan.datasets),
         settings=settings("report"),
     output:

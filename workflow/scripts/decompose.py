@@ -4,6 +4,7 @@ import warnings
 
 from kbpipe.base.errors import KbpipeWarning
 from kbpipe.config.data import Request
+from kbpipe.empirical.answers.groundwork import groundwork
 from kbpipe.empirical.fit import fit_rows
 from kbpipe.empirical.statement import flat_facts
 from kbpipe.io.records import write_record
@@ -17,6 +18,7 @@ def main(job: Job) -> None:
     for message in findings.warnings:
         warnings.warn(message, KbpipeWarning, stacklevel=1)
     write_record(job.output["findings"], findings, job.provenance())
+    write_record(job.output["groundwork"], groundwork(findings, model), job.provenance())
     leading = slice(job.settings["score_rows"])
     table = score_columns(model.row_numbers[leading], model.projection(model.problem.rows[leading]))
     write_columns(job.output["scores"], "scores", table, job.provenance(facts=flat_facts(findings)))

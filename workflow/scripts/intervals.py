@@ -5,7 +5,7 @@ from kbpipe.empirical.inference import Inference
 from kbpipe.empirical.presentation import presented
 from kbpipe.io.records import read_record
 from kbpipe.io.results import write_parts
-from kbpipe.io.spectra import write_spectrum
+from kbpipe.io.spectra import write_frame, write_spectrum
 from kbpipe.pipeline.job import Job, run
 
 
@@ -15,7 +15,11 @@ def main(job: Job) -> None:
     parameters = cached["parameters"] | job.settings
     metadata = job.provenance(parameters=parameters, versions=cached["versions"])
     write_spectrum(job.output["spectrum"], inference.table, inference.info, metadata)
-    write_parts(job.output["answers"], presented(inference), metadata)
+    records = [job.input["groundwork"], job.input["landmarks"], *job.input["levels"]]
+    parts = presented(inference, *(read_record(path)[0] for path in records))
+    for kind in ("summary", "stability"):
+        write_frame(job.output[kind], kind, parts[kind], metadata)
+    write_parts(job.output["answers"], parts, metadata)
 
 
 if __name__ == "__main__":
