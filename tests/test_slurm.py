@@ -70,8 +70,8 @@ def test_a_profile_gives_the_local_results_and_retries(cluster, local, project, 
 
     cancelled, *others = (job for _, job in sorted(new_jobs().items()))
     assert cancelled["JobState"] == "CANCELLED"
-    # The samples, the experiment and the dataset; one of them is the retry, with twice the memory.
-    assert [job["JobState"] for job in others] == ["COMPLETED"] * 3
+    # The samples, the experiment, the dataset and its landmarks. The retry has twice the memory.
+    assert [job["JobState"] for job in others] == ["COMPLETED"] * 4
     assert any(abs(megabytes(job) - 2 * megabytes(cancelled)) <= 4 for job in others)
     if profile == "slurm":
         assert {(job["Partition"], job["Account"]) for job in others} == {("lab", "physics")}

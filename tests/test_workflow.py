@@ -18,7 +18,11 @@ from kbpipe.io.storage import read_table, write_table
 from kbpipe.pipeline.fanout import FanOut
 from kbpipe.pipeline.plan import Plan
 
-DATASETS = [dataset("d"), dataset("e", path="other.csv", kernel="laplacian", target="y")]
+DATASETS = [
+    dataset("d", noise=0.5),
+    dataset("e", path="other.csv", kernel="laplacian", target="y"),
+    dataset("f", path="other.csv", by="y"),
+]
 HEADERS = ['=1+1 "q"', "$(touch${IFS}ran)", "{wild}_a%b", "<script>x</script>", "$\\frac$ & é 漢"]
 
 
@@ -32,11 +36,26 @@ def finished(tmp_path_factory):
 
 def test_the_workflow_and_python_agree(finished):
     stored = kbpipe.read_result(finished.results / "datasets" / "d" / "spectrum.parquet")
-    direct = kbpipe.estimate_spectrum(finished.folder / "rows.csv", top=3)
+    direct = kbpipe.estimate_spectrum(finished.folder / "rows.csv", top=3, noise=0.5)
     pd.testing.assert_frame_equal(stored, direct.table, rtol=1e-12, atol=0, check_dtype=False)
     assert stored.attrs["info"]["formula"] == direct.info["formula"]
+    for kind in ("summary", "stability"):
+        expected = getattr(direct, kind)()
+        stored = finished.table("d", kind, "datasets")[expected.columns]
+        pd.testing.assert_frame_equal(stored, expected, rtol=1e-9, atol=0, check_dtype=False)
+    rows = finished.table("d", "landmarks", "datasets").row
+    assert rows.tolist() == (direct.landmarks(0.05) + 1).tolist()
     assert len(pd.read_csv(finished.results / "datasets" / "e" / "ridge.csv")) > 20
     assert "Dataset e" in (finished.results / "report.html").read_text()
+
+
+def test_levels_are_contrasted_with_the_first(finished):
+    frame = pd.read_csv(finished.folder / "other.csv")
+    first, second = (frame.x[frame.y == level].to_numpy() for level in (0, 1))
+    direct = kbpipe.contrast(first, second, top=3)
+    stored = finished.table("f", "contrast", "datasets")
+    assert_relative(stored.ratio[stored.level == "1"], direct.table.ratio, 1e-9)
+    assert "2 against 0" in (finished.results / "report.html").read_text()
 
 
 def test_new_data_reruns_its_dataset_and_delta_keeps_the_eigenvalues(finished, tmp_path):
@@ -46,12 +65,12 @@ def test_new_data_reruns_its_dataset_and_delta_keeps_the_eigenvalues(finished, t
     jobs = project.jobs_of_run()
     assert "decompose/d" in jobs and {job.split("/")[1] for job in jobs - {"report"}} == {"d"}
     jobs = project.configure(datasets=DATASETS, delta=0.2).jobs_of_run()
-    assert rules(jobs) == {"intervals", "dataset_figure", "dataset_table", "report"}
+    assert rules(jobs) == {"intervals", "dataset_figure", "dataset_table", "contrast", "report"}
 
 
 def test_compare_allows_the_numerical_error_and_no_more(finished, tmp_path, capsys):
     other = finished.copy(tmp_path / "project")
-    other.configure(datasets=[DATASETS[0] | {"solver": "cholesky"}, DATASETS[1]]).run()
+    other.configure(datasets=[DATASETS[0] | {"solver": "cholesky"}, *DATASETS[1:]]).run()
     command = ["compare", str(finished.results), str(other.results)]
     assert main(command) == 0, capsys.readouterr().out
 

@@ -14,6 +14,7 @@ from kbpipe.empirical.inference import Inference
 
 Sentences = Iterator[tuple[str, str]]
 _MOST_NUMBERS = 20
+_SAME = "The test that both vary by the same amounts in the same directions"
 
 
 def listed(numbers: Sequence[int], joint: str = "or") -> str:
@@ -136,7 +137,7 @@ def _contrasts(parts: dict[str, pd.DataFrame]) -> Sentences:
     sums = parts["contrast_summary"]
     for (level, reference), rows in parts["contrast"].groupby(["level", "reference"], sort=False):
         p_value = rows.p_value.iloc[0]
-        text = "" if pd.isna(p_value) else f"The test of no difference gives p = {p_value:.2g}. "
+        text = "" if pd.isna(p_value) else f"{_SAME} gives p = {p_value:.2g}. "
         sides = {
             "larger": rows.i[rows.lower > 1].tolist(),
             "smaller": rows.i[rows.upper < 1].tolist(),
@@ -146,5 +147,5 @@ def _contrasts(parts: dict[str, pd.DataFrame]) -> Sentences:
         ]
         text += f"Its eigenvalues are {', and '.join(clear) or 'nowhere clearly different'}."
         for row in sums[(sums.level == level) & (sums.quantity == "vendi")].itertuples():
-            text += f" The ratio of the Vendi scores is {population_ends(row)}."
+            text += f" The ratio of their diversities (Vendi scores) is {population_ends(row)}."
         yield f"{level} against {reference}", text

@@ -56,9 +56,8 @@ class Pencil:
         t = root + _STEPS * (furthest - root)
         values = np.sort(side * (diagonal - t[:, None] * slopes), axis=1)[:, :k]
         margins = np.maximum(values.sum(axis=1) - price, 0)
-        best = np.argmax(
-            side * t * np.exp(np.minimum(side * np.sqrt(2 * margins) + margins / 3, 30))
-        )
+        growth = np.minimum(side * np.sqrt(2 * margins) + margins / 3, 300)
+        best = np.argmax(side * t * np.exp(growth))
         return Guess(float(t[best]), float(margins[best]), slope, side * float(values[best, -1]))
 
 
