@@ -60,7 +60,8 @@ class Contrast:
         first, second = self.first.info, self.second.info
         test = "" if self.p_value is None else f"Same operator: p = {self.p_value:.3g}. "
         lines = [
-            f"B ({second['n']:,} rows) over A ({first['n']:,} rows), {first['formula']}",
+            f"B ({second['n']:,} rows) over A ({first['n']:,} rows), {first['formula']}"
+            + ", centred" * first["center"],
             f"Ratios of eigenvalues, with approximate {100 * (1 - first['delta']):g}% intervals"
             + " for all at once" * first["simultaneous"],
             self.table.to_string(index=False, float_format="{:.4g}".format, max_rows=60),
