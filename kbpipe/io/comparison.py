@@ -14,6 +14,8 @@ from kbpipe.io.results import read_result
 _RELATIVE = 1e-6
 #: An angle is resampled from the scores, and moves with their numerical error.
 _DEGREES = 0.5
+#: The share of a sum's interval by which two solvers' ends may differ.
+_OF_WIDTH = 0.1
 _PLACES = ("n", "replicate", "bound", "i", "q", "r", "row", "level", "quantity", "study", "id")
 _INTERVALS = ("lower", "upper", "approx_lower", "approx_upper", "estimate")
 _STATED = ("formula", "width", "scaling", "centring", "delta", "simultaneous", "n", "columns")
@@ -23,7 +25,14 @@ Slack = dict[str, Any]
 
 
 def result_files(folder: Path) -> set[Path]:
-    patterns = ("experiments/*/*", "datasets/*/*", "figures/*", "tables/*", "report.html")
+    patterns = (
+        "experiments/*/*",
+        "datasets/*/*",
+        "sweeps/*/*",
+        "figures/*",
+        "tables/*",
+        "report.html",
+    )
     paths = (path for pattern in patterns for path in folder.glob(pattern))
     return {path.relative_to(folder) for path in paths if not path.name.startswith(".")}
 
@@ -41,6 +50,8 @@ def differences(first: Path, second: Path) -> Iterator[str]:
 def _holds_its_own_numbers(file: Path) -> bool:
     """The other files are pictures of these, or the same numbers in another format."""
     own_table = file.parts[0] == "tables" or file.stem in ("skipped", "ridge")
+    if file.parts[0] == "sweeps":
+        return False
     return file.suffix == ".parquet" or (file.suffix == ".csv" and own_table)
 
 
@@ -67,6 +78,8 @@ def _compare(first: Path, second: Path) -> Iterator[str]:
         yield f"{len(a):,} rows against {len(b):,}"
         return
     slack = _score_slack(first, second) if first.stem == "scores" else _slack(first.stem, a, b)
+    if first.stem == "summary" and _solver(first) != _solver(second):
+        slack |= _other_scores_slack(a, b, slack["value"])
     for column in a.columns:
         rows = np.flatnonzero(_differs(a[column], b[column], slack.get(column, 0.0)))
         if rows.size:
@@ -108,6 +121,17 @@ def _slack(kind: str, a: pd.DataFrame, b: pd.DataFrame) -> Slack:
         inexact = np.where(errors > _RELATIVE * a.eigenvalue, np.inf, 0)
         slack |= dict.fromkeys(_INTERVALS, 4 * errors) | {"resolved": inexact, "flag": inexact}
     return slack
+
+
+def _solver(path: Path) -> tuple[Any, Any]:
+    info = read_result(path.with_name("spectrum.parquet")).attrs["info"]
+    return info["solver"], info.get("solver_details")
+
+
+def _other_scores_slack(a: pd.DataFrame, b: pd.DataFrame, numerical: pd.Series) -> Slack:
+    """A sum's population interval is estimated from the scores, and solvers hold different ones."""
+    sampling = _OF_WIDTH * (a.upper - a.lower).where((a.flag == "") & (b.flag == ""))
+    return dict.fromkeys(_INTERVALS, numerical + sampling.fillna(np.inf)) | {"flag": np.inf}
 
 
 def _score_slack(first: Path, second: Path) -> Slack:
