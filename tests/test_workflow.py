@@ -65,7 +65,8 @@ def test_new_data_reruns_its_dataset_and_delta_keeps_the_eigenvalues(finished, t
     jobs = project.jobs_of_run()
     assert "decompose/d" in jobs and {job.split("/")[1] for job in jobs - {"report"}} == {"d"}
     jobs = project.configure(datasets=DATASETS, delta=0.2).jobs_of_run()
-    assert rules(jobs) == {"intervals", "dataset_figure", "dataset_table", "contrast", "report"}
+    shown = {"dataset_figure", "dataset_table", "target_table", "contrast", "report"}
+    assert rules(jobs) == {"intervals", *shown}
 
 
 def test_compare_allows_the_numerical_error_and_no_more(finished, tmp_path, capsys):

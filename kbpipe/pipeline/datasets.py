@@ -77,5 +77,7 @@ class DatasetJobs:
         settings = {"module": module, "arguments": [self.dataset.name]}
         return Task("figure", settings, [module_file(module)], 300)
 
-    def dataset_table(self, part: str) -> Task:
-        return Task("table", {"part": part})
+    def dataset_table(self) -> Task:
+        return Task("dataset_table", {})
+
+    target_table = dataset_table

@@ -23,19 +23,23 @@ if TYPE_CHECKING:  # most jobs need no Pydantic
 Model = TypeVar("Model", bound="BaseModel")
 
 
+def _paths(named: dict[str, Any]) -> list[str]:
+    return [path for own in named.values() for path in ([own] if isinstance(own, str) else own)]
+
+
 class Job(NamedTuple):
     #: A path, or a list of paths, for each name in the rule.
     input: dict[str, Any]
-    output: dict[str, str]
+    output: dict[str, Any]
     settings: dict[str, Any]
 
     @property
     def inputs(self) -> list[str]:
-        return [p for own in self.input.values() for p in ([own] if isinstance(own, str) else own)]
+        return _paths(self.input)
 
     @property
     def outputs(self) -> list[str]:
-        return list(self.output.values())
+        return _paths(self.output)
 
     def options(self, model: type[Model]) -> Model:
         """The settings that are keys of a part of the config."""

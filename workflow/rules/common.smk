@@ -19,6 +19,7 @@ from kbpipe.pipeline.memo import STATE, Memo
 from kbpipe.pipeline.orders import Orders
 from kbpipe.pipeline.plan import Plan
 from kbpipe.pipeline.preflight import preflight
+from kbpipe.pipeline.task import TABLE_FORMATS
 
 ENVIRONMENT = os.path.join(HOME, "workflow", "envs", "jobs.yaml")
 IN_CONDA = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method
@@ -59,6 +60,10 @@ def each(pattern, **choices):
     return files
 
 
+def in_each_format(table):
+    return [f"{table}.{ending}" for ending in TABLE_FORMATS]
+
+
 @functools.cache
 def lock_results():
     # Whether this run executes jobs is known only once the workflow has been read.
@@ -67,6 +72,15 @@ def lock_results():
             hold_lock(plan.receipts.folder)
         except InputError as error:
             sys.exit(f"Error: {error}")
+        drop_default_rate_limit()
+
+
+def drop_default_rate_limit():
+    """With it, each finished job leaves a timer running, and late in a run they take a whole core."""
+    scheduling = workflow.scheduling_settings
+    limit = scheduling.max_jobs_per_timespan
+    if workflow.local_exec and limit and limit.max_jobs >= 100 * limit.timespan:
+        scheduling.max_jobs_per_timespan = None
 
 
 def settings(stage):

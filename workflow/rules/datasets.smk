@@ -76,15 +76,28 @@ use rule _job as dataset_figure with:
     localrule: True
 
 
-# One of a dataset's tables.
+# A dataset's tables, in each format.
 use rule _job as dataset_table with:
     input:
         answers=f"{CACHE}/answers/{{name}}/answers.parquet",
         settings=settings("dataset_table"),
     output:
-        csv=f"{RESULTS}/datasets/{{name}}/{{part}}.csv",
-        markdown=f"{RESULTS}/datasets/{{name}}/{{part}}.md",
-        latex=f"{RESULTS}/datasets/{{name}}/{{part}}.tex",
+        table=in_each_format(f"{RESULTS}/datasets/{{name}}/table"),
+        answers=in_each_format(f"{RESULTS}/datasets/{{name}}/answers"),
+        about=in_each_format(f"{RESULTS}/datasets/{{name}}/about"),
     log:
-        f"{LOGS}/dataset_table/{{name}}/{{part}}.log",
+        f"{LOGS}/dataset_table/{{name}}.log",
+    localrule: True
+
+
+# With a target, the tables of its ridge fit.
+use rule _job as target_table with:
+    input:
+        answers=f"{CACHE}/answers/{{name}}/answers.parquet",
+        settings=settings("target_table"),
+    output:
+        weights=in_each_format(f"{RESULTS}/datasets/{{name}}/weights"),
+        ridge=in_each_format(f"{RESULTS}/datasets/{{name}}/ridge"),
+    log:
+        f"{LOGS}/target_table/{{name}}.log",
     localrule: True

@@ -1,0 +1,15 @@
+"""Write some of a dataset's tables, each in every format."""
+
+from kbpipe.io.results import read_parts
+from kbpipe.pipeline.job import Job, run
+from kbpipe.render.tables import write_table_files
+
+
+def main(job: Job) -> None:
+    parts = read_parts(job.input["answers"])
+    for name, paths in job.output.items():
+        write_table_files(parts[name], paths)
+
+
+if __name__ == "__main__":
+    run(main)
