@@ -67,6 +67,7 @@ def estimate_spectrum(
     center: bool = False,
     standardize: bool = False,
     columns: str | Sequence[str] | None = None,
+    rows: int | None = None,
     target: Any = None,
     groups: Any = None,
     series: bool | int = False,
@@ -116,6 +117,8 @@ def estimate_spectrum(
         Scale each column to mean 0 and variance 1.
     columns
         The columns to use; by default the numeric ones. An array's are named from 1.
+    rows
+        Use a random subset of this many rows.
     target
         What to predict by ridge regression: a column's name, or one number for each row.
     groups

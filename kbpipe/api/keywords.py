@@ -29,6 +29,7 @@ _YIELDING = {
     "series",
     "tune_on",
     "noise",
+    "rows",
 }
 
 

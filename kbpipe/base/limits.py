@@ -18,6 +18,8 @@ ABSTRACT_TERMS = 100_000
 REPLICATES = 100_000
 #: Jobs of one experiment at one stage.
 JOBS = 5_000
+#: Points of one sweep.
+SWEEP_POINTS = 500
 #: The largest index i, and the largest r in bounds.parquet.
 INDEX = 10_000
 TABULATED_R = 10_000

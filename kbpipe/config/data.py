@@ -8,8 +8,8 @@ from pydantic import AfterValidator, BeforeValidator, Field, TypeAdapter, model_
 from kbpipe.base import limits
 from kbpipe.config.data_kernels import ColumnNames, Scale, data_kernel_spec, is_matrix
 from kbpipe.config.fields import (
+    USE_SWEEP,
     Count,
-    Name,
     Number,
     Positive,
     Probability,
@@ -21,6 +21,7 @@ from kbpipe.config.fields import (
     unknown,
 )
 from kbpipe.config.methods import DATA_SOLVERS, INTERVALS
+from kbpipe.config.sweeps import Sweepable
 
 DEFAULT_RIDGE = 1e-3
 DEFAULT_DELTA = 0.05
@@ -45,6 +46,7 @@ def _series(value: Any) -> bool | int:
     except ValueError:
         raise ValueError(
             f"must be true, false or a block length of at least 1, not {value!r:.60}"
+            + f"; {USE_SWEEP}" * isinstance(value, list)
         ) from None
 
 
@@ -172,6 +174,9 @@ class Questions(Strict):
 
 
 class DataOptions(Questions, SolverOptions, RowOptions):
+    rows: Annotated[Count, Field(ge=2)] | None = Field(
+        default=None, description="use a random subset of this many rows"
+    )
     by: str | None = Field(
         default=None, description="a column whose levels are contrasted, each with the first"
     )
@@ -198,11 +203,14 @@ class Request(DataOptions):
     seed: Whole = Field(default=0, description="for the randomised steps")
 
 
-DataPath = Annotated[str, BeforeValidator(str), AfterValidator(existing_data)]
+DataPath = Annotated[
+    str,
+    BeforeValidator(lambda path: path if isinstance(path, list) else str(path)),
+    AfterValidator(existing_data),
+]
 
 
-class Dataset(DataOptions):
-    name: Name
+class Dataset(DataOptions, Sweepable):
     path: DataPath
     score_rows: Whole = 10_000
 

@@ -7,6 +7,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from kbpipe.base.errors import InputError
 from kbpipe.config.fields import (
+    USE_SWEEP,
     Count,
     Number,
     Positive,
@@ -152,6 +153,8 @@ def kernel_names(spec: dict[str, Any]) -> Iterator[str]:
 
 def data_kernel_spec(kernel: Any, is_part: bool = False) -> dict[str, Any]:
     """The kernel with its defaults filled in. In Python its name may be a function or a value."""
+    if isinstance(kernel, list):
+        raise InputError(f"takes one kernel, not a list; {USE_SWEEP}")
     spec = dict(kernel) if isinstance(kernel, dict) else {"name": kernel}
     own = {}
     # A user's function at the top may have a parameter of its own that is named `columns`.

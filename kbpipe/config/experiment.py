@@ -11,7 +11,6 @@ from kbpipe.config.fields import (
     BoundName,
     Count,
     Counts,
-    Name,
     Probability,
     Strict,
     Whole,
@@ -22,6 +21,7 @@ from kbpipe.config.fields import (
     validated,
 )
 from kbpipe.config.kernels import KernelSpec, entry_of, known_kernel
+from kbpipe.config.sweeps import Sweepable
 
 SCHEMES = ("iid", "grid", "gauss", "sobol")
 _CHOICES_OF_R = ("best", "index", "by_n")
@@ -55,8 +55,7 @@ Indices = Annotated[Counts, Field(min_length=1), at_most(limits.INDEX)]
 Truncation = Annotated[str | list[int], BeforeValidator(truncation)]
 
 
-class Experiment(Strict):
-    name: Name
+class Experiment(Sweepable):
     kernel: Annotated[KernelSpec, BeforeValidator(known_kernel)]
     sizes: Annotated[Counts, Field(min_length=1), at_most(limits.BOUND_SIZE)]
     replicates: Annotated[Count, at_most(limits.REPLICATES)] = 100
@@ -90,6 +89,19 @@ class Experiment(Strict):
         """At most this many eigenvalues are stored."""
         top = self.top or min(self.terms or 1000, 1000)
         return self.replicates * sum(min(n, top) for n in self.sizes)
+
+    @property
+    def stored_points(self) -> int:
+        return sum(self.sizes) * self.replicates * self.sampled
+
+    @property
+    def jobs(self) -> int:
+        """At the stage that has the most."""
+        return (
+            sum(len(self.batches(n)) * len(self.shards(n)) for n in self.sizes)
+            if self.sampled
+            else 1
+        )
 
     def batches(self, n: int) -> list[tuple[int, int]]:
         """Ranges of replicates. Their starts don't depend on the total, so more add batches."""
@@ -156,7 +168,7 @@ class Experiment(Strict):
             raise ValueError(
                 f"sizes: {n:,} is past the limit of {most:,} for this kernel, solver and points"
             )
-        if sum(self.sizes) * self.replicates > limits.STORED_POINTS:
+        if self.stored_points > limits.STORED_POINTS:
             raise ValueError(
                 f"sizes × replicates is past the limit of {limits.STORED_POINTS:,} stored points"
             )
@@ -165,11 +177,7 @@ class Experiment(Strict):
                 f"top × replicates, over the sizes, is past the limit of "
                 f"{limits.STORED_EIGENVALUES:,} stored eigenvalues; lower top"
             )
-        if (
-            n > self.shard_size * limits.JOBS
-            or sum(len(self.batches(size)) * len(self.shards(size)) for size in self.sizes)
-            > limits.JOBS
-        ):
+        if n > self.shard_size * limits.JOBS or self.jobs > limits.JOBS:
             raise ValueError(
                 f"sizes and replicates need more than the limit of {limits.JOBS:,} jobs a stage; "
                 "lower them, or raise batch_size or shard_size"

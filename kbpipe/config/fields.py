@@ -14,6 +14,8 @@ from kbpipe.base.paths import located
 from kbpipe.config.bounds import BOUND_NAMES
 
 PARQUET_ENDINGS = (".parquet", ".pq")
+USE_SWEEP = "to try several values, list them under `sweep` in an entry of the config"
+_ONE_VALUE = {"float_type", "int_type", "string_type", "bool_type", "literal_error"}
 #: Names from scikit-learn and its kin, which no spelling check would lead to kbpipe's.
 _NAMED_ELSEWHERE = {
     **dict.fromkeys(["n_components", "k", "rank"], "top"),
@@ -130,6 +132,8 @@ Name = Annotated[str, AfterValidator(_folder_name)]
 
 def name_and_parameters(kernel: Any) -> tuple[str, dict[str, Any]]:
     """A kernel is written as its name, or as a mapping with `name`."""
+    if isinstance(kernel, list):
+        raise InputError(f"takes one kernel, not a list; {USE_SWEEP}")
     parameters = dict(kernel) if isinstance(kernel, dict) else {"name": kernel}
     name = parameters.pop("name", None)
     if not isinstance(name, str | os.PathLike):
@@ -176,6 +180,8 @@ def validated(model: type[Model], data: Any) -> Model:
         problem = "is required"
     elif error["type"] == "value_error":
         problem = str(error["ctx"]["error"])
+    elif isinstance(error["input"], list) and error["type"] in _ONE_VALUE:
+        problem = f"takes one value, not the list {error['input']!r:.60}; {USE_SWEEP}"
     else:
         problem = f"{error['msg'].removeprefix('Input ')}, not {error['input']!r:.60}"
     raise InputError(f"{key}: {problem}" if key else problem)

@@ -4,9 +4,11 @@ from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
+from kbpipe.base import limits
 from kbpipe.config.data import Dataset
 from kbpipe.config.experiment import Experiment
 from kbpipe.config.fields import Probability, Strict, Whole, as_list
+from kbpipe.config.sweeps import FLATTENED, expanding, sweeps_of
 
 StudyName = Literal["paper", "beyond", "data", "rkhs"]
 STUDIES = get_args(StudyName)
@@ -30,16 +32,39 @@ class Config(Strict):
     delta: Probability = 0.05
     results: Annotated[str, AfterValidator(_results_folder)] = "results"
     studies: Annotated[list[StudyName], Listed] = Field(default=list(STUDIES))
-    experiments: Annotated[list[Experiment], Listed] = Field(default=[])
-    datasets: Annotated[list[Dataset], Listed] = Field(default=[])
+    experiments: Annotated[
+        list[Annotated[Experiment, expanding(Experiment)]], Listed, FLATTENED
+    ] = []  # noqa: RUF012
+    datasets: Annotated[list[Annotated[Dataset, expanding(Dataset)]], Listed, FLATTENED] = []  # noqa: RUF012
 
     @model_validator(mode="after")
     def _distinct_names(self) -> Self:
         seen: set[str] = set()
         for key in ("experiments", "datasets"):
-            for position, entry in enumerate(getattr(self, key)):
+            written = [
+                entry for entry in getattr(self, key) if not entry.point or entry.point.place == 0
+            ]
+            for position, entry in enumerate(written):
+                name = entry.point.sweep if entry.point else entry.name
                 # Some file systems don't tell letter cases apart.
-                if entry.name.casefold() in seen:
-                    raise ValueError(f"{key}[{position}].name: {entry.name!r} is repeated")
-                seen.add(entry.name.casefold())
+                if name.casefold() in seen:
+                    raise ValueError(f"{key}[{position}].name: {name!r} is repeated")
+                seen.add(name.casefold())
+        return self
+
+    @model_validator(mode="after")
+    def _sweeps_within_limits(self) -> Self:
+        for name, points in sweeps_of(self.experiments).items():
+            sizes = {
+                "jobs a stage": (sum(point.jobs for point in points), limits.JOBS),
+                "stored points": (
+                    sum(point.stored_points for point in points),
+                    limits.STORED_POINTS,
+                ),
+            }
+            for what, (count, most) in sizes.items():
+                if count > most:
+                    raise ValueError(
+                        f"the sweep {name!r} needs {count:,} {what}, past the limit of {most:,}"
+                    )
         return self

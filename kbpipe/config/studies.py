@@ -1,7 +1,7 @@
 """A built-in study: ordinary entries, and the analyses, figures, tables and claims made of them."""
 
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import yaml
 from pydantic import Field
@@ -9,6 +9,7 @@ from pydantic import Field
 from kbpipe.config.data import Dataset
 from kbpipe.config.experiment import Experiment
 from kbpipe.config.fields import Strict, validated
+from kbpipe.config.sweeps import FLATTENED, expanding
 
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
@@ -46,7 +47,9 @@ class TableStep(Strict):
 class Study(Strict):
     title: str
     summary: str
-    experiments: list[BuiltinExperiment] = Field(default=[])
+    experiments: Annotated[
+        list[Annotated[BuiltinExperiment, expanding(BuiltinExperiment, built_in=True)]], FLATTENED
+    ] = Field(default=[])
     datasets: list[BuiltinDataset] = Field(default=[])
     analyses: dict[str, AnalysisStep] = Field(default={})
     figures: dict[str, FigureStep] = Field(default={})

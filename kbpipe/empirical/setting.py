@@ -9,7 +9,7 @@ import numpy as np
 from kbpipe.base.arrays import Array
 from kbpipe.base.errors import InputError
 from kbpipe.base.plugins import blamed_on
-from kbpipe.config.data import RowOptions
+from kbpipe.config.data import Request, RowOptions
 from kbpipe.empirical.findings import KernelFacts
 from kbpipe.empirical.kernels.base import DataKernel
 from kbpipe.empirical.kernels.build import build_kernel, checked_diagonal
@@ -18,6 +18,7 @@ from kbpipe.empirical.pilot import pilot_units
 from kbpipe.empirical.units import Units
 from kbpipe.empirical.whole_matrix import InputRounding, input_rounding
 from kbpipe.io.prepare import Prepared, prepare
+from kbpipe.io.subset import subset
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,8 @@ def read_rows(
     if options.columns is None and kernel.own_columns:
         options = options.model_copy(update={"columns": list(kernel.own_columns)})
     prepared = prepare(data, options, labels, target)
+    if isinstance(options, Request):
+        prepared = subset(prepared, options)
     return replace(prepared, notes=prepared.notes + remarks), kernel
 
 

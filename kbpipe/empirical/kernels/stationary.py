@@ -6,6 +6,7 @@ import numpy as np
 
 from kbpipe.base.arrays import Array
 from kbpipe.base.errors import InputError
+from kbpipe.config.fields import USE_SWEEP
 from kbpipe.empirical.kernels.base import DataKernel
 
 _MEDIAN_ROWS = 2000
@@ -67,5 +68,7 @@ def resolved_gamma(gamma: float | str | None, rows: Array, metric: str) -> float
 def column_weights(length_scale: tuple[float, ...], columns: int) -> Array:
     """1/length_scale² for each column."""
     if len(length_scale) not in (1, columns):
-        raise InputError(f"length_scale: has {len(length_scale)} values for {columns} columns")
+        raise InputError(
+            f"length_scale: has {len(length_scale)} values for {columns} columns; {USE_SWEEP}"
+        )
     return np.broadcast_to(length_scale, columns) ** -2.0
