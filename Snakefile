@@ -33,6 +33,7 @@ include: "workflow/rules/eigenvalues.smk"
 include: "workflow/rules/bounds.smk"
 include: "workflow/rules/experiments.smk"
 include: "workflow/rules/datasets.smk"
+include: "workflow/rules/sweeps.smk"
 include: "workflow/rules/studies.smk"
 include: "workflow/rules/report.smk"
 

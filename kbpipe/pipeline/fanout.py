@@ -73,12 +73,21 @@ class FanOut:
         return list(dict.fromkeys(table.analysis for table in tables))
 
     def experiments(self) -> Names:
-        """The user's own."""
-        return [entry.name for entry in self._plan.config.experiments]
+        """The user's own that have a section in the report. A sweep has one for all its points."""
+        return self._plan.unswept(self._plan.config.experiments)
 
     def datasets(self) -> Names:
-        built_in = (entry for study in self._plan.studies.values() for entry in study.datasets)
-        return [entry.name for entry in (*self._plan.config.datasets, *built_in)]
+        built_in = [entry for study in self._plan.studies.values() for entry in study.datasets]
+        return self._plan.unswept([*self._plan.config.datasets, *built_in])
+
+    def sweeps(self) -> Names:
+        return self._plan.own_sweeps
+
+    def swept_experiments(self, name: str) -> Names:
+        return [own.name for own in self._plan.sweeps[name] if own.name in self._plan.experiments]
+
+    def swept_datasets(self, name: str) -> Names:
+        return [own.name for own in self._plan.sweeps[name] if own.name in self._plan.datasets]
 
     def if_contrasted(self, name: str) -> Names:
         return [name] if self._plan.datasets[name].dataset.by is not None else []

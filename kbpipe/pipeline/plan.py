@@ -1,5 +1,6 @@
 """From the config to every job of a run. The rules only ask the plan."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -7,6 +8,7 @@ from kbpipe.base.paths import PACKAGE
 from kbpipe.config.fields import validated
 from kbpipe.config.model import STUDIES, Config
 from kbpipe.config.studies import load_study
+from kbpipe.config.sweeps import Sweepable, sweeps_of
 from kbpipe.pipeline.datasets import DatasetJobs
 from kbpipe.pipeline.digest import Digests, module_file
 from kbpipe.pipeline.experiments import ExperimentJobs
@@ -32,6 +34,8 @@ class Plan:
         self.experiments = {entry.name: ExperimentJobs(entry, self.config) for entry in entries}
         datasets = [*self.config.datasets, *(d for study in studies for d in study.datasets)]
         self.datasets = {entry.name: DatasetJobs(entry, self.config) for entry in datasets}
+        self.sweeps = sweeps_of([*entries, *datasets])
+        self.own_sweeps = list(sweeps_of([*self.config.experiments, *self.config.datasets]))
         self._sources = {jobs.source: jobs for jobs in self.experiments.values()}
         self.analyses = {name: step for study in studies for name, step in study.analyses.items()}
         self.figures = {name: step for study in studies for name, step in study.figures.items()}
@@ -90,7 +94,13 @@ class Plan:
         files += [
             f for entry in self.config.datasets for f in self.datasets[entry.name].everything()
         ]
+        gathered = ["table.parquet", *(f"figure.{ending}" for ending in FIGURE_FORMATS)]
+        files += [f"{self.results}/sweeps/{name}/{f}" for name in self.own_sweeps for f in gathered]
         return [*files, f"{self.results}/report.html"]
+
+    @staticmethod
+    def unswept(entries: Sequence[Sweepable]) -> list[str]:
+        return [entry.name for entry in entries if not entry.point]
 
     def _figure_files(self, name: str) -> list[str]:
         return [f"{self.results}/figures/{name}.{ending}" for ending in FIGURE_FORMATS]
@@ -123,6 +133,15 @@ class Plan:
     def _experiment_table(self, name: str) -> Task:
         return Task("table", {"part": "table"})
 
+    def _sweep(self, name: str) -> Task:
+        points = [(own.name, own.point.values) for own in self.sweeps[name] if own.point]
+        settings = {"name": name, "keys": list(points[0][1]), "points": points}
+        return Task("sweep", settings, (), 200 + 10 * len(points))
+
+    def _sweep_figure(self, name: str) -> Task:
+        kind = "dataset" if self.sweeps[name][0].name in self.datasets else "experiment"
+        return self._step("figure", f"kbpipe.render.sweeps.{kind}", 400, arguments=[name])
+
     def _report(self) -> Task:
         studies = [
             study.model_dump(include={"title", "summary", "figures", "tables"})
@@ -130,10 +149,11 @@ class Plan:
             for name, study in self.studies.items()
         ]
         settings = {
-            "datasets": [entry.name for entry in self.config.datasets],
+            "datasets": self.unswept(self.config.datasets),
+            "sweeps": self.own_sweeps,
             "seed": self.config.seed,
             "delta": self.config.delta,
             "studies": studies,
-            "experiments": [entry.name for entry in self.config.experiments],
+            "experiments": self.unswept(self.config.experiments),
         }
         return Task("report", settings, list(PACKAGE.glob("render/templates/*.html")), 200)

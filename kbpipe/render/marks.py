@@ -1,5 +1,7 @@
 """Each bound's line, drawn alike in every figure."""
 
+from collections.abc import Iterable
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -22,15 +24,18 @@ _BOUND_STYLES: dict[str, tuple[str, ColorType, str]] = {
 }
 
 
+def bound_styles(names: Iterable[str]) -> dict[str, tuple[str, ColorType, str]]:
+    """Each bound's text, colour and dashes. A user's own take the colours from the end."""
+    names = list(names)
+    own = [name for name in names if name not in _BOUND_STYLES]
+    styles = {name: (literal(name), COLOURS[-k % 10], "--") for k, name in enumerate(own, start=1)}
+    return {name: (_BOUND_STYLES | styles)[name] for name in names}
+
+
 def bound_lines(axes: Axes, rows: pd.DataFrame, x: str = "i", y: str = "error_bound") -> None:
     """One line for each bound; where it has several r, its least value."""
-    own = 0
-    for name, curve in rows.groupby("bound", sort=False):
-        least = curve.groupby(x)[y].min().replace(np.inf, np.nan)
-        if name not in _BOUND_STYLES:
-            own += 1
-        fallback = (literal(name), COLOURS[-own], "--")
-        text, colour, dashes = _BOUND_STYLES.get(name, fallback)
+    for name, (text, colour, dashes) in bound_styles(rows.bound.unique()).items():
+        least = rows[rows.bound == name].groupby(x)[y].min().replace(np.inf, np.nan)
         width, layer = (2.2, 4) if name == "best" else (1.1, 2)
         marker = "o" if len(least) < 4 else ""
         axes.plot(least, color=colour, ls=dashes, label=text, marker=marker, lw=width, zorder=layer)

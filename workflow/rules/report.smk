@@ -13,6 +13,8 @@ use rule _job as report with:
         dataset_figures=each(f"{RESULTS}/datasets/{{entry}}/figure.png", entry=fan.datasets),
         contrasts=each(f"{RESULTS}/datasets/{{entry}}/contrast.png", entry=fan.contrasted),
         answers=each(f"{CACHE}/answers/{{entry}}/answers.parquet", entry=fan.datasets),
+        sweep_figures=each(f"{RESULTS}/sweeps/{{entry}}/figure.png", entry=fan.sweeps),
+        overviews=each(f"{CACHE}/sweeps/{{entry}}/overview.parquet", entry=fan.sweeps),
         settings=settings("report"),
     output:
         page=f"{RESULTS}/report.html",

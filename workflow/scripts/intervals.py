@@ -19,7 +19,7 @@ def main(job: Job) -> None:
     parts = presented(inference, *(read_record(path)[0] for path in records))
     for kind in ("summary", "stability"):
         write_frame(job.output[kind], kind, parts[kind], metadata)
-    write_parts(job.output["answers"], parts, metadata)
+    write_parts(job.output["answers"], parts, metadata | {"n": findings.rows.n})
 
 
 if __name__ == "__main__":

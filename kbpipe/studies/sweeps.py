@@ -1,0 +1,93 @@
+"""The points of a sweep in one table, with a column for each swept key."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from kbpipe.config.sweeps import value_text
+from kbpipe.io.results import Results
+
+#: The value of each swept key, by the point's folder.
+Points = dict[str, dict[str, Any]]
+_ENDS = ("estimate", "lower", "upper", "flag")
+
+
+def _key_column(values: list[Any]) -> pd.Series:
+    """Numbers stay numbers where all the values are; a list of one is that one."""
+    values = [own[0] if isinstance(own, list) and len(own) == 1 else own for own in values]
+    kinds = {type(value) for value in values}
+    plain = kinds <= {int, float} or kinds == {bool}
+    return pd.Series(values if plain else map(value_text, values))
+
+
+def _stacked(points: Points, tables: list[pd.DataFrame]) -> pd.DataFrame:
+    keys = next(iter(points.values()))
+    swept = {key: _key_column([values[key] for values in points.values()]) for key in keys}
+    leading = pd.DataFrame({"entry": list(points), **swept})
+    repeated = leading.loc[leading.index.repeat(list(map(len, tables)))].reset_index(drop=True)
+    body = pd.concat(tables, ignore_index=True)
+    return repeated.join(body, rsuffix="_used")
+
+
+def _rates(table: pd.DataFrame, same: list[str], column: str) -> pd.Series:
+    """The least-squares slope of log `column` against log n, among rows that agree in `same`."""
+    usable = table[table[column].between(0, np.inf, inclusive="neither")]
+    least = usable.groupby([*same, "n"])[column].min()  # a bound may be given at several r
+    logs = pd.DataFrame(
+        {"x": np.log(least.index.get_level_values("n").astype(float)), "y": np.log(least)}
+    )
+    centred = logs - logs.groupby(same).transform("mean")
+    sums = centred.mul(centred.x, axis=0).groupby(same).sum()
+    slopes = (sums.y / sums.x.where(sums.x > 0)).rename("rate")
+    return table[same].join(slopes, on=same).rate.astype(float)
+
+
+def experiment_table(results: Results, points: Points) -> pd.DataFrame:
+    table = _stacked(points, [results.parts(name, "summary")["curves"] for name in points])
+    others = [key for key in next(iter(points.values())) if key != "sizes"]
+    return table.assign(
+        bound_rate=_rates(table, [*others, "i", "bound"], "error_bound"),
+        observed_rate=_rates(table, [*others, "i"], "observed_error"),
+    )
+
+
+def _dataset_rows(results: Results, name: str) -> pd.DataFrame:
+    parts = results.parts(name, "answers")
+    about, whole = parts["about"], {}
+    for row in parts["summary"].drop_duplicates("quantity").itertuples():
+        whole[row.quantity] = row.value
+        whole |= {f"{row.quantity}_{end}": getattr(row, end) for end in _ENDS}
+        if row.quantity == "effective_dimension":
+            whole["effective_dimension_ridge"] = row.parameter
+    whole["landmarks"] = len(parts["landmarks"]) or np.nan
+    if "ridge" in parts:
+        best = parts["ridge"].loc[parts["ridge"].leave_one_out.idxmin()]
+        whole |= {"best_ridge": best.ridge, "leave_one_out": best.leave_one_out}
+    whole["warnings"] = " ".join(about.value[about["item"] == "warning"])
+    table = parts["table"].join(parts["stability"].drop(columns="q")).assign(**whole)
+    table.insert(0, "n", results.metadata(name, "answers")["n"])
+    return table
+
+
+def dataset_table(results: Results, points: Points) -> pd.DataFrame:
+    """A row for each point and index. What belongs to the whole spectrum is repeated in each."""
+    return _stacked(points, [_dataset_rows(results, name) for name in points])
+
+
+def overview(table: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
+    """A row for each point, for the report."""
+    if "stable" not in table:
+        first = table[table.i == table.groupby("entry").i.transform("min")]
+        last = first[first.n == first.groupby("entry").n.transform("max")]
+        # The yardstick bounds another quantity, and Theorem 1 is measured on the samples.
+        ranked = last.assign(aside=last.bound.isin(["hoeffding", "theorem1"]))
+        best = ranked.sort_values(["aside", "error_bound"], kind="stable").drop_duplicates("entry")
+        shown = ["n", "i", "observed_error", "observed_rate", "bound", "error_bound", "bound_rate"]
+        return best.sort_index()[[*keys, *shown, "entry"]].dropna(axis=1, how="all")
+    safe = table[table.stable].groupby("entry").i.agg(lambda cuts: ", ".join(map(str, cuts)))
+    rows = table.drop_duplicates("entry")
+    rows = rows.assign(safe_cuts=rows.entry.map(safe).fillna("none"))
+    shown = ["n", "safe_cuts", "vendi", "effective_dimension", "landmarks", "best_ridge"]
+    shown += ["leave_one_out", "guarantee", "warnings", "entry"]
+    return rows[[*keys, *(name for name in shown if name in rows)]]

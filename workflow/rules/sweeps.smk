@@ -1,0 +1,25 @@
+# The points of a sweep, which are ordinary entries, in one table.
+use rule _job as sweep with:
+    input:
+        summaries=each(f"{CACHE}/summaries/{{entry}}/summary.parquet", entry=fan.swept_experiments),
+        answers=each(f"{CACHE}/answers/{{entry}}/answers.parquet", entry=fan.swept_datasets),
+        settings=settings("sweep"),
+    output:
+        table=f"{RESULTS}/sweeps/{{name}}/table.parquet",
+        overview=f"{CACHE}/sweeps/{{name}}/overview.parquet",
+    log:
+        f"{LOGS}/sweep/{{name}}.log",
+    localrule: True
+
+
+# The same as facets.
+use rule _job as sweep_figure with:
+    input:
+        table=f"{RESULTS}/sweeps/{{name}}/table.parquet",
+        settings=settings("sweep_figure"),
+    output:
+        pdf=f"{RESULTS}/sweeps/{{name}}/figure.pdf",
+        png=shown(f"{RESULTS}/sweeps/{{name}}/figure.png", "Sweeps"),
+    log:
+        f"{LOGS}/sweep_figure/{{name}}.log",
+    localrule: True
