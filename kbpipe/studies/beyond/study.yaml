@@ -26,30 +26,26 @@ experiments:
     kernel: {name: sine, decay: exponential, rate: 3, terms: 8}
     delta: 0.5
 
-  - &usual
-    name: beyond.gaussian
-    kernel: {name: gaussian, gamma: 0.5}
+  - name: beyond.usual
     sizes: [200]
     top: 50
     measured_r: []
     tails: []
-  - {<<: *usual, name: beyond.brownian, kernel: brownian}
-  - {<<: *usual, name: beyond.bridge, kernel: bridge}
-  - {<<: *usual, name: beyond.ornstein_uhlenbeck, kernel: ornstein_uhlenbeck}
-  - {<<: *usual, name: beyond.periodic, kernel: periodic}
-  - {<<: *usual, name: beyond.sphere, kernel: sphere, top: 25}
+    sweep:
+      kernel: [{name: gaussian, gamma: 0.5}, brownian, bridge, ornstein_uhlenbeck, periodic]
+    folders:
+      [beyond.gaussian, beyond.brownian, beyond.bridge, beyond.ornstein_uhlenbeck, beyond.periodic]
+  - {name: beyond.sphere, kernel: sphere, sizes: [200], top: 25, measured_r: [], tails: []}
 
-  - &designed
-    name: beyond.iid
+  - name: beyond.schemes
     kernel: {name: legendre, decay: exponential, rate: 1, first: 1, terms: 20}
     sizes: [8, 32, 256, 2048]
     replicates: 20
     top: 5
     measured_r: [5, 8, 12, 16, 20]
     bounds: []
-  - {<<: *designed, name: beyond.grid, points: grid}
-  - {<<: *designed, name: beyond.gauss, points: gauss}
-  - {<<: *designed, name: beyond.sobol, points: sobol}
+    sweep: {points: [iid, grid, gauss, sobol]}
+    folders: [beyond.iid, beyond.grid, beyond.gauss, beyond.sobol]
 
 analyses:
   sharpness:

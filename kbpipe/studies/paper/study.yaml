@@ -10,18 +10,16 @@ experiments:
     sizes: [1000]
     measured_r: [20]
     all_r_replicates: 3
-  - &sine
-    name: paper.sine_poly2
-    kernel: {name: sine, decay: polynomial, rate: 2, terms: 1000}
+  - name: paper.sine
     sizes: [200]
     measured_r: [10, 35, 50, 100]
     all_r_replicates: 3
-  - <<: *sine
-    name: paper.sine_poly10
-    kernel: {name: sine, decay: polynomial, rate: 10, terms: 1000}
-  - <<: *sine
-    name: paper.sine_exp
-    kernel: &exponential {name: sine, decay: exponential, rate: 1, terms: 1000}
+    sweep:
+      kernel:
+        - {name: sine, decay: polynomial, rate: 2, terms: 1000}
+        - {name: sine, decay: polynomial, rate: 10, terms: 1000}
+        - &exponential {name: sine, decay: exponential, rate: 1, terms: 1000}
+    folders: [paper.sine_poly2, paper.sine_poly10, paper.sine_exp]
   - name: paper.sine_exp_dense
     kernel: *exponential
     sizes: [200]
@@ -35,31 +33,27 @@ experiments:
     all_r_replicates: 3
 
   # Figure 5. The paper names neither the bound nor K; Equation 2 with K = 1 matches its remarks.
-  - &single
-    name: paper.single_poly2
-    kernel: &poly2
-      {name: abstract, decay: polynomial, rate: 2, diagonal_bound: 1, eigenfunction_bound: 1.4142135623730951}
+  - name: paper.single
     sizes: &sizes [100, 150, 200, 300, 500, 700, 1000, 1500, 2000, 3000, 5000, 7000, 10000]
     top: 500
     bounds: [chebyshev, bounded_eigenfunctions, hoeffding]
     tails: []
-  - <<: *single
-    name: paper.single_poly10
-    kernel: &poly10 {<<: *poly2, rate: 10}
-  - <<: *single
-    name: paper.single_exp
-    kernel: &exp {<<: *poly2, decay: exponential, rate: 1}
+    sweep: &decays
+      kernel:
+        - &poly2
+          {name: abstract, decay: polynomial, rate: 2, diagonal_bound: 1, eigenfunction_bound: 1.4142135623730951}
+        - {<<: *poly2, rate: 10}
+        - {<<: *poly2, decay: exponential, rate: 1}
+    folders: [paper.single_poly2, paper.single_poly10, paper.single_exp]
 
   # Figure 6, at the delta that the paper prints.
-  - &tails
-    name: paper.tails_poly2
-    kernel: *poly2
+  - name: paper.tails
     sizes: *sizes
     delta: 0.5
     top: 1
     bounds: [chebyshev, hoeffding, tail_sum]
-  - {<<: *tails, name: paper.tails_poly10, kernel: *poly10}
-  - {<<: *tails, name: paper.tails_exp, kernel: *exp}
+    sweep: *decays
+    folders: [paper.tails_poly2, paper.tails_poly10, paper.tails_exp]
 
 analyses:
   rates: {uses: [delta]}
