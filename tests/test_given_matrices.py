@@ -31,7 +31,7 @@ def written(matrix, form):
     return np.loadtxt(io.StringIO(text.getvalue()))
 
 
-#: Each way to lose digits, with a limit on the error relative to the largest entry.
+#: Each way to lose digits, with a bound on the error relative to the largest entry.
 ROUNDINGS = {
     "2 decimals": (lambda m: m.round(2), 1e-2),
     "6 decimals": (lambda m: written(m, "%.6f"), 1e-6),

@@ -88,7 +88,7 @@ def least_log_upper_tail(value, observed, n):
 
 
 @pytest.mark.parametrize("n", [2, 30, 1000, 10**6, 10**10, 10**15])
-def test_the_lower_limit_is_just_below_the_true_one(n):
+def test_the_lower_end_is_just_below_the_true_one(n):
     observed = np.array([1.0, 0.3, 1e-3, 1e-7, 1e-13])
     with mp.workdps(50):
         for level in (0.4, 0.025, 1e-12, 1e-290):

@@ -37,7 +37,7 @@ def test_the_clear_cuts_of_the_digits_are_safe():
     assert {2, 3, 4, 6, 7, 10} <= cuts and not {8, 9, 11} & cuts
 
 
-def test_two_dimensions_give_the_normal_limit():
+def test_two_dimensions_give_the_normal_approximation():
     # The angle's variance is λ₁λ₂/(n(λ₁ − λ₂)²).
     expected = np.degrees(1.96 * 2 / 3 / np.sqrt(20_000))
     assert angle(normal(20_000, [2, 1]) + 50) == pytest.approx(expected, rel=0.15)

@@ -10,7 +10,7 @@ import kbpipe
 def limits(
     kernel: kbpipe.Kernel, n: float, delta: float, indices: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Lower and upper limits on l_i, each pair meant to hold with probability 1 − delta."""
+    """The ends of a bound on each l_i, each pair meant to hold with probability 1 − delta."""
     if kernel.eigenfunction_bound is None:
         raise kbpipe.NotApplicable("needs a bound M on the eigenfunctions")
     values = kernel.spectrum.values(indices)

@@ -76,7 +76,7 @@ class ComponentAnswers(Fitted):
         i
             The index, from 1.
         precision
-            How far each limit may lie from λ_i, as a share of it.
+            How far each end may lie from λ_i, as a share of it.
         guaranteed
             Plan for the guaranteed interval, not the approximate one.
 

@@ -140,11 +140,11 @@ def error_bounds(
         From `make_kernel`.
     bound
         "best" takes the tightest that applies. Otherwise a built-in bound's name, or a Python
-        file. "hoeffding" is a yardstick for |l_i − E l_i|, and sets no limits.
+        file. "hoeffding" is a yardstick for |l_i − E l_i|, and gives no ends.
     n
         The number of independent points. It must be given.
     delta
-        The probability that the limits may fail.
+        The probability that the bound may fail.
     indices
         The i, from 1. By default all whose l_i can be nonzero, at most 1,000.
     r
@@ -152,7 +152,7 @@ def error_bounds(
         rest: "best" for the tightest, "index" for r = i, "by_n" for the paper's growth law, or
         whole numbers.
     simultaneous
-        Whether the limits hold for all the indices at once, rather than for each alone.
+        Whether the bound holds for all the indices at once, rather than for each alone.
 
     Returns
     -------
@@ -169,8 +169,8 @@ def error_bounds(
     --------
     With 1,000 points, l_1 stays near λ_1 = 0.405:
 
-    >>> limits = error_bounds(make_kernel("brownian"), n=1000, indices=[1])
-    >>> limits[["lower", "upper"]].round(2).to_dict("records")
+    >>> bounds = error_bounds(make_kernel("brownian"), n=1000, indices=[1])
+    >>> bounds[["lower", "upper"]].round(2).to_dict("records")
     [{'lower': 0.38, 'upper': 0.43}]
     """
     given = {"n": n, "delta": delta, "indices": indices, "r": r, "simultaneous": simultaneous}

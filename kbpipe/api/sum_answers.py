@@ -49,7 +49,7 @@ class SumAnswers(Fitted):
         >>> rows = np.random.default_rng(0).standard_normal(500)
         >>> table = estimate_spectrum(rows, gamma=0.5, top=8).summary().set_index("quantity")
         >>> table.loc["vendi", ["value", "lower", "upper"]].astype(float).round(1).tolist()
-        [3.0, 2.7, 3.2]
+        [2.9, 2.8, 3.2]
         """
         truncation = sums.checked_truncation(self._inference, truncation)
         return sums.summary(self._inference, self._whole, truncation)
@@ -65,7 +65,7 @@ class SumAnswers(Fitted):
         Returns
         -------
         Estimate
-            This matrix's share, with approximate limits on the population's. It is a number with
+            This matrix's share, with approximate ends for the population's. It is a number with
             `lower` and `upper`, and unpacks as (value, lower, upper). Its `estimate` is the share
             without its bias, and its `flag` names any reason to doubt the ends.
 
@@ -81,7 +81,9 @@ class SumAnswers(Fitted):
         return components.variance_share(self._inference, q)
 
     def rank_limits(self, leftover: float) -> tuple[int, int]:
-        """Limits on `rank_leaving`, which differ where the solver's error leaves it open.
+        """The two ends of `rank_leaving`, which differ where the solver's error leaves it open.
+
+        The "limits" of the name are these ends.
 
         Parameters
         ----------

@@ -6,10 +6,7 @@ class InputError(ValueError):
 
     It is a `ValueError`.
 
-    Parameters
-    ----------
-    *args
-        The message, which starts with the key or file at fault where there is one.
+    The message starts with the key or file at fault where there is one.
 
     Examples
     --------
@@ -25,10 +22,7 @@ class InputError(ValueError):
 class KbpipeWarning(UserWarning):
     """The result stands, with a reservation that its reader should know.
 
-    Parameters
-    ----------
-    *args
-        The message, which states the reservation.
+    The message states the reservation.
 
     Examples
     --------
@@ -45,12 +39,7 @@ class NotApplicable(InputError):
     """A bound or a measurement needs something that this kernel or these points lack.
 
     It is an `InputError`. Raise it in a bound of your own, and the workflow skips that bound and
-    records the reason.
-
-    Parameters
-    ----------
-    *args
-        The reason.
+    records the message as the reason.
 
     Examples
     --------

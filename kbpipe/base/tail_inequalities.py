@@ -36,7 +36,7 @@ def largest_plausible(observed: Array, i: Array, n: float, level: float) -> Arra
 def smallest_plausible(observed: Array, n: float, level: float) -> Array:
     """The smallest λ whose upper tail, at the observed l_i, isn't below `level`.
 
-    The tail is expm1(x)/(λ·expm1(nRl)) with x = nλ·expm1(R). Each R gives a valid limit, so it is
+    The tail is expm1(x)/(λ·expm1(nRl)) with x = nλ·expm1(R). Each R gives a valid bound, so it is
     solved for λ on a grid of log R, which then closes in on the best.
     """
     log_count = np.log(n * np.clip(observed, 1e-200, 1))[:, None]
@@ -45,10 +45,10 @@ def smallest_plausible(observed: Array, n: float, level: float) -> Array:
         log_rate = middle + reach * steps
         log_scale = np.log(n) + log_expm1_exp(np.minimum(log_rate, 6.5))
         allowed = np.log(level) + log_expm1_exp(log_count + np.minimum(log_rate, 6.5)) - log_scale
-        log_limits = quiet_log(_inverse_log_exprel(allowed - 1e-12)) - log_scale
-        best = log_limits.argmax(axis=1, keepdims=True)
+        log_bounds = quiet_log(_inverse_log_exprel(allowed - 1e-12)) - log_scale
+        best = log_bounds.argmax(axis=1, keepdims=True)
         middle, reach = np.take_along_axis(log_rate, best, axis=1), reach / 16
-    return np.exp(log_limits.max(axis=1)) * (1 - 1e-12)
+    return np.exp(log_bounds.max(axis=1)) * (1 - 1e-12)
 
 
 def _inverse_log_exprel(y: Array) -> Array:

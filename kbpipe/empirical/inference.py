@@ -34,11 +34,11 @@ class Inference:
         return flat_facts(self.findings) | asdict(self.statement)
 
     def guaranteed(self, i: Array, rows: float | None = None) -> Interval:
-        """With `rows`, the limits to expect from a sample of that size."""
+        """With `rows`, the ends to expect from a sample of that size."""
         if self.statement.lower_guarantee == "none":
             return Interval(*np.full((2, len(i)), np.nan))
         delta = self.delta - self.findings.solver.certificate_failure
-        return self._guaranteed.limits(delta / self.shares, i, rows)
+        return self._guaranteed.ends(delta / self.shares, i, rows)
 
     @cached_property
     def table(self) -> pd.DataFrame:

@@ -24,7 +24,7 @@ _FITTED_KERNEL = (
 )
 _KINDS_OF_INTERVAL = (
     "lower and upper, where given, are guaranteed. approx_lower and approx_upper rest on a normal "
-    "limit."
+    "approximation."
 )
 
 

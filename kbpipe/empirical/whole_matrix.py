@@ -20,10 +20,10 @@ from kbpipe.empirical.precision import Precision, precision_of
 
 @dataclass(frozen=True)
 class InputRounding:
-    """Limits on Δ, the difference between a given kernel matrix and the one before rounding."""
+    """Bounds on Δ, the difference between a given kernel matrix and the one before rounding."""
 
     source: str = ""
-    #: Of one entry, of ‖Δ‖/n, which limits every eigenvalue's error, and of tr Δ/n.
+    #: Of one entry, of ‖Δ‖/n, which bounds every eigenvalue's error, and of tr Δ/n.
     #: With the rows' weights W, Δ/n stands for W^½ΔW^½.
     entry: float = 0.0
     norm: float = 0.0
@@ -77,7 +77,7 @@ def whole_matrix(
         return WholeMatrix(matrix, _centred_if(center, matrix, shares), scale)
 
     def weighted() -> Array:
-        """n·W^½KW^½, to which the limits on rounding refer."""
+        """n·W^½KW^½, to which the bounds on rounding refer."""
         roots = np.sqrt(n * shares)
         return matrix * roots * roots[:, None] if np.ptp(shares) else matrix
 

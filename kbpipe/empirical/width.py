@@ -7,7 +7,7 @@ from kbpipe.empirical.kernels.base import DataKernel
 from kbpipe.empirical.kernels.scaled import constant_columns
 
 _LEAST_ROWS, _MOST_ROWS = 10, 200
-#: Limits on the similarity k(x,y)/√(k(x,x)k(y,y)) of two rows.
+#: Thresholds for the similarity k(x,y)/√(k(x,x)k(y,y)) of two rows.
 _CONSTANT_MEAN = 0.93
 _IDENTITY_MEDIAN, _IDENTITY_MEAN_SQUARE = 1e-3, 0.02
 

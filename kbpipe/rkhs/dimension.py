@@ -1,4 +1,4 @@
-"""From limits on the eigenvalues to limits on the effective dimension. See docs/rkhs.md."""
+"""From bounds on the eigenvalues to bounds on the effective dimension. See docs/rkhs.md."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -26,7 +26,9 @@ class _DimensionArguments(Strict):
 def effective_dimension_limits(
     kernel: Kernel, n: int, ridge: float | Sequence[float] | Array, delta: float = 0.05
 ) -> pd.DataFrame:
-    """Limits on the effective dimension of a ridge fit, known before any point is drawn.
+    """A bound on the effective dimension of a ridge fit, known before any point is drawn.
+
+    The "limits" of the name are the bound's two ends.
 
     The effective dimension is Σ l_i/(l_i + ridge), where the l_i are the eigenvalues of the kernel
     matrix over n. It counts the directions that the fit keeps.
@@ -40,7 +42,7 @@ def effective_dimension_limits(
     ridge
         One or more weights of ‖f‖² beside the mean squared error.
     delta
-        The probability that the limits may fail. They hold for all the ridges at once.
+        The probability that the bound may fail. It holds for all the ridges at once.
 
     Returns
     -------
@@ -66,7 +68,7 @@ def effective_dimension_limits(
 def _from_leading(
     kernel: Kernel, n: int, ridges: Array, delta: float, q: int
 ) -> tuple[Array, Array]:
-    """From simultaneous limits on the first q eigenvalues, and one on the sum of the others."""
+    """From simultaneous bounds on the first q eigenvalues, and one on the sum of the others."""
     others = min(n, kernel.spectrum.terms or n) - q
     their_sum = np.inf
     if others:
@@ -74,7 +76,7 @@ def _from_leading(
             excess = tail_sum(kernel, n, delta / 2, np.array([q]))[0]
             their_sum, delta = kernel.spectrum.tail(q) + excess, delta / 2
     found = best_limits(kernel, float(n), delta, np.arange(1, q + 1), simultaneous=True)
-    # The eigenvalues are ordered, so each limit also serves its neighbours.
+    # The eigenvalues are ordered, so each end also serves its neighbours.
     lower = np.maximum.accumulate(np.maximum(found["lower"], 0)[::-1])[::-1]
     upper = np.minimum.accumulate(np.minimum(found["upper"], 1e200))
     # The weight is concave, so a given sum counts most when it is shared equally.

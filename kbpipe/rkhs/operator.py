@@ -35,7 +35,7 @@ def apply_operator(
     Returns
     -------
     ndarray
-        (1/n) Σ k(x,X_a) f(X_a) at each x; without `points`, its limit ∫ k(x,y) f(y) dμ(y).
+        (1/n) Σ k(x,X_a) f(X_a) at each x; without `points`, the integral ∫ k(x,y) f(y) dμ(y).
 
     Examples
     --------

@@ -40,7 +40,7 @@ def rademacher_complexity(
     Returns
     -------
     Rademacher
-        A named tuple of the estimate `value`, its `standard_error`, and limits on the exact value:
+        A named tuple of the estimate `value`, its `standard_error`, and bounds on the exact value:
         `upper` is the trace bound (B/n)·√tr G, and `lower` is that over √2.
 
     Examples

@@ -19,7 +19,7 @@ def misses_too_often(misses: pd.Series, trials: pd.Series, delta: float | pd.Ser
 def compare_limits(eigenvalues: pd.DataFrame, limits: pd.DataFrame) -> pd.DataFrame:
     """The rows of optimal.parquet with what was observed: a quantile, a ratio and the misses.
 
-    A miss lies outside the limits by more than its numerical error. The quantile is the 95% one of
+    A miss lies outside the bound by more than its numerical error. The quantile is the 95% one of
     |l_i − λ_i|.
     """
     compared = []

@@ -1,4 +1,4 @@
-# The terms of the bounds that have an r, and the limits of those that have none.
+# The terms of the bounds that have an r, and the ends of those that have none.
 use rule _job as bounds with:
     input:
         settings=settings("bounds"),

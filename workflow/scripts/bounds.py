@@ -1,4 +1,4 @@
-"""Evaluate an experiment's bounds: the terms for each r, and the limits that need no r."""
+"""Evaluate an experiment's bounds: the terms for each r, and the ends of those that need no r."""
 
 import warnings
 

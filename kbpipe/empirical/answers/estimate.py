@@ -1,4 +1,4 @@
-"""A number with its limits."""
+"""A number with the ends of its interval."""
 
 import math
 from collections.abc import Iterator

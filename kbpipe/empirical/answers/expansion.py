@@ -1,4 +1,4 @@
-"""The sampling error of a sum over the spectrum, to second order. docs/sums.md derives it."""
+"""A sum's sampling error, to second order. docs/methods/sums.md derives it."""
 
 import numpy as np
 

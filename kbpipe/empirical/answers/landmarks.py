@@ -1,4 +1,4 @@
-"""The rows to use as inducing points, chosen greedily. docs/components.md gives the method."""
+"""The rows to use as inducing points, chosen greedily. See docs/methods/components.md."""
 
 import math
 from dataclasses import dataclass, field

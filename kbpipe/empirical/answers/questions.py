@@ -33,7 +33,7 @@ def answers(
     """A question that has no answer for these rows gets the reason instead."""
     rows = []
     with warnings.catch_warnings():
-        warnings.simplefilter("ignore", KbpipeWarning)  # the limits are shown anyway
+        warnings.simplefilter("ignore", KbpipeWarning)  # both ends are shown anyway
         for question, answer in _questions(inference, whole, parts, landmarks):
             try:
                 rows.append((question, answer()))

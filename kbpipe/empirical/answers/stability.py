@@ -1,4 +1,4 @@
-"""How far the top q space may lie from the true one. docs/components.md gives the method."""
+"""How far the top q space may lie from the true one. See docs/methods/components.md."""
 
 import math
 from dataclasses import dataclass

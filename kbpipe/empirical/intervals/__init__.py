@@ -1,1 +1,1 @@
-"""From the eigenvalues of one kernel matrix to limits on the true ones."""
+"""From the eigenvalues of one kernel matrix to intervals for the true ones."""

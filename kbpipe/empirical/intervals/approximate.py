@@ -1,4 +1,4 @@
-"""The approximate interval, from a normal limit over the units. docs/approximate.md derives it."""
+"""The interval from a normal approximation. docs/methods/approximate.md derives it."""
 
 from statistics import NormalDist
 
@@ -11,7 +11,7 @@ from kbpipe.empirical.intervals.ties import Runs
 #: The flags under which a component is not counted or fitted, as a pattern.
 TOO_FEW = "few_rows|few_units"
 
-#: An eigenfunction that fewer rows than this carry has no normal limit in sight. Within a tie,
+#: If fewer rows than this carry an eigenfunction, the normal approximation fails. Within a tie,
 #: the run's wider interval holds with fewer.
 _FEW_ROWS, _FEW_TIED_ROWS = 10, 4
 _FEW_UNITS = 20

@@ -25,7 +25,7 @@ def chernoff_interval(
     centred: bool = False,
     non_negative: bool = False,
 ) -> tuple[Array, Array]:
-    """Limits on λ_i that hold with probability 1 − δ, for each i by itself."""
+    """Ends for λ_i that hold with probability 1 − δ, for each i by itself."""
     scale, level, lost = diagonal_bound, delta / 2, 0.0
     if centred:
         # Features centred at their true mean are longer, and the sample's mean hides `lost`.
@@ -69,7 +69,7 @@ def _check(findings: Findings) -> None:
         raise NotApplicable(NO_BOUND)
 
 
-def _limits(findings: Findings, delta: float, i: Array, rows: float | None) -> Interval:
+def _ends(findings: Findings, delta: float, i: Array, rows: float | None) -> Interval:
     moments, kernel = findings.moments, findings.kernel
     assert kernel.diagonal_bound is not None
     own: HeldOutValues | None = findings.evidence["chernoff"]
@@ -82,4 +82,4 @@ def _limits(findings: Findings, delta: float, i: Array, rows: float | None) -> I
     return Interval(*chernoff_interval(values, errors, i, units, delta, *kind))
 
 
-METHOD = IntervalMethod(_limits, _check, _gather)
+METHOD = IntervalMethod(_ends, _check, _gather)

@@ -40,7 +40,7 @@ class Guaranteed:
             else:
                 self.methods.append(name)
 
-    def limits(self, delta: float, i: Array, rows: float | None = None) -> Interval:
+    def ends(self, delta: float, i: Array, rows: float | None = None) -> Interval:
         reaches = {name: _method(name).last_index for name in self.methods}
         lower, upper = np.full((2, len(i)), np.nan)
         start = 0.0
@@ -49,7 +49,7 @@ class Guaranteed:
             total, start = sum(INTERVALS[name].weight for name in serving), stop
             for name in serving if own.any() else ():
                 share = delta * INTERVALS[name].weight / total
-                found = _method(name).limits(self._findings, share, i[own], rows)
+                found = _method(name).ends(self._findings, share, i[own], rows)
                 lower[own] = np.fmax(lower[own], found.lower)
                 upper[own] = np.fmin(upper[own], found.upper)
         # Where no method serves, what is true of every spectrum still holds.

@@ -24,9 +24,9 @@ class Interval(NamedTuple):
 
 @dataclass(frozen=True)
 class IntervalMethod:
-    #: (findings, δ, i, rows) → limits on λ_i that hold with probability 1 − δ, each i by itself.
+    #: (findings, δ, i, rows) → ends for λ_i that hold with probability 1 − δ, each i by itself.
     #: With `rows`, they are instead those to expect from a sample of that size.
-    limits: Callable[[Findings, float, Array, float | None], Interval]
+    ends: Callable[[Findings, float, Array, float | None], Interval]
     #: Raises NotApplicable with the reason, where the findings lack what the method needs.
     check: Callable[[Findings], None] = lambda findings: None
     #: What it needs from the rows beyond the moments, as a record that is cached before δ enters.

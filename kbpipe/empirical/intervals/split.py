@@ -162,7 +162,7 @@ def _upper(evidence: SplitEvidence, level: float, i: int) -> float:
     return solve(pencil, price) + evidence.allowance
 
 
-def _limits(findings: Findings, delta: float, i: Array, rows: float | None) -> Interval:
+def _ends(findings: Findings, delta: float, i: Array, rows: float | None) -> Interval:
     evidence: SplitEvidence = findings.evidence["split"]
     bound, moments = findings.kernel.diagonal_bound, findings.moments
     below = -math.log(delta * (1 if bound is None else 1 - _UPPER_SHARE))
@@ -179,4 +179,4 @@ def _limits(findings: Findings, delta: float, i: Array, rows: float | None) -> I
     return Interval(lower, np.minimum(upper, (bound or np.nan) / i))
 
 
-METHOD = IntervalMethod(_limits, gather=_gather, last_index=SPLIT_INDEX)
+METHOD = IntervalMethod(_ends, gather=_gather, last_index=SPLIT_INDEX)

@@ -1,4 +1,4 @@
-"""Runs of eigenvalues that could be one repeated eigenvalue, whose mean has a normal limit.
+"""Runs of eigenvalues that could be one repeated eigenvalue, whose mean is nearly normal.
 
 Every array of runs has the run from a to b at [a, b]. Its sums never subtract one running total
 from another, which would lose the small eigenvalues.

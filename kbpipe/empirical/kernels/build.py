@@ -50,20 +50,20 @@ def checked_diagonal(
 
 
 def _check_bound(
-    kernel: DataKernel, rows: Array, diagonal: Array, limit: float, stated: float
+    kernel: DataKernel, rows: Array, diagonal: Array, allowed: float, stated: float
 ) -> None:
     """The sample's own largest value is not shown: taken as K, it would void the guarantee."""
     if kernel.always_centred:
         variance = np.linalg.norm(rows) ** 2 / (2 * rows.size)
-        if max(rows.max() ** 2 / 4, variance) <= limit:
+        if max(rows.max() ** 2 / 4, variance) <= allowed:
             return
         fault = "no ball of that squared radius holds these rows"
-    elif diagonal.max() > limit:
+    elif diagonal.max() > allowed:
         fault = f"row {diagonal.argmax() + 1} has a larger k(x,x)"
     else:
         return
     raise InputError(
         f"diagonal_bound: is {stated:g}, but {fault}. It must hold for every row that the "
         "population could give, so derive it from the range that is possible, not from these "
-        "rows; leave it out if there is no such limit"
+        "rows; leave it out if there is no such bound"
     )

@@ -18,8 +18,8 @@ def scheduled_risk(test: int) -> float:
     return FAILURE / (test * (test + 1))
 
 
-def share_limit(top_eigenvalue: float, size: int, test: int) -> float:
-    """The upper limit on ‖E‖/tr E, given the top eigenvalue of a sampled block of this size."""
+def share_bound(top_eigenvalue: float, size: int, test: int) -> float:
+    """The upper bound on ‖E‖/tr E, given the top eigenvalue of a sampled block of this size."""
     risk = scheduled_risk(test)
     return float(largest_plausible(np.array([top_eigenvalue]), np.array([1]), size, risk)[0])
 

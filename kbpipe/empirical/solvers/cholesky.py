@@ -6,7 +6,7 @@ from kbpipe.base.arrays import EPS, Array
 from kbpipe.base.errors import InputError
 from kbpipe.base.matrices import SAVED_ROUNDING
 from kbpipe.base.workers import Workers, progress, row_blocks, workers
-from kbpipe.empirical.solvers.certificate import FAILURE, sampled_top_eigenvalue, share_limit
+from kbpipe.empirical.solvers.certificate import FAILURE, sampled_top_eigenvalue, share_bound
 from kbpipe.empirical.solvers.decomposition import (
     Decomposition,
     Problem,
@@ -103,7 +103,7 @@ class _Search:
             return True
         share = 1.0
         if self.sampled:
-            share = share_limit(self.concentration, self.sample_size, self.tests + 1)
+            share = share_bound(self.concentration, self.sample_size, self.tests + 1)
         expected = trace * share * (_POOL_MARGIN if self.streams else 1.0)
         if rank >= 2 * self.last_rank:
             self.last_rank = rank
@@ -194,7 +194,7 @@ class _Search:
         self.concentration = sampled_top_eigenvalue(
             self.problem, self.residual, self._features_at, size, self.generator
         )
-        return share_limit(self.concentration, size, self.tests)
+        return share_bound(self.concentration, size, self.tests)
 
     def refill_pool(self) -> None:
         if self.streams:

@@ -1,6 +1,6 @@
 """Block Krylov passes over tiles of the kernel matrix, for spectra that fall slowly.
 
-The Ritz values are lower limits. Their errors come from residuals, and are only estimates.
+The Ritz values are lower bounds. Their errors come from residuals, and are only estimates.
 """
 
 import numpy as np

@@ -100,7 +100,7 @@ tables:
     analysis: sharpness
     title: Coverage
     caption: >-
-      The largest miss rate over all indices. The last column shrinks the best limits tenfold towards
+      The largest miss rate over all indices. The last column shrinks the best bound tenfold towards
       λ_i, to show that the check can fail.
   sample_sizes:
     analysis: planning

@@ -1,7 +1,7 @@
 title: Why the spectrum matters
 summary: >-
-  The statements of a set of lecture notes on reproducing kernel Hilbert spaces, each tried on
-  numbers. At the end, the limits on the eigenvalues give limits on the effective dimension.
+  The statements of a set of unsigned lecture notes on reproducing kernel Hilbert spaces, each tried on
+  numbers. At the end, the bounds on the eigenvalues give bounds on the effective dimension.
 
 experiments:
   - &eigenvalues_only
@@ -82,9 +82,9 @@ figures:
       applied to cos x, and of the first three extended eigenvectors. Right, those from 200 points.
   effective_dimension:
     needs: [rkhs_dimension]
-    title: Limits on the effective dimension
+    title: Bounds on the effective dimension
     caption: >-
-      Guaranteed limits on Σ l_i/(l_i + ρ), which hold for all ρ at once, around the middle 95% of the
+      Guaranteed bounds on Σ l_i/(l_i + ρ), which hold for all ρ at once, around the middle 95% of the
       samples. The sine kernel has λ_i = exp(−i) and 20 terms.
 
 tables:
@@ -98,7 +98,7 @@ tables:
     analysis: rkhs_dimension
     title: Coverage of the effective dimension
     caption: >-
-      A miss is a sample outside the limits at any of 13 ridges. The width is the median of
+      A miss is a sample outside the bounds at any of 13 ridges. The width is the median of
       (upper − lower) over the observed dimension.
 
 claims:

@@ -1,4 +1,4 @@
-"""The limits on the effective dimension, beside the samples' own."""
+"""The bounds on the effective dimension, beside the samples' own."""
 
 from typing import Any
 
@@ -20,10 +20,10 @@ def compute(results: Results, settings: dict[str, Any]) -> dict[str, pd.DataFram
         for n, rows in results.table(entry, "eigenvalues").groupby("n"):
             values = rows.eigenvalue.to_numpy().reshape(rows.replicate.nunique(), -1)
             observed = np.array([filter_weights(values, ridge).sum(axis=1) for ridge in _RIDGES]).T
-            limits = effective_dimension_limits(load_kernel(spec), n, _RIDGES, delta)
-            lower, upper = limits.lower.to_numpy(), limits.upper.to_numpy()
+            ends = effective_dimension_limits(load_kernel(spec), n, _RIDGES, delta)
+            lower, upper = ends.lower.to_numpy(), ends.upper.to_numpy()
             low, high = np.quantile(observed, [0.025, 0.975], axis=0)
-            curves.append(limits.assign(kernel=spec["name"], n=n, low=low, high=high))
+            curves.append(ends.assign(kernel=spec["name"], n=n, low=low, high=high))
             misses = ((observed < lower) | (observed > upper)).any(axis=1).sum()
             width = np.median((upper - lower) / np.median(observed, axis=0))
             cases.append((spec["name"], n, len(values), delta, misses, width))

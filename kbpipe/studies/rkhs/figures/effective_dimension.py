@@ -15,7 +15,7 @@ def draw(results: Results) -> Figure:
     cases = results.parts("rkhs_dimension")["curves"].groupby(["kernel", "n"], sort=False)
     for axes, ((kernel, n), rows) in zip(grid, cases, strict=True):
         axes.fill_between(
-            rows.ridge, rows.lower, rows.upper, fc=COLOURS[5], alpha=0.45, label="guaranteed limits"
+            rows.ridge, rows.lower, rows.upper, fc=COLOURS[5], alpha=0.45, label="guaranteed bounds"
         )
         axes.fill_between(
             rows.ridge, rows.low, rows.high, color="black", label="95% of the samples"
