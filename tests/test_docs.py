@@ -4,11 +4,12 @@ import re
 import sys
 
 import pytest
+import yaml
 from project import ROOT
 
 import kbpipe
 
-PAGES = [ROOT / "README.md", ROOT / "config" / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "config" / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 PUBLIC = [name for name in kbpipe.__all__ if callable(getattr(kbpipe, name))]
 FUNCTIONS = [name for name in PUBLIC if inspect.isfunction(getattr(kbpipe, name))]
 
@@ -55,3 +56,19 @@ def test_links_resolve_and_python_examples_run(page, monkeypatch):
     namespace = {}
     for block in re.findall(r"```python\n(.*?)```", text, re.DOTALL):
         exec(block, namespace)
+
+
+def test_the_api_page_has_each_public_name():
+    listed = re.findall(
+        r"^::: kbpipe\.(\S+)$", (ROOT / "docs" / "api.md").read_text(), re.MULTILINE
+    )
+    assert sorted(listed) == sorted([*PUBLIC, "sklearn.KernelPCA"])
+
+
+def test_the_site_and_the_readme_list_each_page():
+    nav = yaml.safe_load((ROOT / "mkdocs.yml").read_text())["nav"]
+    in_site = set(re.findall(r"[\w/-]+\.md", str(nav)))
+    in_readme = set(re.findall(r"\(docs/([\w/-]+\.md)", (ROOT / "README.md").read_text()))
+    pages = {page.relative_to(ROOT / "docs").as_posix() for page in ROOT.glob("docs/**/*.md")}
+    assert pages - in_site == set()
+    assert pages - in_readme == set()

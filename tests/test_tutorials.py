@@ -1,4 +1,4 @@
-"""The tutorials and the README print what their pages show."""
+"""The tutorials, the quickstart and the README print what their pages show."""
 
 import doctest
 import re
@@ -9,6 +9,7 @@ from project import ROOT
 import kbpipe
 
 README = ROOT / "README.md"
+QUICKSTART = ROOT / "docs" / "quickstart.md"
 TUTORIALS = sorted(ROOT.glob("docs/tutorials/*.md"))
 
 
@@ -27,7 +28,7 @@ def mismatches(text):
 
 # A reader would see a warning that the page doesn't show.
 @pytest.mark.filterwarnings("error::UserWarning")
-@pytest.mark.parametrize("page", [README, *TUTORIALS], ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [README, QUICKSTART, *TUTORIALS], ids=lambda page: page.name)
 def test_the_page_shows_what_its_code_prints(page):
     reports = mismatches(page.read_text())
     assert not reports, "".join(reports)
