@@ -61,6 +61,7 @@ nav:
       - sums.md
       - contrast.md
       - sklearn.md
+      - sweeps.md
       - bounds.md
       - extending.md
       - cluster.md
