@@ -7,7 +7,8 @@ from snakemake.utils import min_version
 
 min_version("9.27")
 
-HOME = os.path.dirname(os.path.abspath(workflow.snakefile))
+SNAKEFILE = os.path.abspath(workflow.snakefile)
+HOME = os.path.dirname(SNAKEFILE)
 # A checkout runs the code beside this file, whichever kbpipe is installed.
 if os.path.isdir(os.path.join(HOME, "kbpipe")):
     sys.path.insert(0, HOME)
@@ -18,6 +19,7 @@ configfile: LOCAL_CONFIG if os.path.exists(LOCAL_CONFIG) else os.path.join(HOME,
 
 
 include: "workflow/rules/common.smk"
+include: "workflow/rules/progress.smk"
 
 
 rule all:

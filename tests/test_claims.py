@@ -13,7 +13,8 @@ EXPECTED = pd.read_csv(REFERENCE / "verdicts.csv")
 @pytest.fixture(scope="module")
 def judged(tmp_path_factory):
     project = Project.fresh(tmp_path_factory.mktemp("judged") / "project")
-    project.configure(studies=list(EXPECTED.study.unique())).run("claims", cores=3)
+    printed = project.configure(studies=list(EXPECTED.study.unique())).run("claims", cores=3)
+    (project.results / "printed.txt").write_text(printed)
     return project.results
 
 
@@ -21,6 +22,15 @@ def test_each_claim_is_made_and_has_its_verdict(judged):
     claims = pd.read_csv(judged / "tables" / "claims.csv")
     pd.testing.assert_frame_equal(claims[EXPECTED.columns], EXPECTED)
     assert not claims.measured.str.contains(r"\bnan\b|\b0 of 0\b").any()
+
+
+def test_the_run_ends_with_the_count_of_verdicts(judged):
+    counts = EXPECTED.verdict.value_counts()
+    assert (judged / "printed.txt").read_text().splitlines()[-2] == (
+        f"{len(EXPECTED)} claims checked: {counts['reproduced']} confirmed, "
+        f"{counts['reproduced with correction']} confirmed after a correction, "
+        f"{counts['not reproduced']} statements of a source refuted."
+    )
 
 
 def test_a_check_without_cases_is_not_reproduced(judged):

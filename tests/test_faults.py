@@ -144,7 +144,9 @@ def test_a_job_that_outlives_its_run_leaves_a_newer_result_alone(project, undist
 def test_a_failing_entry_costs_the_others_nothing(project, undisturbed):
     datasets = [dataset("broken", columns=["absent"]), *CONFIG["datasets"]]
     output = project.configure(**CONFIG | {"datasets": datasets}).run(fails=True)
-    assert "unknown column 'absent'" in output
+    assert "report.html" not in output and "CalledProcessError" not in output
+    assert "decompose broken" in output.splitlines()[-1]
+    assert "unknown column 'absent'" in output.splitlines()[-1]
     found = list(differences(undisturbed.results, project.results))
     assert found == [f"report.html: only in {undisturbed.results}"]
 

@@ -30,7 +30,7 @@ HEADERS = ['=1+1 "q"', "$(touch${IFS}ran)", "{wild}_a%b", "<script>x</script>", 
 def finished(tmp_path_factory):
     project = Project.fresh(tmp_path_factory.mktemp("finished") / "project")
     shutil.copy(project.folder / "rows.csv", project.folder / "other.csv")
-    project.configure(datasets=DATASETS).run()
+    project.printed = project.configure(datasets=DATASETS).run()
     return project
 
 
@@ -47,6 +47,16 @@ def test_the_workflow_and_python_agree(finished):
     assert rows.tolist() == (direct.landmarks(0.05) + 1).tolist()
     assert len(pd.read_csv(finished.results / "datasets" / "e" / "ridge.csv")) > 20
     assert "Dataset e" in (finished.results / "report.html").read_text()
+
+
+def test_a_run_is_brief_and_ends_with_its_warnings_and_the_report(finished):
+    first, idle = finished.printed, finished.run()
+    assert len(first.splitlines()) < 36 and "decompose done (3 jobs)" in first
+    for printed in (first, idle):
+        assert printed.splitlines()[-1] == f"Report: {finished.results / 'report.html'}"
+        assert printed.count("Neighbouring rows are alike") == 1
+    # The report exists, but this run doesn't know whether it is current.
+    assert "report.html" not in finished.run("results/datasets/d/table.csv")
 
 
 def test_levels_are_contrasted_with_the_first(finished):
@@ -128,6 +138,7 @@ def test_a_large_sweep_is_few_jobs_and_fewer_submissions():
 def test_another_snakefile_can_use_the_workflow_as_a_module(tmp_path):
     (tmp_path / "Snakefile").write_text(
         "import kbpipe\n"
+        'onsuccess: print("the parent\'s hook")\n'
         "rule mine:\n"
         '    input: "spectra/experiments/a/eigenvalues.parquet"\n'
         "    default_target: True\n"
@@ -136,7 +147,9 @@ def test_another_snakefile_can_use_the_workflow_as_a_module(tmp_path):
         f"    config: { ({'studies': [], 'results': 'spectra', 'experiments': [experiment()]}) }\n"
         "use rule * from spectra exclude all as kb_*\n"
     )
-    subprocess.run([sys.executable, "-m", "snakemake", "--cores", "2"], cwd=tmp_path, check=True)
+    command = [sys.executable, "-m", "snakemake", "--cores", "2"]
+    printed = subprocess.check_output(command, cwd=tmp_path, stderr=subprocess.STDOUT, text=True)
+    assert "the parent's hook" in printed and "rule kb_samples:" in printed
     assert len(kbpipe.read_result(tmp_path / "spectra/experiments/a/eigenvalues.parquet")) == 48
 
 

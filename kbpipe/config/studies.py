@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import yaml
 from pydantic import Field
 
+from kbpipe.base.outcomes import Outcome
 from kbpipe.config.data import Dataset
 from kbpipe.config.experiment import Experiment
 from kbpipe.config.fields import Strict, validated
@@ -47,6 +48,12 @@ class TableStep(Strict):
 class Study(Strict):
     title: str
     summary: str
+    #: Whose statements it checks, such as "the paper". Without one, the claims are kbpipe's own.
+    source: str | None = None
+    #: The claims that are kbpipe's own even so.
+    own_claims: list[str] = Field(default=[])
+    #: The claims that the report opens with.
+    findings: list[str] = Field(default=[])
     experiments: Annotated[
         list[Annotated[BuiltinExperiment, expanding(BuiltinExperiment, built_in=True)]], FLATTENED
     ] = Field(default=[])
@@ -55,6 +62,9 @@ class Study(Strict):
     figures: dict[str, FigureStep] = Field(default={})
     tables: dict[str, TableStep] = Field(default={})
     claims: Step
+
+    def outcome(self, claim: str, verdict: str) -> Outcome:
+        return Outcome.of(verdict, claim, self.source, self.own_claims)
 
 
 def load_study(path: Path) -> Study:

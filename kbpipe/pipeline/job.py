@@ -52,7 +52,7 @@ class Job(NamedTuple):
 
 
 def run(stage: Callable[[Job], None]) -> None:
-    """stderr is the rule's log. Warnings also go to stdout, where the user sees them."""
+    """stderr is the rule's log. Warnings also go to stdout, unless the run will end with them."""
     inputs, outputs = json.loads(sys.stdin.buffer.read())
     order = json.loads(Path(inputs.pop("settings")).read_bytes())
     job = Job(inputs, outputs, order["settings"])
@@ -66,9 +66,12 @@ def run(stage: Callable[[Job], None]) -> None:
         except (InputError, OSError) as error:
             sys.exit(f"error: {error}")
     for warning in caught:
-        text = f"warning: {job.settings.get('name', job.outputs[0])}: {warning.message}"
+        own = issubclass(warning.category, KbpipeWarning)
+        kind = "warning" if own else warning.category.__name__
+        message = " ".join(str(warning.message).splitlines())
+        text = f"{kind}: {job.settings.get('name', job.outputs[0])}: {message}"
         print(text, file=sys.stderr)
-        if issubclass(warning.category, KbpipeWarning):
+        if own and "KBPIPE_WARNS_AT_END" not in os.environ:
             print(text)
     seconds, usage = time.perf_counter() - started, resource.getrusage(resource.RUSAGE_SELF)
     megabytes = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)

@@ -144,7 +144,7 @@ class Plan:
 
     def _report(self) -> Task:
         studies = [
-            study.model_dump(include={"title", "summary", "figures", "tables"})
+            study.model_dump(exclude={"experiments", "datasets", "analyses", "claims"})
             | {"name": name, "datasets": [entry.name for entry in study.datasets]}
             for name, study in self.studies.items()
         ]

@@ -9,8 +9,10 @@ import jinja2
 import pandas as pd
 from markupsafe import Markup, escape
 
+from kbpipe.base.outcomes import tally
 from kbpipe.base.version import VERSION
 from kbpipe.io.results import Results
+from kbpipe.render.findings import headline, judged_claims
 from kbpipe.render.tables import readable
 
 _SUBSCRIPT = re.compile(r"(?<![A-Za-z])([lλψΛkmu])_(?:\{(.*?)\}|([a-z]\b|\d+))")
@@ -31,7 +33,7 @@ def _rendered(template: str, **values: Any) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"typeset": _typeset, "readable": readable}
+    environment.filters |= {"typeset": _typeset, "readable": readable, "tally": tally}
     return environment.get_template(template).render(values, version=VERSION)
 
 
@@ -55,6 +57,8 @@ def report_page(results: Results, settings: dict[str, Any]) -> str:
         "report.html",
         **settings,
         results=results,
+        claims={study["name"]: judged_claims(results, study) for study in settings["studies"]},
+        headline=lambda name: headline(results.parts(name, "summary")["curves"]),
         picture=picture,
         dataset_parts=lambda name: results.parts(name, "answers"),
         dataset_pictures=dataset_pictures,

@@ -1,4 +1,5 @@
 title: Intervals from data alone
+findings: [guaranteed_centred, approximate_centred]
 summary: >-
   The true spectrum of real data is unknown, so these intervals come from the rows themselves. The
   Palmer penguins were measured by Kristen Gorman and the Palmer Station LTER, and are under CC0.

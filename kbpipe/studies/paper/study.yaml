@@ -1,4 +1,6 @@
 title: Braun (2006), reproduced
+source: the paper
+findings: [theorem3, figure1_scaling, figure1_non_scaling]
 summary: >-
   M. L. Braun, Accurate Error Bounds for the Eigenvalues of the Kernel Matrix, JMLR 7 (2006),
   2303–2328. Every figure and table is rebuilt at the paper's sizes. l_i is an eigenvalue of the
@@ -89,8 +91,8 @@ figures:
     caption: >-
       Cells of mass proportional to exp(−i/3); 100 samples of 1,000 points, with bands as in
       Figure 3. Once a cell is empty, its error is λ_i itself. (a) Equation 6. (b) Theorem 4, in its
-      Chebyshev form (solid) and its Bernstein form (dash-dotted). The lower row shows the first 50
-      indices.
+      Chebyshev form (solid) and its Bernstein form (dash-dotted). A large r starts far above the
+      panel and enters it late, if at all. (c, d) The first 50 indices of (a) and (b).
   figure5:
     needs: [paper.single_poly2, paper.single_poly10, paper.single_exp]
     title: Figure 5. The bound at its best r against the Hoeffding yardstick

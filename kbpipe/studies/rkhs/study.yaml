@@ -1,4 +1,7 @@
 title: Why the spectrum matters
+source: the lecture notes
+own_claims: [dimension_limits]
+findings: [learning_curves, dimension_limits]
 summary: >-
   The statements of a set of unsigned lecture notes on reproducing kernel Hilbert spaces, each tried on
   numbers. At the end, the bounds on the eigenvalues give bounds on the effective dimension.
