@@ -54,7 +54,7 @@ def test_a_run_is_brief_and_ends_with_its_warnings_and_the_report(finished):
     assert len(first.splitlines()) < 36 and "decompose done (3 jobs)" in first
     for printed in (first, idle):
         assert printed.splitlines()[-1] == f"Report: {finished.results / 'report.html'}"
-        assert printed.count("Neighbouring rows are alike") == 1
+        assert printed.count("d: Neighbouring rows are alike") == 1
     # The report exists, but this run doesn't know whether it is current.
     assert "report.html" not in finished.run("results/datasets/d/table.csv")
 

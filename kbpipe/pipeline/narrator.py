@@ -39,7 +39,7 @@ class Narrator(logging.Handler):
         super().__init__()
         self._workflow, self._plan = workflow, plan
         self._screen: logging.Handler = logging.NullHandler()
-        self._brief = False
+        self._brief = self._interrupted = False
         self._jobs: dict[int, Any] = {}
         self._progress = Progress([])
         self._failures: dict[int, Failure] = {}
@@ -73,10 +73,13 @@ class Narrator(logging.Handler):
             self._screen.handle(record)
             self.succeeded()
         elif record.levelno < logging.WARNING:
+            self._interrupted |= text.startswith("Terminating")
             if _WORTH_SHOWING.match(text):
                 self._screen.handle(record)
         elif "CalledProcessError" in text and self._jobs and (ending := _EXIT.search(text)):
-            self._exits[record.thread] = f"the command {ending[1]}"
+            killed = "it was killed, which often means that memory ran out"
+            is_kill = ending[1].endswith(" 137") or "SIGKILL" in ending[1]
+            self._exits[record.thread] = killed if is_kill else f"its command {ending[1]}"
         elif not _REPEATS.search(text):
             self._screen.handle(record)
 
@@ -125,7 +128,7 @@ class Narrator(logging.Handler):
             self._fail(member["jobid"], logs, "its submission ended early; see the cluster's log")
 
     def _fail(self, job_id: int, logs: Sequence[str], otherwise: str) -> None:
-        if job_id in self._failures:
+        if job_id in self._failures or self._interrupted:  # Ctrl-C is no job's fault
             return
         job = self._jobs.get(job_id)
         name = " ".join([job.rule.name, *job.wildcards]) if job else f"job {job_id}"
