@@ -37,6 +37,9 @@ with tempfile.TemporaryDirectory() as folder:
 pictures = len(list(results.rglob("*.png")))
 assert f"<title>shown={pictures} fetched=0</title>" in shown, re.findall("<title>.*</title>", shown)
 assert shown.count('<tr id="claim-') == len(claims)
+refuted = sum(claim["verdict"] == "not reproduced" for claim in claims)
+assert shown.count('<td class="refuted">') == shown.count('<a class="refuted"') == refuted
+assert 'class="failed"' not in shown
 
 tables = [path.read_text("utf-8") for path in results.rglob("*.tex")]
 with tempfile.TemporaryDirectory() as folder:

@@ -1,5 +1,5 @@
 title: Past the paper
-findings: [coverage_kernels, tightness_best, rate_designed]
+findings: [coverage_kernels, tightness_best, rate_iid, rate_designed]
 summary: >-
   Fully relative bounds, the kernels that people use, and points that aren't random. A bound is
   tight when its ratio to the observed 95% error quantile is near 1, and valid when it misses at most
