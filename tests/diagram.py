@@ -11,7 +11,9 @@ def diagram():
     with tempfile.TemporaryDirectory() as folder:
         sharded = experiment(sizes=[20, 40], shard_size=20)
         project = Project.fresh(Path(folder, "project"))
-        project.configure(studies=["paper"], experiments=[sharded], datasets=[dataset(by="y")])
+        datasets = [dataset(by="y"), dataset("e", target="y", sweep={"top": [1]})]
+        swept = experiment("b", sweep={"top": [1]})
+        project.configure(studies=["paper"], experiments=[sharded, swept], datasets=datasets)
         graph = project.run("--rulegraph", "dot")
     names = dict(re.findall(r'(\d+)\[label = "(\w+)"', graph))
     edges = {(names[a], names[b]) for a, b in re.findall(r"(\d+) -> (\d+)", graph)}

@@ -103,7 +103,11 @@ class Narrator(logging.Handler):
             # A rule that only names a target has no output.
             self._jobs = {job.jobid: job for job in self._workflow.dag.needrun_jobs() if job.output}
             self._progress = Progress(job.rule.name for job in self._jobs.values())
-            self._say([self._progress.opening()], quietness=Quietness.PROGRESS)
+            sweeps = (
+                f"The sweep {name} has {closing.counted(len(self._plan.sweeps[name]), 'point')}."
+                for name in self._plan.own_sweeps
+            )
+            self._say([*sweeps, self._progress.opening()], quietness=Quietness.PROGRESS)
 
     def _job_finished(self, record: Any) -> None:
         self._forget_failure(record.job_id)
