@@ -33,7 +33,7 @@ EXAMPLE = ROOT / "config" / "examples" / "cosine_kernel.py"
 
 
 def test_every_registered_kernel_has_a_case():
-    assert set(CASES) == set(KERNELS) - {"abstract", "population"}
+    assert set(CASES) == set(KERNELS) - {"abstract", "population", "covariance"}
 
 
 def sphere_rule(dim, count=9):

@@ -44,7 +44,8 @@ def make_kernel(name: str | Path, **parameters: Any) -> Kernel:
     ----------
     name
         A built-in kernel, such as "sine", "gaussian" or "brownian", or the path of a Python file
-        that defines one subclass of `Kernel`.
+        that defines one subclass of `Kernel`. "covariance" takes any data kernel as `kernel`, on
+        the interval or box from `low` to `high`; see docs/covariance.md.
     **parameters
         That kernel's keys, as in the config. config/README.md lists them.
 
@@ -158,7 +159,8 @@ def error_bounds(
     -------
     DataFrame
         The columns i, r, error_bound, lower and upper: |l_i − λ_i| ≤ error_bound, and
-        lower ≤ l_i ≤ upper. "best" adds winner, the bound that it chose.
+        lower ≤ l_i ≤ upper. "best" adds winner, the bound that it chose. Where λ_i comes from
+        quadrature, true_error is its estimated error, which the other columns allow for.
 
     Raises
     ------
@@ -185,7 +187,7 @@ def error_bounds(
         if last > request.n:
             raise InputError(f"{key}: {last} is past n = {request.n}")
     if i[-1] > kernel.spectrum.known:
-        raise InputError(f"indices: this spectrum is tabulated up to {kernel.spectrum.known:.0f}")
+        raise InputError(f"indices: {kernel.spectrum.reach}")
     shared = (float(request.n), request.delta, i)
     table: Columns
     if request.bound == "best":
@@ -195,6 +197,9 @@ def error_bounds(
     else:
         table = direct_limits(kernel, found, *shared, request.simultaneous)
     frame = pd.DataFrame(table)
+    if kernel.spectrum.estimated:
+        frame["true_error"] = kernel.spectrum.errors(table["i"])
+        frame.attrs["caveat"] = kernel.caveat
     return frame if frame.r.isna().any() else frame.astype({"r": int})
 
 
@@ -239,6 +244,8 @@ def samples_needed(
     if bound == "hoeffding":
         raise InputError("bound: hoeffding is a yardstick, and doesn't bound |l_i − λ_i|")
     i = np.array(request.indices)
+    if i[-1] > kernel.spectrum.known:
+        raise InputError(f"indices: {kernel.spectrum.reach}")
     allowed = request.relative_error * kernel.spectrum.values(i)
     if not allowed.all():
         raise InputError(f"indices: λ_{i[allowed == 0][0]} is 0, so it has no relative error")

@@ -39,6 +39,9 @@ SPLIT_INDEX = 100
 STABLE_CUT = 50
 #: Rows of a `population`, whose whole matrix each job solves.
 POPULATION_ROWS = 5_000
+#: Axes of a `covariance`'s box, and the eigenvalues that it can be asked to resolve.
+BOX_AXES = 3
+RESOLVED_EIGENVALUES = 1_000
 #: Levels of the column under `by`.
 LEVELS = 10
 #: Rows of each side that a contrast's test reads. Of more, it takes a random part.

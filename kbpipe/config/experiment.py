@@ -20,8 +20,8 @@ from kbpipe.config.fields import (
     unknown,
     validated,
 )
-from kbpipe.config.kernels import KernelSpec, entry_of, known_kernel
 from kbpipe.config.sweeps import Sweepable
+from kbpipe.config.kernels import KernelSpec, dimension, entry_of, known_kernel
 
 SCHEMES = ("iid", "grid", "gauss", "sobol")
 _CHOICES_OF_R = ("best", "index", "by_n")
@@ -150,8 +150,8 @@ class Experiment(Sweepable):
         solvers = ("auto", *entry.solvers, "dense")
         if self.solver not in solvers:
             raise ValueError(f"solver: {name} takes {', '.join(solvers)}, not {self.solver!r}")
-        dim = self.kernel.get("dim", 1)
-        if self.points in ("grid", "gauss") and name == "gaussian":
+        dim = dimension(self.kernel)
+        if self.points in ("grid", "gauss") and name in ("gaussian", "covariance"):
             for n in self.sizes:
                 if round(n ** (1 / dim)) ** dim != n:
                     raise ValueError(

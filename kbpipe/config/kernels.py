@@ -9,6 +9,7 @@ from pydantic import BeforeValidator, Field, model_validator
 from kbpipe.base import limits
 from kbpipe.base.errors import InputError
 from kbpipe.config.data import PopulationOptions
+from kbpipe.config.data_kernels import data_kernel_spec, is_matrix
 from kbpipe.config.fields import (
     Count,
     Number,
@@ -107,6 +108,37 @@ class SphereParameters(Strict):
     dim: Annotated[Count, Field(ge=2), at_most(100)] = 3
 
 
+Corner = Annotated[list[Number], BeforeValidator(as_list), Field(min_length=1)]
+
+
+class CovarianceParameters(Strict):
+    kernel: Annotated[KernelSpec, BeforeValidator(data_kernel_spec)]
+    low: Corner = Field(default=[-1.0])
+    high: Corner = Field(default=[1.0])
+    resolve: Annotated[Count, at_most(limits.RESOLVED_EIGENVALUES)] | None = None
+    diagonal_bound: Positive | None = None
+
+    @model_validator(mode="after")
+    def _on_a_box(self) -> Self:
+        if is_matrix(self.kernel):
+            raise ValueError("kernel: a given matrix has no values on a box; use population")
+        dim = max(len(self.low), len(self.high))
+        if dim > limits.BOX_AXES:
+            raise ValueError(f"low, high: {dim} dimensions are past the limit of {limits.BOX_AXES}")
+        if {len(self.low), len(self.high)} - {1, dim}:
+            raise ValueError(f"low: has {len(self.low)} numbers, but high has {len(self.high)}")
+        self.low, self.high = (ends * (dim // len(ends)) for ends in (self.low, self.high))
+        for low, high in zip(self.low, self.high, strict=True):
+            if not low < high:
+                raise ValueError(f"low: must be below high, but {low:g} is not below {high:g}")
+            if not max(1e-50, 1e-9 * abs(low)) <= high - low <= 1e50:
+                raise ValueError(
+                    "high: high − low must lie between 1e-50 and 1e50, and above 1e-9·|low|; "
+                    "shift or rescale the domain"
+                )
+        return self
+
+
 @dataclass(frozen=True)
 class Entry:
     """What the workflow must know of the kernel in kbpipe/kernels/<name>.py without loading it."""
@@ -136,6 +168,7 @@ KERNELS = {
     "periodic": Entry(LengthScaleParameters, ("graded",), limits.UNSHARDED_POINTS),
     "sphere": Entry(SphereParameters, ("graded",), limits.UNSHARDED_POINTS, ("sobol",)),
     "population": Entry(PopulationOptions, (), limits.DENSE_ROWS, ()),
+    "covariance": Entry(CovarianceParameters, (), limits.DENSE_ROWS),
 }
 _USERS_FILE = Entry(Strict, ("graded",), limits.UNSHARDED_POINTS)
 
@@ -152,10 +185,25 @@ def known_kernel(kernel: Any) -> KernelSpec:
     if name not in KERNELS:
         raise InputError(unknown("kernel", name, KERNELS))
     checked = validated(KERNELS[name].parameters, parameters)
-    return {"name": name, **checked.model_dump(exclude_none=True)}
+    spec = {"name": name, **checked.model_dump(exclude_none=True)}
+    # Dumping takes apart a data kernel that is given as a value.
+    return spec | ({"kernel": checked.kernel} if isinstance(checked, CovarianceParameters) else {})
+
+
+def on_a_box(kernel: KernelSpec) -> bool:
+    """Whether its spectrum comes from quadrature."""
+    return entry_of(kernel).parameters is CovarianceParameters
+
+
+def dimension(kernel: KernelSpec) -> int:
+    """The coordinates of a point, as far as the config says."""
+    return len(kernel["low"]) if on_a_box(kernel) else kernel.get("dim", 1)
 
 
 def sampling_kernel(kernel: KernelSpec) -> KernelSpec:
     """A kernel with the same measure and no decay, so that a new decay keeps its samples."""
+    if on_a_box(kernel):
+        corners = {key: kernel[key] for key in ("name", "low", "high")}
+        return corners | {"kernel": {"name": "constant"}}
     has_decay = issubclass(entry_of(kernel).parameters, DecayParameters)
     return {"name": kernel["name"], "values": [1.0]} if has_decay else kernel

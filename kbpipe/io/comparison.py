@@ -68,6 +68,10 @@ def _compare(first: Path, second: Path) -> Iterator[str]:
     a, b = _read(first), _read(second)
     stated = [frame.attrs.get("info", {}) for frame in (a, b)]
     a.attrs = b.attrs = {}
+    for frame in (a, b):
+        # It is null for a spectrum in closed form, and earlier releases lack it.
+        if "true_error" in frame and frame.true_error.isna().all():
+            del frame["true_error"]
     for key in _STATED:
         if stated[0].get(key) != stated[1].get(key):
             yield f"{key} is {stated[0].get(key)} against {stated[1].get(key)}"
@@ -112,10 +116,15 @@ def _slack(kind: str, a: pd.DataFrame, b: pd.DataFrame) -> Slack:
         return dict.fromkeys(("value", *_INTERVALS), 4 * errors) | {"numerical_error": np.inf}
     if kind == "stability":
         return {"angle": np.where(a.stable | b.stable, _DEGREES, np.inf)}
+    slack: Slack = {}
+    if "true_error" in a:
+        errors = a.true_error + b.true_error
+        slack = dict.fromkeys(("error_bound", "lower", "upper"), 4 * errors)
+        slack |= {"true_eigenvalue": errors, "true_error": np.inf}
     if "numerical_error" not in a:
-        return {}
+        return slack
     errors = a.numerical_error + b.numerical_error
-    slack: Slack = {"eigenvalue": errors, "numerical_error": np.inf}
+    slack |= {"eigenvalue": errors, "numerical_error": np.inf}
     if kind == "spectrum":
         # An interval is widened by the error, and a verdict near its threshold can flip with it.
         inexact = np.where(errors > _RELATIVE * a.eigenvalue, np.inf, 0)

@@ -27,6 +27,7 @@ _EIGENVALUE = [
     _required("numerical_error", pa.float64()),
 ]
 _INTERVAL = [_optional("lower", pa.float64()), _optional("upper", pa.float64())]
+_TRUE_ERROR = _optional("true_error", pa.float64())
 _FLAG = _required("flag", pa.string())
 _LIMITS = [_I, _optional("r", pa.int64()), _ERROR_BOUND, *_INTERVAL]
 _TERMS = [
@@ -37,7 +38,7 @@ _TERMS = [
 
 SCHEMAS: dict[str, pa.Schema] = {
     "eigenvalues": pa.schema(
-        [_N, _REPLICATE, *_EIGENVALUE, _required("true_eigenvalue", pa.float64())]
+        [_N, _REPLICATE, *_EIGENVALUE, _required("true_eigenvalue", pa.float64()), _TRUE_ERROR]
     ),
     "measured": pa.schema([_N, _REPLICATE, *_TERMS]),
     "bounds": pa.schema([_N, _BOUND, _DELTA, *_TERMS]),
@@ -49,6 +50,7 @@ SCHEMAS: dict[str, pa.Schema] = {
             _required("simultaneous", pa.bool_()),
             *_LIMITS,
             _optional("winner", pa.string()),
+            _TRUE_ERROR,
         ]
     ),
     "tails": pa.schema([_N, _BOUND, _DELTA, _required("q", pa.int64()), _ERROR_BOUND]),
@@ -101,6 +103,6 @@ SCHEMAS: dict[str, pa.Schema] = {
 }
 
 #: Columns that came after the first files of this format, which open without them.
-LATER_COLUMNS = {"spectrum": {"estimate"}}
+LATER_COLUMNS = {"spectrum": {"estimate"}, "eigenvalues": {"true_error"}, "optimal": {"true_error"}}
 #: Kinds that came later. An older file may have one of these names, and hold something else.
 LATER_KINDS = {"summary", "stability", "landmarks", "contrast"}

@@ -9,7 +9,7 @@ from kbpipe.config.data import Dataset
 from kbpipe.config.data_kernels import is_matrix
 from kbpipe.config.experiment import Experiment
 from kbpipe.config.fields import table_files
-from kbpipe.config.kernels import entry_of
+from kbpipe.config.kernels import dimension, entry_of, on_a_box
 from kbpipe.pipeline.task import Part
 
 #: Floating-point operations a second on one core of a slow node.
@@ -34,7 +34,14 @@ def minutes_request(seconds: float, attempt: int) -> int:
 
 
 def _stored_numbers(experiment: Experiment, part: Part) -> int:
-    return (part.end - part.start) * (part.stop - part.first) * experiment.kernel.get("dim", 1)
+    return (part.end - part.start) * (part.stop - part.first) * dimension(experiment.kernel)
+
+
+def quadrature(experiment: Experiment) -> Cost:
+    """What a job pays for a `covariance`'s spectrum, at the highest degree."""
+    if not on_a_box(experiment.kernel):
+        return Cost(0, 0)
+    return (Cost(300, 10), Cost(800, 40), Cost(1500, 120))[dimension(experiment.kernel) - 1]
 
 
 def sampling(experiment: Experiment, part: Part) -> Cost:
@@ -66,7 +73,9 @@ def solving(experiment: Experiment, part: Part, solves: int = 1) -> Cost:
     seconds = loaded.seconds + (part.stop - part.first) * (flops / _SPEED + 1e-3)
     stored = (part.stop - part.first) * min(rows, experiment.top or 1000) * 200
     threads = 4 if flops > 1e11 else 1
-    return Cost(loaded.megabytes + (8 * entries + stored) / 1e6, seconds, threads)
+    spectrum = quadrature(experiment)
+    megabytes = loaded.megabytes + spectrum.megabytes + (8 * entries + stored) / 1e6
+    return Cost(megabytes, seconds + spectrum.seconds, threads)
 
 
 def _shape(path: Path) -> tuple[float, float]:

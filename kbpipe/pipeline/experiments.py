@@ -5,8 +5,9 @@ from functools import cached_property
 from typing import Any
 
 from kbpipe.base.paths import PACKAGE, located
+from kbpipe.config.data_kernels import kernel_names
 from kbpipe.config.experiment import SCHEMES, Experiment
-from kbpipe.config.kernels import KERNELS, sampling_kernel
+from kbpipe.config.kernels import KERNELS, on_a_box, sampling_kernel
 from kbpipe.config.model import Config
 from kbpipe.pipeline import costs
 from kbpipe.pipeline.datasets import data_files
@@ -33,6 +34,10 @@ class ExperimentJobs:
         ]
         if kernel == "population":
             self._kernel_files += data_files(experiment.kernel["path"], experiment.kernel["kernel"])
+        self._sampling_files = list(self._kernel_files)
+        if on_a_box(experiment.kernel):
+            names = kernel_names(experiment.kernel["kernel"])
+            self._kernel_files += [located(name) for name in names if name.endswith(".py")]
 
     def results(self) -> list[str]:
         kinds = ["eigenvalues", "measured"] if self.experiment.sampled else []
@@ -68,7 +73,7 @@ class ExperimentJobs:
         points = self.experiment.points
         files = [] if points in SCHEMES else [located(points)]
         cost = costs.sampling(self.experiment, part)
-        sources = self._kernel_files + files
+        sources = self._sampling_files + files
         # A user's file can be faulty, and must not take other experiments' samples with it.
         group = "small_samples" if all(path.is_relative_to(PACKAGE) for path in sources) else None
         return Task("samples", self._sampling | part._asdict(), sources, *cost, group)
@@ -113,7 +118,9 @@ class ExperimentJobs:
         del settings["seed"]
         files = [located(name) for name in experiment.bounds if name.endswith(".py")]
         sizes = len(experiment.sizes)
-        return Task(script, settings, self._kernel_files + files, 200 + 15 * sizes, 5 * sizes)
+        spectrum = costs.quadrature(experiment)
+        cost = 200 + 15 * sizes + spectrum.megabytes, 5 * sizes + spectrum.seconds
+        return Task(script, settings, self._kernel_files + files, *cost)
 
     def bounds(self) -> Task:
         return self._bounds_task("bounds")
@@ -124,11 +131,13 @@ class ExperimentJobs:
         return replace(self._bounds_task("optimal", "r", "tails"), obsolete=obsolete)
 
     def preflight(self) -> Task | None:
-        """None where no file of the user's defines the kernel or a bound."""
+        """None where neither a file of the user's nor a quadrature can fail."""
         bounds = [name for name in self.experiment.bounds if name.endswith(".py")]
-        if not bounds and all(path.is_relative_to(PACKAGE) for path in self._kernel_files):
+        settings: dict[str, Any] = {"kernel": self.experiment.kernel, "bounds": bounds}
+        if on_a_box(self.experiment.kernel):
+            settings["indices"] = self.experiment.indices
+        elif not bounds and all(path.is_relative_to(PACKAGE) for path in self._kernel_files):
             return None
-        settings = {"kernel": self.experiment.kernel, "bounds": bounds}
         return Task("preflight", settings, [*self._kernel_files, *map(located, bounds)])
 
     def summary(self) -> Task:

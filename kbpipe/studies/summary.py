@@ -39,6 +39,10 @@ def summarise(results: Results, entry: str) -> dict[str, pd.DataFrame]:
         truth = results.metadata(entry, "optimal")["true_eigenvalues"]
         curves = optimal.assign(true_eigenvalue=np.interp(optimal.i, truth["i"], truth["value"]))
     curves = curves.reindex(columns=_COLUMNS).sort_values(["n", "i"], kind="stable")
+    stored = results.table(entry, "eigenvalues") if results.has(entry, "eigenvalues") else optimal
+    if "true_error" in stored and stored.true_error.notna().any():
+        true_errors = curves.i.map(stored.groupby("i").true_error.first())
+        curves.insert(_COLUMNS.index("true_eigenvalue") + 1, "true_error", true_errors)
     few = curves.i.nunique() <= len(_ROUND_INDICES)
     table = curves if few else curves[curves.i.isin(_ROUND_INDICES)]
     return {

@@ -6,6 +6,7 @@ from kbpipe.base.arrays import columns, stack
 from kbpipe.io.storage import write_columns
 from kbpipe.known.batches import read_samples
 from kbpipe.known.kernels.load import load_kernel
+from kbpipe.known.kernels.spectra import stored_errors
 from kbpipe.known.solvers.auto import solve
 from kbpipe.pipeline.job import Job, run
 
@@ -14,6 +15,7 @@ def main(job: Job) -> None:
     kernel, n = load_kernel(job.settings["kernel"]), job.settings["n"]
     top = int(min(job.settings["top"] or kernel.default_top(n), n, kernel.spectrum.known))
     truth = kernel.true_eigenvalues(top)
+    true_errors = stored_errors(kernel.spectrum, np.arange(1, top + 1))
     tables = []
     for replicate, sample in read_samples(kernel, job.settings, **job.input):
         found = solve(sample, top, job.settings["solver"])
@@ -25,6 +27,7 @@ def main(job: Job) -> None:
                 eigenvalue=found.values,
                 numerical_error=found.errors,
                 true_eigenvalue=truth,
+                true_error=true_errors,
             )
         )
     metadata = job.provenance(solver=found.solver, numerical_error=found.error_kind)

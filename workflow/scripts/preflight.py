@@ -20,7 +20,9 @@ def check(settings: dict[str, Any]) -> None:
         if count > POPULATION_ROWS:
             raise InputError(f"a population has at most {POPULATION_ROWS:,} rows, not {count:,}")
     else:
-        load_kernel(settings["kernel"])
+        spectrum = load_kernel(settings["kernel"]).spectrum
+        if max(settings.get("indices") or [0]) > spectrum.known:
+            raise InputError(f"indices: {spectrum.reach}")
     for bound in settings["bounds"]:
         find_bound(bound)
 

@@ -34,8 +34,11 @@ class Limits(NamedTuple):
         return cls(np.maximum(values - error_bound, 0), values + error_bound, error_bound)
 
     @classmethod
-    def between(cls, values: Array, lower: Array, upper: Array) -> "Limits":
-        return cls(lower, upper, np.maximum(values - lower, upper - values))
+    def between(
+        cls, values: Array, lower: Array, upper: Array, errors: Array | float = 0.0
+    ) -> "Limits":
+        """`errors` are those of the values, where they are estimates."""
+        return cls(lower, upper, np.maximum(values - lower, upper - values) + errors)
 
 
 @dataclass(frozen=True)
@@ -77,7 +80,7 @@ def need_eigenfunction_bound(kernel: Kernel) -> float:
 def trace_conflict(kernel: Kernel) -> str | None:
     """Why no real kernel has this spectrum and this K, if none has."""
     trace, bound = kernel.spectrum.trace, kernel.diagonal_bound
-    if bound is None or trace <= bound * (1 + 1e-9):
+    if bound is None or trace <= bound * (1 + 1e-9) + (kernel.spectrum.above.trace - trace):
         return None
     return f"the trace, {trace:.6g}, exceeds K = {bound:.6g}, which no real kernel's does"
 

@@ -67,5 +67,5 @@ def _paired(kernel: Kernel, i: Array, tables: dict[str, Columns]) -> Columns:
     uppers = np.array([table["upper"] for table in tables.values()])
     lower, upper = lowers.max(axis=0), uppers.min(axis=0)
     source = np.where(values - lower > upper - values, lowers.argmax(axis=0), uppers.argmin(axis=0))
-    rows = limit_rows(i, Limits.between(values, lower, upper))
+    rows = limit_rows(i, Limits.between(values, lower, upper, kernel.spectrum.errors(i)))
     return columns(**rows, winner=np.array(list(tables))[source])

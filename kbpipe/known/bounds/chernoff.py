@@ -15,12 +15,13 @@ _OUTWARD = 1e-12
 def chernoff(kernel: Kernel, n: float, delta: float, i: Array) -> Limits:
     values = kernel.spectrum.values(i)
     lower = lower_limit(kernel, n, delta / 2, i)
-    return Limits.between(values, lower, upper_limit(kernel, n, delta / 2, i))
+    upper = upper_limit(kernel, n, delta / 2, i)
+    return Limits.between(values, lower, upper, kernel.spectrum.errors(i))
 
 
 def lower_limit(kernel: Kernel, n: float, level: float, i: Array) -> Array:
     bound = need_consistent_diagonal_bound(kernel)
-    share = np.minimum(kernel.spectrum.values(i) / bound, 1)
+    share = np.minimum(kernel.spectrum.below.values(i) / bound, 1)
     needed = (np.log(i) - np.log(level)) / n
     found = last_valid(lambda a: bernoulli_divergence(a, share) >= needed, 0 * share, share)
     return bound * found * (1 - _OUTWARD)
@@ -35,7 +36,7 @@ def upper_limit(kernel: Kernel, n: float, level: float, i: Array) -> Array:
 
 def _log_upper(kernel: Kernel, n: float, level: float, i: Array, bound: float) -> Array:
     """min over R of log1p(Σ_{j≥i} expm1(n·λ_j·expm1(R)) / level) / (nR), with K = 1."""
-    spectrum = kernel.spectrum
+    spectrum = kernel.spectrum.above
     first, _, end = blocks_from(spectrum, i)
     first = np.append(first, end[:, None] + 1, axis=1)
     # Terms far below λ_i form one last block. Within a block expm1(cλ)/λ is largest at its start.

@@ -32,7 +32,7 @@ def find_bound(name: str) -> Truncated | Direct:
             )
         if not np.all(lower <= upper):
             raise InputError(f"{name}: limits must return (lower, upper), in order and without NaN")
-        return Limits.between(kernel.spectrum.values(i), lower, upper)
+        return Limits.between(kernel.spectrum.values(i), lower, upper, kernel.spectrum.errors(i))
 
     # Nobody has checked its proof, so `best` never chooses it.
     return Direct(limits, "each index", competes=False)

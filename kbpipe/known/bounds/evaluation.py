@@ -24,6 +24,7 @@ from kbpipe.known.bounds.paper import hoeffding
 from kbpipe.known.bounds.tails import summed_tail, tail_sum
 from kbpipe.known.kernels.base import Kernel
 from kbpipe.known.kernels.load import load_kernel
+from kbpipe.known.kernels.spectra import stored_errors
 
 NOTES = {
     "hoeffding": "A yardstick: it bounds |l_i − E l_i|, not |l_i − λ_i|.",
@@ -57,13 +58,17 @@ class Evaluation:
             "diagonal_bound": self.kernel.diagonal_bound,
             "eigenfunction_bound": self.kernel.eigenfunction_bound,
             "true_eigenvalues": {"i": i.tolist(), "value": self.kernel.spectrum.values(i).tolist()},
-        }
+        } | ({"caveat": self.kernel.caveat} if self.kernel.caveat else {})
 
     def __post_init__(self) -> None:
         if self.points != "iid":
             reason = "is probabilistic and needs independent points; Theorem 1 is still measured"
             self.skipped |= {(bound_label(name), reason): None for name in self.bounds}
             self.bounds = []
+        spectrum = self.kernel.spectrum
+        asked = min(max(self.indices or [self.top or 0]), max(self.sizes))
+        if spectrum.estimated and asked > spectrum.known:
+            self.skipped["all", f"past i = {spectrum.known:.0f}: {spectrum.reach}"] = None
         found = {bound_label(n): find_bound(n) for n in self.bounds if n not in DERIVED_BOUNDS}
         self._truncated = {n: b for n, b in found.items() if isinstance(b, Truncated)}
         self._direct = {n: b for n, b in found.items() if isinstance(b, Direct)}
@@ -125,7 +130,8 @@ class Evaluation:
                         self.kernel, n, self.delta, i, self.simultaneous, found
                     )
             tables.append(labelled(named, n=n, delta=self.delta, simultaneous=self.simultaneous))
-        return stack(tables)
+        table = stack(tables)
+        return table and table | {"true_error": stored_errors(self.kernel.spectrum, table["i"])}
 
     def tails(self, starts: list[int]) -> Columns:
         """Bounds on the sums past each q in `starts`."""

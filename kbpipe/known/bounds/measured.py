@@ -23,7 +23,10 @@ def measured_terms(sample: Sample, r: Array) -> tuple[Array, Array]:
     """C and E at increasing truncation points, none past n or the last term."""
     by_structure = {"cells": _from_cells, "factor": _from_factor}
     relative, tail_norms = by_structure.get(sample.kernel.structure, _from_entries)(sample, r)
-    return relative, sample.kernel.spectrum.values(r) + tail_norms
+    spectrum = sample.kernel.spectrum
+    # The theorem holds around estimated eigenvalues as they stand; their error extends it.
+    error = sample.kernel.true_errors(int(spectrum.known)).max() if spectrum.estimated else 0.0
+    return relative, spectrum.values(r) + tail_norms + error
 
 
 def _from_cells(sample: Sample, r: Array) -> tuple[Array, Array]:

@@ -30,7 +30,7 @@ def bernstein(kernel: Kernel, n: float, delta: float, r: Array) -> Terms:
     """Theorem 4."""
     bound = need_diagonal_bound(kernel)
     union = np.log(2 * r * (r + 1.0)) - np.log(delta)
-    log_ratio = np.log(bound * union / n) - kernel.spectrum.log_values(r)
+    log_ratio = np.log(bound * union / n) - kernel.spectrum.below.log_values(r)
     level = np.log(2) - np.log(delta)
     return Terms(
         np.log(r) + log_sum((np.log(2) + log_ratio) / 2, np.log(4 / 3) + log_ratio),
@@ -43,7 +43,7 @@ def chebyshev(kernel: Kernel, n: float, delta: float, r: Array) -> Terms:
     """Equation 2, the second form of Theorem 4."""
     log_scale = np.log(need_diagonal_bound(kernel) / n) - np.log(delta)
     return Terms(
-        np.log(r) + (np.log(r * (r + 1.0)) + log_scale - kernel.spectrum.log_values(r)) / 2,
+        np.log(r) + (np.log(r * (r + 1.0)) + log_scale - kernel.spectrum.below.log_values(r)) / 2,
         _log_absolute(kernel, r, np.log(2) + log_scale),
     )
 
@@ -61,8 +61,9 @@ def indicator(kernel: Kernel, n: float, delta: float, r: Array) -> Terms:
 
 def _log_absolute(kernel: Kernel, r: Array, log_factor: float) -> Array:
     """log(λ_r + Λ_{>r} + √(factor · Λ_{>r}))."""
-    log_tail = kernel.spectrum.log_tail(r)
-    return log_sum(kernel.spectrum.log_values(r), log_tail, (log_factor + log_tail) / 2)
+    spectrum = kernel.spectrum.above
+    log_tail = spectrum.log_tail(r)
+    return log_sum(spectrum.log_values(r), log_tail, (log_factor + log_tail) / 2)
 
 
 def hoeffding(kernel: Kernel, n: float, delta: float, i: Array) -> Limits:

@@ -26,8 +26,8 @@ def log_error(log_values: Array, log_relative: Array, log_absolute: Array) -> Ar
 
 
 def error_at(kernel: Kernel, i: Array, terms: Terms) -> Array:
-    logs = log_error(kernel.spectrum.log_values(i), terms.log_relative, terms.log_absolute)
-    return quiet_exp(logs) + terms.constant
+    logs = log_error(kernel.spectrum.above.log_values(i), terms.log_relative, terms.log_absolute)
+    return quiet_exp(logs) + terms.constant + kernel.spectrum.errors(i)
 
 
 def best_r(kernel: Kernel, bound: Truncated, n: float, delta: float, i: Array) -> Array:

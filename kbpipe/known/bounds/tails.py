@@ -22,12 +22,12 @@ def summed_tail(kernel: Kernel, bound: Truncated, n: int, delta: float, q: Array
         raise NotApplicable(f"its tail sum adds up n bounds, which is done up to n = {INDEX:,}")
     errors = truncated_limits(kernel, bound, n, delta, np.arange(1, last + 1))["error_bound"].copy()
     errors[-1] *= n - last + 1
-    return np.cumsum(errors[::-1])[::-1][q] + kernel.spectrum.tail(n)
+    return np.cumsum(errors[::-1])[::-1][q] + kernel.spectrum.above.tail(n)
 
 
 def tail_sum(kernel: Kernel, n: float, delta: float, q: Array) -> Array:
     """Ky Fan: the sum lies between 0 and the tail's trace, which is at most T."""
-    tail = kernel.spectrum.tail(q)
+    tail = kernel.spectrum.above.tail(q)
     excess = []
     if kernel.eigenfunction_bound is not None:
         excess.append((kernel.eigenfunction_bound**2 - 1) * tail)
@@ -37,4 +37,4 @@ def tail_sum(kernel: Kernel, n: float, delta: float, q: Array) -> Array:
         excess.append(np.sqrt(scale * tail / delta))
     if not excess:
         raise NotApplicable("needs K or M (diagonal_bound or eigenfunction_bound)")
-    return np.maximum(tail, np.min(excess, axis=0))
+    return np.maximum(tail, np.min(excess, axis=0) + (tail - kernel.spectrum.tail(q)))

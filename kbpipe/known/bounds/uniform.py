@@ -10,7 +10,7 @@ from kbpipe.known.kernels.base import Kernel
 def uniform(kernel: Kernel, n: float, delta: float, i: Array) -> Limits:
     """Σ_i (l_i − λ_i)² ≤ K²(1 + √log(1/δ))²/n."""
     width = need_consistent_diagonal_bound(kernel) * (1 + np.sqrt(-np.log(delta))) / np.sqrt(n)
-    return Limits.around(kernel.spectrum.values(i), np.full(len(i), width))
+    return Limits.around(kernel.spectrum.values(i), width + kernel.spectrum.errors(i))
 
 
 UNIFORM = Direct(uniform, spends="all indices")

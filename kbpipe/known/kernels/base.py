@@ -29,6 +29,8 @@ class Kernel:
         A number K with k(x,x) ≤ K for every x, or None.
     eigenfunction_bound
         A number M with |ψ_j(x)| ≤ M for every j and x, or None.
+    caveat
+        What is only estimated about this kernel, in words. Empty where all is exact.
 
     Examples
     --------
@@ -48,6 +50,7 @@ class Kernel:
     measure: Measure | None = None
     diagonal_bound: float | None = None
     eigenfunction_bound: float | None = None
+    caveat: str = ""
 
     @property
     def structure(self) -> str:
@@ -158,9 +161,29 @@ class Kernel:
         ndarray
             λ_1 … λ_count, with zeros past the last term.
         """
-        if not 0 <= count <= self.spectrum.known:
-            raise InputError(f"count: must be from 0 to {self.spectrum.known:.0f}, not {count}")
+        self._check_count(count)
         return self.spectrum.values(np.arange(1, count + 1))
+
+    def true_errors(self, count: int) -> Array:
+        """How far `true_eigenvalues` may be from the exact ones, where they come from quadrature.
+
+        Parameters
+        ----------
+        count
+            How many.
+
+        Returns
+        -------
+        ndarray
+            An estimate of each absolute error; zeros for a spectrum in closed form.
+        """
+        self._check_count(count)
+        return self.spectrum.errors(np.arange(1, count + 1))
+
+    def _check_count(self, count: int) -> None:
+        if not 0 <= count <= (known := self.spectrum.known):
+            cause = f": {self.spectrum.reach}" if self.spectrum.estimated and count > 0 else ""
+            raise InputError(f"count: must be from 0 to {known:.0f}, not {count}{cause}")
 
     def sample(self, n: int, seed: int = 0, replicate: int = 0) -> Array:
         """Draw independent points from `measure`: the same ones that the workflow draws.

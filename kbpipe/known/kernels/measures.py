@@ -173,6 +173,29 @@ class Uniform(Measure):
 
 
 @dataclass(frozen=True)
+class Box(Measure):
+    """Uniform on a box of two or more dimensions, between two of its corners."""
+
+    low: tuple[float, ...]
+    high: tuple[float, ...]
+    dim: int = 2
+
+    def draw(self, generator: np.random.Generator, count: int) -> Array:
+        return generator.uniform(self.low, self.high, (count, self.dim))
+
+    def contains(self, points: Array) -> Array:
+        return ((points >= self.low) & (points <= self.high)).all(axis=1)
+
+    def from_unit_cube(self, unit: Array) -> Array:
+        return self.low + np.subtract(self.high, self.low) * unit
+
+    def quadrature(self, count: int) -> tuple[Array, Array]:
+        nodes, weights = Uniform(0, 1).quadrature(count)
+        product_weights = product(weights, self.dim).prod(axis=1)
+        return self.from_unit_cube(product(nodes, self.dim)), product_weights
+
+
+@dataclass(frozen=True)
 class Normal(Measure):
     """The normal distribution with mean 0 and independent coordinates, as a kernel's `measure`.
 

@@ -22,6 +22,27 @@ class TrueSpectrum(ABC):
     known: float = math.inf
     #: ("polynomial", α) or ("exponential", β), where the spectrum follows such a law.
     law: tuple[str, float] | None = None
+    #: Whether the values are estimates, with `errors`.
+    estimated = False
+
+    @property
+    def reach(self) -> str:
+        """Why there is no value past `known`."""
+        return f"this spectrum is tabulated up to {self.known:.0f}"
+
+    @property
+    def above(self) -> "TrueSpectrum":
+        """A spectrum whose values and tails are at least the true ones."""
+        return self
+
+    @property
+    def below(self) -> "TrueSpectrum":
+        """A spectrum whose values are at most the true ones."""
+        return self
+
+    def errors(self, i: Array) -> Array:
+        """How far each value may be from the true λ_i."""
+        return np.zeros(np.shape(i))
 
     @abstractmethod
     def log_values(self, i: Array) -> Array:
@@ -120,6 +141,43 @@ class Levels(TrueSpectrum):
         level = np.minimum(np.searchsorted(self._ends, r), len(self._log_after) - 1)
         left_in_level = np.maximum(self._ends[level] - r, 0)
         return np.logaddexp(self._log_after[level], self._logs[level] + quiet_log(left_in_level))
+
+
+class EstimatedLevels(Levels):
+    """The leading eigenvalues, each within its error. The trace gives the sum of the rest."""
+
+    estimated = True
+
+    def __init__(
+        self, values: Array, errors: Array, trace: float, trace_error: float, reach: str
+    ) -> None:
+        rest = max(trace - values.sum(), trace_error / 2)
+        super().__init__(np.log(values), log_rest=math.log(rest))
+        self._levels[:-1] = values
+        self._errors, self._reach = np.append(errors, 0.0), reach
+        highest = np.maximum.accumulate((values + errors)[::-1])[::-1]
+        self._above = Levels(np.log(highest), log_rest=math.log(rest + errors.sum() + trace_error))
+        self._below = Levels(np.log(np.minimum.accumulate(values - errors)))
+
+    @property
+    def reach(self) -> str:
+        return self._reach
+
+    @property
+    def above(self) -> TrueSpectrum:
+        return self._above
+
+    @property
+    def below(self) -> TrueSpectrum:
+        return self._below
+
+    def errors(self, i: Array) -> Array:
+        return self._errors[np.searchsorted(self._ends, i)]
+
+
+def stored_errors(spectrum: TrueSpectrum, i: Array) -> Array:
+    """The column true_error, which is null for a spectrum in closed form."""
+    return spectrum.errors(i) if spectrum.estimated else np.full(len(i), np.nan)
 
 
 def listed(values: Sequence[float] | Array) -> Levels:

@@ -58,6 +58,22 @@ def claims(results: Results) -> Iterator[Claim]:
         2,
     )
     yield from _schemes(results)
+    yield from _matern(results)
+
+
+def _matern(results: Results) -> Iterator[Claim]:
+    for nu, rows in results.parts("matern")["curves"].groupby("nu"):
+        # The rate is a limit, so it is fitted to the later half of the indices.
+        late, rate = rows[rows.i > rows.i.max() / 2], 2 * rows.nu.max() + 1
+        yield within(
+            f"rate_matern_{rate - 1:g}_2",
+            "Covariances",
+            f"The Matérn kernel with ν = {nu} has eigenvalues that fall as i^−{rate:g}",
+            f"slope of log λ_i against log i, from i = {late.i.min()} to {late.i.max()}",
+            slope(np.log(late.i), np.log(late.true_eigenvalue)),
+            -1.06 * rate,
+            -0.94 * rate,
+        )
 
 
 def _schemes(results: Results) -> Iterator[Claim]:

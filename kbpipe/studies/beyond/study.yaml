@@ -48,6 +48,18 @@ experiments:
     sweep: {points: [iid, grid, gauss, sobol]}
     folders: [beyond.iid, beyond.grid, beyond.gauss, beyond.sobol]
 
+  - &matern
+    name: beyond.matern_1_2
+    kernel: {name: covariance, kernel: {name: matern, nu: 0.5}}
+    sizes: [200]
+    replicates: 20
+    top: 70
+    measured_r: []
+    bounds: [best]
+    tails: []
+  - {<<: *matern, name: beyond.matern_3_2, kernel: {name: covariance, kernel: {name: matern, nu: 1.5}}}
+  - {<<: *matern, name: beyond.matern_5_2, kernel: {name: covariance, kernel: {name: matern, nu: 2.5}}}
+
 analyses:
   sharpness:
     needs:
@@ -67,6 +79,8 @@ analyses:
       - beyond.sphere
   schemes:
     needs: [beyond.iid, beyond.grid, beyond.gauss, beyond.sobol]
+  matern:
+    needs: [beyond.matern_1_2, beyond.matern_3_2, beyond.matern_5_2]
   planning: {uses: [delta]}
 
 figures:
@@ -89,6 +103,13 @@ figures:
       The error of l_5 for the Legendre kernel of Figure 1 (solid) beside Theorem 1 at its best
       measured r (dashed), as medians over 20 samples where the points are random. From 20 nodes on,
       the Gauss rule is exact: its error is rounding, and Theorem 1 keeps the term λ_20.
+  matern_decay:
+    needs: [matern]
+    title: Matérn kernels
+    caption: >-
+      True eigenvalues by quadrature, for length scale 1 and the uniform measure on [−1, 1], beside the
+      known rate i^−(2ν+1) and the median eigenvalues of 20 matrices of 200 points. The band holds each
+      l_i with probability 1 − δ, by the best bound that needs only K.
 
 tables:
   tightness:
@@ -111,4 +132,4 @@ tables:
       points aren't enough.
 
 claims:
-  needs: [sharpness, schemes]
+  needs: [sharpness, schemes, matern]
