@@ -13,7 +13,8 @@ from kbpipe.pipeline.job import Job, run
 def main(job: Job) -> None:
     settings = job.settings
     kernel, n = load_kernel(settings["kernel"]), settings["n"]
-    last = largest_measured_r(kernel, n)
+    wanted = settings["measured_r"] or settings["all_r_until"] > settings["first"]
+    last = largest_measured_r(kernel, n) if wanted else 0  # it may cost a quadrature
     chosen = sorted({min(r, last) for r in settings["measured_r"]})
     tables = []
     for replicate, sample in read_samples(kernel, job.settings, **job.input) if last else ():

@@ -44,6 +44,13 @@ class Stationary(DataKernel):
 
 def distances(x: Array, y: Array, metric: str, weights: Array | None = None) -> Array:
     """From the differences of the coordinates, so that an offset costs no digits."""
+    if metric == "sqeuclidean" and x.shape[1] == y.shape[1] == 1:
+        # Importing SciPy would cost a job on a line more than its quadrature does.
+        with np.errstate(over="ignore"):
+            squares = np.subtract(x, y.T, dtype=float)
+            squares *= squares
+            squares *= 1.0 if weights is None else weights[0]
+        return squares
     from scipy.spatial.distance import cdist
 
     with np.errstate(over="ignore"):

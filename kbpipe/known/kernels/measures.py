@@ -184,7 +184,7 @@ class Box(Measure):
         return generator.uniform(self.low, self.high, (count, self.dim))
 
     def contains(self, points: Array) -> Array:
-        return ((points >= self.low) & (points <= self.high)).all(axis=1)
+        return np.asarray(((points >= self.low) & (points <= self.high)).all(axis=1))
 
     def from_unit_cube(self, unit: Array) -> Array:
         return self.low + np.subtract(self.high, self.low) * unit

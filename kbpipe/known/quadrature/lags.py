@@ -110,7 +110,7 @@ class LagRule:
     def largest_beyond(self, degree: int) -> float:
         """A polynomial needs a little more than π degrees for each wavelength."""
         variances = self._wave_variances
-        squares = sum(k**2 for k in np.indices(variances.shape, sparse=True))
+        squares = (np.indices(variances.shape) ** 2).sum(axis=0)
         return float(variances[squares >= (degree / 2) ** 2].max())
 
 

@@ -24,6 +24,7 @@ _SETTLED = {1: 1e-10, 2: 1e-7, 3: 1e-6}
 _LEADING = 20
 #: Twice the last change covers the error that is left, if that falls at least as 1/degree.
 _SAFETY = 2
+_NEIGHBOURS = 8
 _TERMS_AT_ONCE = 4_000_000
 
 
@@ -71,7 +72,7 @@ def settled_eigensystem(kernel: KernelOnBox, wanted: int) -> Eigensystem:
     if not len(found.values):
         raise InputError(
             f"kernel: the quadrature can't resolve even its first eigenvalue, at degree "
-            f"{fine.degree}. The kernel is too narrow or too rough for this domain, or too imprecise"
+            f"{fine.degree}. It may have a jump, or be too narrow for this domain"
         )
     return found
 
@@ -80,10 +81,11 @@ def _block_errors(coarse: GalerkinBlock, fine: GalerkinBlock, degree: int, floor
     """For each eigenvalue of the fine block. Those that the coarse one lacks are unknown."""
     (before, vectors), after = coarse.eigenpairs, fine.eigenpairs[0]
     shared = below(fine.degrees, degree)
-    # Two rules can agree on an eigenvalue by chance, but hardly on a whole vector.
-    moved = np.linalg.norm((fine.matrix[np.ix_(shared, shared)] - coarse.matrix) @ vectors, axis=0)
-    if max(before[-1], after[-1]) < -10 * (np.linalg.norm(moved) + floor):
+    change = vectors.T @ (fine.matrix[np.ix_(shared, shared)] - coarse.matrix) @ vectors
+    if max(before[-1], after[-1]) < -10 * (np.linalg.norm(change) + floor):
         raise not_semidefinite(after[-1])
+    # Two rules can agree on one eigenvalue by chance, but hardly on its coupling to the others.
+    moved = np.linalg.norm(np.tril(change, _NEIGHBOURS), axis=1)
     errors = np.full(len(after), np.inf)
     errors[: len(before)] = _SAFETY * (abs(after[: len(before)] - before) + moved) + floor
     return errors

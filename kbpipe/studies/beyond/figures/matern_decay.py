@@ -1,3 +1,4 @@
+import numpy as np
 from matplotlib.figure import Figure
 
 from kbpipe.io.results import Results
@@ -12,7 +13,8 @@ def draw(results: Results) -> Figure:
         rate = last.true_eigenvalue * (rows.i / last.i) ** -(2 * last.nu + 1)
         axes.plot(rows.i, rows.true_eigenvalue, color="black", label=r"true $\lambda_i$")
         axes.plot(rows.i, rate, "--", color=COLOURS[1], label=r"rate $i^{-(2\nu+1)}$")
-        axes.plot(rows.i, rows.eigenvalue, "o", ms=2, color=COLOURS[0], label="median $l_i$")
+        spaced = rows[rows.i.isin(np.geomspace(1, last.i, 14).round())]
+        axes.plot(spaced.i, spaced.eigenvalue, "o", ms=3, color=COLOURS[0], label="median $l_i$")
         band = "best bound on $l_i$"
         axes.fill_between(rows.i, rows.lower, rows.upper, color="0.88", lw=0, label=band)
         axes.set_xscale("log")
