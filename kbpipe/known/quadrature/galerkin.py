@@ -51,7 +51,7 @@ class GalerkinBlock:
         return values[::-1], vectors[:, ::-1]
 
 
-class Projection(NamedTuple):
+class Discretisation(NamedTuple):
     degree: int
     blocks: list[GalerkinBlock]
     #: E k(x,x) and E k(x,y)²: the sums of all the λ_j and λ_j², also of those out of reach.
@@ -59,7 +59,7 @@ class Projection(NamedTuple):
     squares: float
 
 
-class ProjectionRule(Protocol):
+class QuadratureRule(Protocol):
     """A way to integrate a kernel against polynomials."""
 
     #: The degrees to try, in order.
@@ -69,7 +69,7 @@ class ProjectionRule(Protocol):
     #: How far the operator that it integrates may be from the kernel's.
     defect: float
 
-    def project(self, degree: int) -> Projection: ...
+    def project(self, degree: int) -> Discretisation: ...
 
     def largest_beyond(self, degree: int) -> float:
         """The largest eigenvalue whose eigenfunction is too wavy for this degree, or infinity."""

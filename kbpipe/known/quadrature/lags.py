@@ -11,9 +11,9 @@ import numpy as np
 
 from kbpipe.base.arrays import EPS, Array
 from kbpipe.known.quadrature.galerkin import (
+    Discretisation,
     GalerkinBlock,
     KernelOnBox,
-    Projection,
     below,
     contracted,
     grid,
@@ -41,7 +41,7 @@ class LagRule:
         self.degrees, self.ample = _DEGREES[kernel.dim], _AMPLE[kernel.dim]
         self._variance = float(kernel.at_lags(np.zeros((1, kernel.dim)))[0])
 
-    def project(self, degree: int) -> Projection:
+    def project(self, degree: int) -> Discretisation:
         dim = self.kernel.dim
         coefficients, squares = self._expansion(2 * degree)
         first = _convolutions(coefficients, degree)
@@ -56,7 +56,7 @@ class LagRule:
             places = (degrees[kept] // 2).T
             index = tuple(side for place in places for side in (place[:, None], place))
             blocks.append(GalerkinBlock(degrees[kept], tensor[index]))
-        return Projection(degree, blocks, self._variance, squares)
+        return Discretisation(degree, blocks, self._variance, squares)
 
     def _along(self, axis: int, lags: Array) -> Array:
         return self.kernel.at_lags(np.outer(lags, np.eye(self.kernel.dim)[axis]))

@@ -5,7 +5,7 @@ import numpy as np
 from kbpipe.base.arrays import EPS, Array
 from kbpipe.base.errors import InputError
 from kbpipe.base.matrices import rounding_error
-from kbpipe.known.quadrature.galerkin import KernelOnBox, ProjectionRule, grid
+from kbpipe.known.quadrature.galerkin import KernelOnBox, QuadratureRule, grid
 from kbpipe.known.quadrature.lags import LagRule
 from kbpipe.known.quadrature.split import SplitRule
 
@@ -30,7 +30,7 @@ def not_semidefinite(eigenvalue: float) -> InputError:
     )
 
 
-def checked_rule(kernel: KernelOnBox) -> ProjectionRule:
+def checked_rule(kernel: KernelOnBox) -> QuadratureRule:
     """The rule that suits the kernel, or an error if it is no covariance."""
     points = probe_points(kernel.dim)
     matrix = kernel.entries(points, points)

@@ -8,10 +8,10 @@ import numpy as np
 from kbpipe.base.arrays import EPS, Array
 from kbpipe.base.errors import InputError
 from kbpipe.known.quadrature.galerkin import (
+    Discretisation,
     GalerkinBlock,
     KernelOnBox,
-    Projection,
-    ProjectionRule,
+    QuadratureRule,
     below,
     legendre,
 )
@@ -39,7 +39,7 @@ class Eigensystem(NamedTuple):
     rounding: float
     #: Whether rounding alone hides the later eigenvalues.
     exhausted: bool
-    projection: Projection
+    discretisation: Discretisation
     #: For each eigenvalue, its block and its place in that block.
     homes: Array
 
@@ -47,12 +47,12 @@ class Eigensystem(NamedTuple):
         """At points of the unit cube. The largest coefficient of each is positive."""
         result = np.empty((len(unit), count))
         owners, places = self.homes[:count].T
-        step = _TERMS_AT_ONCE // max(len(block.degrees) for block in self.projection.blocks)
+        step = _TERMS_AT_ONCE // max(len(block.degrees) for block in self.discretisation.blocks)
         for start in range(0, len(unit), step):
             rows = slice(start, start + step)
-            tables = legendre(unit[rows].T, self.projection.degree)
+            tables = legendre(unit[rows].T, self.discretisation.degree)
             for owner in np.unique(owners):
-                block = self.projection.blocks[owner]
+                block = self.discretisation.blocks[owner]
                 vectors = block.eigenpairs[1][:, places[owners == owner]]
                 signs = np.sign(vectors[abs(vectors).argmax(axis=0), np.arange(vectors.shape[1])])
                 factors = [table[:, k] for table, k in zip(tables, block.degrees.T, strict=True)]
@@ -91,7 +91,7 @@ def _block_errors(coarse: GalerkinBlock, fine: GalerkinBlock, degree: int, floor
     return errors
 
 
-def _largest_missed(rule: ProjectionRule, coarse: Projection, fine: Projection) -> float:
+def _largest_missed(rule: QuadratureRule, coarse: Discretisation, fine: Discretisation) -> float:
     """An eigenfunction that both degrees miss shows in no change, but it does in Σλ and Σλ²."""
     values = np.concatenate([block.eigenpairs[0] for block in fine.blocks])
     trace = abs(fine.trace - values.sum()) + abs(fine.trace - coarse.trace)
@@ -101,7 +101,7 @@ def _largest_missed(rule: ProjectionRule, coarse: Projection, fine: Projection) 
 
 
 def _compared(
-    rule: ProjectionRule, coarse: Projection, fine: Projection, roundings: float
+    rule: QuadratureRule, coarse: Discretisation, fine: Discretisation, roundings: float
 ) -> Eigensystem:
     rounding = EPS * (16 + roundings) * np.sqrt(fine.squares) + rule.defect
     each, lower, upper, homes = [], [], [], []
@@ -124,6 +124,6 @@ def _compared(
         _SAFETY * abs(fine.trace - coarse.trace) + EPS * (16 + roundings) * fine.trace,
         rounding,
         exhausted=max(values[count], missed) <= 4 * rounding / RESOLVED,
-        projection=fine,
+        discretisation=fine,
         homes=np.array(homes)[order],
     )

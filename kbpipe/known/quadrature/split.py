@@ -9,9 +9,9 @@ from numpy.polynomial.legendre import legvander
 from kbpipe.base.arrays import Array
 from kbpipe.known.kernels.measures import Uniform
 from kbpipe.known.quadrature.galerkin import (
+    Discretisation,
     GalerkinBlock,
     KernelOnBox,
-    Projection,
     below,
     contracted,
     grid,
@@ -41,7 +41,7 @@ class SplitRule:
         nodes, weights = Uniform(0, 1).quadrature(int(0.8 * degree) + 32)
         return np.sin(np.pi * nodes / 2) ** 2, weights * np.pi / 2 * np.sin(np.pi * nodes)
 
-    def project(self, degree: int) -> Projection:
+    def project(self, degree: int) -> Discretisation:
         dim = self.kernel.dim
         x, x_weights = self._gauss(2 * degree)
         images, squares = self._images(x, degree)
@@ -52,7 +52,7 @@ class SplitRule:
         weights = grid([x_weights] * dim).prod(axis=1)
         trace = weights @ self.kernel.diagonal(grid([x] * dim))
         block = GalerkinBlock(degrees[kept], (matrix + matrix.T) / 2)
-        return Projection(degree, [block], trace, weights @ squares.ravel())
+        return Discretisation(degree, [block], trace, weights @ squares.ravel())
 
     def _images(self, x: Array, degree: int) -> tuple[Array, Array]:
         """E k(x,y)·φ_b(y) and E k(x,y)² over y, at each x of the grid with these nodes."""
