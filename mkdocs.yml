@@ -63,6 +63,7 @@ nav:
       - sklearn.md
       - sweeps.md
       - bounds.md
+      - covariance.md
       - extending.md
       - cluster.md
   - Reference:

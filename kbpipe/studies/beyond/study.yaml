@@ -48,17 +48,16 @@ experiments:
     sweep: {points: [iid, grid, gauss, sobol]}
     folders: [beyond.iid, beyond.grid, beyond.gauss, beyond.sobol]
 
-  - &matern
-    name: beyond.matern_1_2
-    kernel: {name: covariance, kernel: {name: matern, nu: 0.5}}
+  - name: beyond.matern
+    kernel: {name: covariance, kernel: matern}
     sizes: [200]
     replicates: 20
     top: 70
     measured_r: []
     bounds: [best]
     tails: []
-  - {<<: *matern, name: beyond.matern_3_2, kernel: {name: covariance, kernel: {name: matern, nu: 1.5}}}
-  - {<<: *matern, name: beyond.matern_5_2, kernel: {name: covariance, kernel: {name: matern, nu: 2.5}}}
+    sweep: {kernel.kernel.nu: [0.5, 1.5, 2.5]}
+    folders: [beyond.matern_1_2, beyond.matern_3_2, beyond.matern_5_2]
 
 analyses:
   sharpness:
