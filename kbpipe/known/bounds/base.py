@@ -22,7 +22,7 @@ class Terms(NamedTuple):
     constant: float = 0.0
 
 
-class Limits(NamedTuple):
+class Ends(NamedTuple):
     """lower ≤ l_i ≤ upper; NaN where a bound sets no limits."""
 
     lower: Array
@@ -30,13 +30,13 @@ class Limits(NamedTuple):
     error_bound: Array
 
     @classmethod
-    def around(cls, values: Array, error_bound: Array) -> "Limits":
+    def around(cls, values: Array, error_bound: Array) -> "Ends":
         return cls(np.maximum(values - error_bound, 0), values + error_bound, error_bound)
 
     @classmethod
     def between(
         cls, values: Array, lower: Array, upper: Array, errors: Array | float = 0.0
-    ) -> "Limits":
+    ) -> "Ends":
         """`errors` are those of the values, where they are estimates."""
         return cls(lower, upper, np.maximum(values - lower, upper - values) + errors)
 
@@ -54,12 +54,12 @@ class Truncated:
 
 @dataclass(frozen=True)
 class Direct:
-    """Limits on l_i without a truncation point."""
+    """Ends on l_i without a truncation point."""
 
-    #: (kernel, n, δ, i) → Limits
-    limits: Callable[[Kernel, float, float, Array], Limits]
-    #: "each side": δ/2 for either limit of one i, so sides of such bounds can be paired.
-    #: "each index": δ for both limits of one i. "all indices": δ for every i at once.
+    #: (kernel, n, δ, i) → Ends
+    limits: Callable[[Kernel, float, float, Array], Ends]
+    #: "each side": δ/2 for either end of one i, so sides of such bounds can be paired.
+    #: "each index": δ for both ends of one i. "all indices": δ for every i at once.
     spends: str
     #: Whether `best` may choose it.
     competes: bool = True

@@ -6,7 +6,7 @@ import numpy as np
 
 from kbpipe.base.arrays import TINY, Array, Columns, columns
 from kbpipe.base.errors import NotApplicable
-from kbpipe.known.bounds.base import Direct, Limits, Truncated
+from kbpipe.known.bounds.base import Direct, Ends, Truncated
 from kbpipe.known.bounds.limits import direct_limits, limit_rows, truncated_limits
 from kbpipe.known.bounds.registry import BOUNDS
 from kbpipe.known.kernels.base import Kernel
@@ -61,11 +61,11 @@ def best_limits(
 
 
 def _paired(kernel: Kernel, i: Array, tables: dict[str, Columns]) -> Columns:
-    """The best limit on each side. The winner gave the one that is farther from λ_i."""
+    """The best end on each side. The winner gave the one that is farther from λ_i."""
     values = kernel.spectrum.values(i)
     lowers = np.array([table["lower"] for table in tables.values()])
     uppers = np.array([table["upper"] for table in tables.values()])
     lower, upper = lowers.max(axis=0), uppers.min(axis=0)
     source = np.where(values - lower > upper - values, lowers.argmax(axis=0), uppers.argmin(axis=0))
-    rows = limit_rows(i, Limits.between(values, lower, upper, kernel.spectrum.errors(i)))
+    rows = limit_rows(i, Ends.between(values, lower, upper, kernel.spectrum.errors(i)))
     return columns(**rows, winner=np.array(list(tables))[source])

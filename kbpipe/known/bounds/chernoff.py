@@ -1,22 +1,22 @@
-"""Limits that need only K. docs/sharper-bounds.md has the proofs."""
+"""Bounds that need only K. docs/sharper-bounds.md has the proofs."""
 
 import numpy as np
 
 from kbpipe.base.arrays import TINY, Array
 from kbpipe.base.optimise import last_valid, minimise_each
 from kbpipe.base.tail_inequalities import bernoulli_divergence, log_expm1_exp, log_log1p_exp
-from kbpipe.known.bounds.base import Direct, Limits, need_consistent_diagonal_bound
+from kbpipe.known.bounds.base import Direct, Ends, need_consistent_diagonal_bound
 from kbpipe.known.bounds.blocks import blocks_from, in_chunks
 from kbpipe.known.kernels.base import Kernel
 
 _OUTWARD = 1e-12
 
 
-def chernoff(kernel: Kernel, n: float, delta: float, i: Array) -> Limits:
+def chernoff(kernel: Kernel, n: float, delta: float, i: Array) -> Ends:
     values = kernel.spectrum.values(i)
     lower = lower_limit(kernel, n, delta / 2, i)
     upper = upper_limit(kernel, n, delta / 2, i)
-    return Limits.between(values, lower, upper, kernel.spectrum.errors(i))
+    return Ends.between(values, lower, upper, kernel.spectrum.errors(i))
 
 
 def lower_limit(kernel: Kernel, n: float, level: float, i: Array) -> Array:

@@ -7,7 +7,7 @@ import numpy as np
 from kbpipe.base.arrays import Array
 from kbpipe.base.errors import InputError
 from kbpipe.base.plugins import blamed_on, load_file
-from kbpipe.known.bounds.base import Direct, Limits, Truncated
+from kbpipe.known.bounds.base import Direct, Ends, Truncated
 from kbpipe.known.bounds.registry import BOUNDS
 from kbpipe.known.kernels.base import Kernel
 
@@ -24,7 +24,7 @@ def find_bound(name: str) -> Truncated | Direct:
     if not callable(function):
         raise InputError(f"{name}: must define limits(kernel, n, delta, indices)")
 
-    def limits(kernel: Kernel, n: float, delta: float, i: Array) -> Limits:
+    def limits(kernel: Kernel, n: float, delta: float, i: Array) -> Ends:
         with blamed_on(name):
             lower, upper = (
                 np.broadcast_to(np.asarray(side, dtype=float), i.shape)
@@ -32,7 +32,7 @@ def find_bound(name: str) -> Truncated | Direct:
             )
         if not np.all(lower <= upper):
             raise InputError(f"{name}: limits must return (lower, upper), in order and without NaN")
-        return Limits.between(kernel.spectrum.values(i), lower, upper, kernel.spectrum.errors(i))
+        return Ends.between(kernel.spectrum.values(i), lower, upper, kernel.spectrum.errors(i))
 
     # Nobody has checked its proof, so `best` never chooses it.
     return Direct(limits, "each index", competes=False)

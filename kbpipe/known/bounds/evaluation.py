@@ -97,7 +97,7 @@ class Evaluation:
         return stack(tables)
 
     def direct(self) -> Columns:
-        """The limits of the bounds that have none."""
+        """The ends of the bounds that have none."""
         tables = []
         for n, i in self._sizes_and_indices():
             found = {}
@@ -110,7 +110,7 @@ class Evaluation:
         return stack(tables)
 
     def optimal(self, direct: Columns, r: Truncation) -> Columns:
-        """Every bound's limits at the chosen r, and the best of them."""
+        """Every bound's ends at the chosen r, and the best of them."""
         tables = []
         for n, i in self._sizes_and_indices():
             found = {}

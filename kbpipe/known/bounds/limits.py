@@ -7,7 +7,7 @@ import numpy as np
 from kbpipe.base.arrays import Array, Columns, columns, quiet_exp, stack
 from kbpipe.base.errors import NotApplicable
 from kbpipe.base.limits import TABULATED_R
-from kbpipe.known.bounds.base import Direct, Limits, Truncated
+from kbpipe.known.bounds.base import Direct, Ends, Truncated
 from kbpipe.known.bounds.search import best_r, error_at, r_by_n
 from kbpipe.known.kernels.base import Kernel
 
@@ -60,7 +60,7 @@ def truncated_limits(
             break
         shares = distinct
     errors = error_at(kernel, rows, bound.terms(kernel, n, delta / shares, chosen.astype(float)))
-    return limit_rows(rows, Limits.around(kernel.spectrum.values(rows), errors), chosen)
+    return limit_rows(rows, Ends.around(kernel.spectrum.values(rows), errors), chosen)
 
 
 def direct_limits(
@@ -70,7 +70,7 @@ def direct_limits(
     return limit_rows(i, bound.limits(kernel, n, delta / shares, i))
 
 
-def limit_rows(i: Array, limits: Limits, r: Array | float = np.nan) -> Columns:
+def limit_rows(i: Array, limits: Ends, r: Array | float = np.nan) -> Columns:
     return columns(
         i=i,
         r=np.asarray(r, dtype=float),

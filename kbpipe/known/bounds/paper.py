@@ -6,7 +6,7 @@ from kbpipe.base.arrays import Array
 from kbpipe.base.errors import NotApplicable
 from kbpipe.known.bounds.base import (
     Direct,
-    Limits,
+    Ends,
     Terms,
     Truncated,
     log_sum,
@@ -66,10 +66,10 @@ def _log_absolute(kernel: Kernel, r: Array, log_factor: float) -> Array:
     return log_sum(spectrum.log_values(r), log_tail, (log_factor + log_tail) / 2)
 
 
-def hoeffding(kernel: Kernel, n: float, delta: float, i: Array) -> Limits:
-    """The non-scaling yardstick. It bounds |l_i − E l_i|, so it sets no limits around λ_i."""
+def hoeffding(kernel: Kernel, n: float, delta: float, i: Array) -> Ends:
+    """The non-scaling yardstick. It bounds |l_i − E l_i|, so it sets no ends around λ_i."""
     width = need_diagonal_bound(kernel) * np.sqrt((np.log(2) - np.log(delta)) / (2 * n))
-    return Limits(np.full(len(i), np.nan), np.full(len(i), np.nan), np.full(len(i), width))
+    return Ends(np.full(len(i), np.nan), np.full(len(i), np.nan), np.full(len(i), width))
 
 
 BOUNDED_EIGENFUNCTIONS = Truncated(bounded_eigenfunctions, growth_offset=0, growth_slope=2)

@@ -1,6 +1,6 @@
-"""Fully relative limits from the matrix Chernoff bound. docs/sharper-bounds.md has the proofs.
+"""Fully relative bounds from the matrix Chernoff bound. docs/sharper-bounds.md has the proofs.
 
-Every trial value t gives a valid limit, so the search over t affects only the tightness.
+Every trial value t gives a valid end, so the search over t affects only the tightness.
 """
 
 import numpy as np
@@ -9,7 +9,7 @@ from kbpipe.base.arrays import TINY, Array, quiet_exp
 from kbpipe.base.errors import NotApplicable
 from kbpipe.base.optimise import minimise_each
 from kbpipe.known.bounds import chernoff
-from kbpipe.known.bounds.base import Direct, Limits
+from kbpipe.known.bounds.base import Direct, Ends
 from kbpipe.known.bounds.blocks import blocks_from, in_chunks
 from kbpipe.known.kernels.base import Kernel
 
@@ -19,10 +19,10 @@ _SMALLEST_WEIGHT = 1e-250
 _LARGEST_SUP = 1e100
 
 
-def relative(kernel: Kernel, n: float, delta: float, i: Array) -> Limits:
+def relative(kernel: Kernel, n: float, delta: float, i: Array) -> Ends:
     values = kernel.spectrum.values(i)
     lower = lower_limit(kernel, n, delta / 2, i)
-    return Limits.between(values, lower, upper_limit(kernel, n, delta / 2, i))
+    return Ends.between(values, lower, upper_limit(kernel, n, delta / 2, i))
 
 
 def need_squared_sup(kernel: Kernel, j: Array) -> Array:
@@ -56,7 +56,7 @@ def _cost(weights: Array, counts: Array, level: float) -> tuple[Array, Array]:
 
 def _lower_ratio(kernel: Kernel, n: float, level: float, i: Array) -> Array:
     j = np.arange(1, i.max() + 1)
-    # Past this size a sup forces the limit to 0 anyway.
+    # Past this size a sup forces the end to 0 anyway.
     sups = np.minimum(need_squared_sup(kernel, j), _LARGEST_SUP)
     inside = (j <= i[:, None]).astype(float)
     logs = kernel.spectrum.log_values(j)
@@ -99,7 +99,7 @@ def _log_upper(kernel: Kernel, n: float, level: float, i: Array) -> Array:
     scaled = np.exp(np.minimum(log_sups + log_shrink - log_scale[:, None], 0))
     used = (scaled * counts > 1e-30).any(axis=0)
     width = np.flatnonzero(used)[-1] + 1
-    # Terms too small to matter leave the block, and are added to the limit whole, by Weyl.
+    # Terms too small to matter leave the block, and are added to the end whole, by Weyl.
     dropped = (scaled[:, width:] * counts[:, width:]).sum(axis=1) + _SMALLEST_WEIGHT
     log_rest = np.logaddexp(log_rest, log_lead + log_scale + np.log(dropped))
     scaled, counts = np.maximum(scaled[:, :width], _SMALLEST_WEIGHT), counts[:, :width]

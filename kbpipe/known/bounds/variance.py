@@ -1,4 +1,4 @@
-"""Limits from the variance of ψ_i², for eigenvalues that stand apart from their neighbours.
+"""Bounds from the variance of ψ_i², for eigenvalues that stand apart from their neighbours.
 
 Term i is split from the rest of its block. Its own entry is a plain mean, and its coupling to the
 rest enters only squared. docs/sharper-bounds.md has the proof.
@@ -10,19 +10,19 @@ from kbpipe.base.arrays import Array
 from kbpipe.base.errors import NotApplicable
 from kbpipe.base.optimise import last_valid
 from kbpipe.known.bounds import relative
-from kbpipe.known.bounds.base import Direct, Limits
+from kbpipe.known.bounds.base import Direct, Ends
 from kbpipe.known.kernels.base import Kernel
 
 #: The shares of a side's level for the own entry, the coupling, and the rest of the block.
 _OWN, _COUPLING, _REST = 0.7, 0.2, 0.1
-#: Further out the coupling outweighs the gain, so the limits are those of `relative`.
+#: Further out the coupling outweighs the gain, so the ends are those of `relative`.
 _LEADING = 64
 #: Moments are summed exactly this far, and bounded by M beyond.
 _SUMMED = 256
 _OUTWARD = 1e-12
 
 
-def variance(kernel: Kernel, n: float, delta: float, i: Array) -> Limits:
+def variance(kernel: Kernel, n: float, delta: float, i: Array) -> Ends:
     spectrum = kernel.spectrum
     count = min(spectrum.terms or _SUMMED, _SUMMED)
     j = np.arange(1, count + 1)
@@ -37,7 +37,7 @@ def variance(kernel: Kernel, n: float, delta: float, i: Array) -> Limits:
         lower[leading] = sides.lower() * (1 - _OUTWARD)
         upper[leading] = sides.upper() * (1 + _OUTWARD)
     lower[~leading], upper[~leading], _ = relative.relative(kernel, n, delta, i[~leading])
-    return Limits.between(values, lower, upper)
+    return Ends.between(values, lower, upper)
 
 
 def _bennett(variance: Array, reach: Array, n: float, level: Array | float) -> Array:
