@@ -153,7 +153,7 @@ def test_a_copy_keeps_what_is_right_and_recomputes_the_rest(walk):
     assert walk.run_and_check() == set()
     walk.edit("factor")  # in a file that the plug-in imports
     walk.clone()
-    assert rules(walk.run_and_check()) == {"decompose", "intervals"}
+    assert rules(walk.run_and_check()) == {"decompose", "landmarks", "intervals"}
     shutil.rmtree(walk.project.results / "cache")
     assert walk.run_and_check() == set()
     shutil.rmtree(walk.project.results / "records")  # as 8b47b57 left its folders
@@ -170,7 +170,8 @@ def test_a_folder_holds_only_what_the_settings_make(project):
     project.configure(datasets=[dataset(target="y")]).run("results/datasets/d/ridge.csv")
     (folder / "notes.txt").write_text("the user's own")
     project.configure(datasets=[dataset()]).run("results/datasets/d/spectrum.parquet")
-    assert {path.stem for path in folder.iterdir()} == {"notes", "scores", "spectrum"}
+    kept = {"notes", "scores", "spectrum", "summary", "stability", "landmarks"}
+    assert {path.stem for path in folder.iterdir()} == kept
 
 
 def test_a_users_measure_draws_the_same_points_in_every_process():
