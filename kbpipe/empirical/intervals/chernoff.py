@@ -50,7 +50,7 @@ def _gather(problem: Problem, found: Decomposition) -> HeldOutValues | None:
     if not problem.tuned_on_pilot:
         return None
     batches, m = held_out_batches(problem.units, problem.seed, BLOCK_ROWS)
-    count, tail, error = envelope(problem, found, 4 * problem.components)
+    count, tail, error, _ = envelope(problem, found, 4 * problem.components)
     gram, mean = np.zeros((count, count)), np.zeros(count)
     for batch in batches:
         scores = found.training_scores(batch.rows)[0][:, :count]

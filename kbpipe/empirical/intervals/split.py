@@ -26,11 +26,11 @@ from kbpipe.empirical.intervals.splitting.design import (
 from kbpipe.empirical.intervals.splitting.directions import Directions, pilot_directions
 from kbpipe.empirical.intervals.splitting.ends import lower_pencil, solve, upper_pencil
 from kbpipe.empirical.intervals.splitting.forecast import forecast
-from kbpipe.empirical.intervals.splitting.held_out import HeldOut
-from kbpipe.empirical.pilot import held_out_batches, pilot_batch, pilot_units
+from kbpipe.empirical.intervals.splitting.held_out import HeldOut, Sums, bounded
+from kbpipe.empirical.pilot import held_out_batches, pilot_batch
 from kbpipe.empirical.solvers.decomposition import Decomposition, Problem
-from kbpipe.empirical.solvers.envelope import envelope
-from kbpipe.empirical.units import Units
+from kbpipe.empirical.solvers.envelope import Envelope, envelope
+from kbpipe.empirical.units import Batch
 
 #: The log(1/risk) that the designs aim at. A lower end falls to 0 far past its own, so it has two.
 _USUAL, _STRICT = 3.8, 10.0
@@ -44,12 +44,30 @@ _SAMPLE_UNITS, _BATCH_ROWS = 600, 2048
 
 
 @dataclass(frozen=True)
+class SplitPlan:
+    """All that the pilot decides. The other rows can then be measured in any pieces."""
+
+    directions: Directions
+    sample: PilotSample
+    reach: float | None
+    #: Two for the lower end, then one for the upper end where K is known.
+    designs: list[Design]
+    #: How many units there are, and how many of them are held out.
+    units: int
+    m: int
+
+    @property
+    def feature_size(self) -> float:
+        return float((self.reach or 1) ** 0.5)
+
+
+@dataclass(frozen=True)
 class Measured:
     """A design, and M for each of its bands."""
 
     design: Design
     matrices: Array
-    #: For an upper end, bounds on the part of M that has no features; see `HeldOut.bounded`.
+    #: For an upper end, bounds on the part of M that has no features; see `bounded`.
     couplings: Array | None = None
     tails: Array | None = None
 
@@ -74,10 +92,10 @@ class SplitEvidence:
     strain: Array
 
 
-def _band_edges(top: int, units: Units, seed: int) -> Array:
+def _band_edges(top: int, units: int, pilot: Batch) -> Array:
     # The sizes of the held-out groups are data, so the count of all rows must choose nothing.
-    size = 1 if units.sizes is None else units.sizes[pilot_units(units.count, seed)].mean()
-    if units.count * size * top <= _SINGLE_WORK:
+    size = 1 if pilot.sizes is None else pilot.sizes.mean()
+    if units * size * top <= _SINGLE_WORK:
         return np.arange(top + 1)
     count = math.ceil(math.log(top, _BAND_RATIO)) + 1
     return np.unique(np.rint([0, *np.geomspace(1, top, count)])).astype(int)
@@ -98,43 +116,58 @@ def _reach(problem: Problem, directions: Directions) -> float | None:
     return reach + 4 * directions.noise
 
 
-def _study_pilot(problem: Problem, top: int, team: Workers) -> tuple[Directions, PilotSample]:
-    pilot = pilot_batch(problem.units, problem.seed, problem.kernel.is_matrix)
+def _study_pilot(
+    problem: Problem, pilot: Batch, top: int, team: Workers
+) -> tuple[Directions, PilotSample]:
     assert isinstance(pilot.rows, np.ndarray)
     shares = pilot.shared_out(np.full(pilot.count, 1 / pilot.count))
     directions = pilot_directions(problem, pilot.rows, shares, top + EXTRA_DIRECTIONS, team)
     tried = pilot.thinned(_SAMPLE_UNITS)
-    scores, shifts = directions.scores(tried.rows)
+    scores, shifts = directions.scores(problem, tried.rows)
     squares = tried.means(scores * scores)
     rest = tried.means(problem.diagonal[tried.rows] - 2 * shifts) - squares.sum(axis=1)
     return directions, PilotSample(squares, np.maximum(rest, 0), problem.center)
 
 
+def plan_split(problem: Problem, pilot: Batch, units: int, team: Workers) -> SplitPlan:
+    """`problem` need hold only the pilot's rows, of all the `units`."""
+    top, m = min(problem.top, SPLIT_INDEX), units - pilot.count
+    edges = _band_edges(top, units, pilot)
+    directions, sample = _study_pilot(problem, pilot, top, team)
+    reach = _reach(problem, directions)
+    designs = [choose_design(sample, edges, LOWER, level / m) for level in (_USUAL, _STRICT)]
+    designs += [choose_design(sample, edges, UPPER, _USUAL / m, reach)] if reach else []
+    return SplitPlan(directions, sample, reach, designs, units, m)
+
+
 def _gather(problem: Problem, found: Decomposition) -> SplitEvidence:
-    top = min(problem.top, SPLIT_INDEX)
-    batches, m = held_out_batches(problem.units, problem.seed, _BATCH_ROWS)
-    edges = _band_edges(top, problem.units, problem.seed)
+    pilot = pilot_batch(problem.units, problem.seed, problem.kernel.is_matrix)
+    batches, _ = held_out_batches(problem.units, problem.seed, _BATCH_ROWS)
+    above = envelope(problem, found, 2 * min(problem.top, SPLIT_INDEX) + 30)
     with workers() as team:
-        directions, sample = _study_pilot(problem, top, team)
-        reach = _reach(problem, directions)
-        designs = [choose_design(sample, edges, LOWER, level / m) for level in (_USUAL, _STRICT)]
-        designs += [choose_design(sample, edges, UPPER, _USUAL / m, reach)] if reach else []
+        plan = plan_split(problem, pilot, problem.units.count, team)
         held_out = HeldOut(
-            problem, found, directions, envelope(problem, found, 2 * top + 30), (reach or 1) ** 0.5
+            problem, found.training_scores, above.rank, plan.directions, plan.feature_size
         )
-        sums = reduce(add, team.map(partial(held_out.sums, designs=designs), batches, "split"))
-        usual, strict, *uppers = map(Measured, designs, (own / m for own in sums.weighted))
-        upper = None
-        if uppers:
-            upper = Measured(uppers[0].design, *held_out.bounded(uppers[0].matrices, sums, m))
+        sums = reduce(add, team.map(partial(held_out.sums, designs=plan.designs), batches, "split"))
+        defect = 0.0 if problem.kernel.trusted else found.rounding - found.input_error
+        return split_evidence(plan, sums, above, defect)
+
+
+def split_evidence(plan: SplitPlan, sums: Sums, above: Envelope, defect: float) -> SplitEvidence:
+    """`defect` is how far a user's matrix may be from one that is positive semidefinite."""
+    directions, count, m = plan.directions, plan.units, plan.m
+    usual, strict, *uppers = map(Measured, plan.designs, (own / m for own in sums.weighted))
+    upper = None
+    if uppers:
+        upper = Measured(uppers[0].design, *bounded(sums, m, count, above, len(directions.values)))
     steps = np.sqrt(np.diff(directions.stretch, prepend=0) * directions.values)
     allowance = 2 * float(steps.sum()) ** 2 + 4 * directions.noise
     rounding = directions.noise, directions.stretch, allowance
-    count = problem.units.count
-    total = 0.0 if problem.kernel.trusted else count * (found.rounding - found.input_error)
+    total = count * defect
     strain = total / (count - m) / directions.values
     return SplitEvidence(
-        m, usual, strict, upper, sample, reach, *rounding, total / m, strain[strain < 1]
+        m, usual, strict, upper, plan.sample, plan.reach, *rounding, total / m, strain[strain < 1]
     )
 
 

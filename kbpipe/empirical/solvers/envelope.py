@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kbpipe.base.arrays import Array
 from kbpipe.empirical.solvers.decomposition import Decomposition, Problem
 
 
@@ -15,6 +16,8 @@ class Envelope(NamedTuple):
     tail: float
     #: The solver's error, of which only the size is known.
     error: float
+    #: Upper bounds on the mean squares of those scores.
+    ceilings: Array
 
 
 def envelope(problem: Problem, found: Decomposition, most: int) -> Envelope:
@@ -23,4 +26,5 @@ def envelope(problem: Problem, found: Decomposition, most: int) -> Envelope:
     tails = np.append(ceilings[1:], ceilings[-1] * (len(ceilings) < problem.n))[:scored]
     errors = np.maximum.accumulate(found.errors[:scored])
     last = int(np.argmin(tails + 2 * errors))
-    return Envelope(last + 1, max(float(tails[last]), found.rounding), float(errors[last]))
+    tail = max(float(tails[last]), found.rounding)
+    return Envelope(last + 1, tail, float(errors[last]), ceilings[: last + 1])

@@ -1,6 +1,5 @@
 """The pilot's leading directions in feature space, and its centre. No other row plays a part."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -9,6 +8,7 @@ import numpy as np
 from kbpipe.base.arrays import EPS, Array
 from kbpipe.base.matrices import centre
 from kbpipe.base.workers import Workers
+from kbpipe.empirical.kernels.base import DataKernel
 from kbpipe.empirical.solvers.decomposition import Problem
 from kbpipe.empirical.solvers.pivots import Pivots, Pool
 from kbpipe.empirical.units import Positions
@@ -28,8 +28,12 @@ class Directions:
 
     #: The pilot's mean square along each.
     values: Array
-    #: For some rows: their scores v_j·(φ − c), and φ·c − ‖c‖²/2.
-    scores: Callable[[Positions], tuple[Array, Array]]
+    #: The rows whose features they combine; of a given matrix, those rows' positions.
+    anchors: Array
+    coefficients: Array
+    offsets: Array
+    #: The pilot's mean row, where subtracting it centres the features.
+    middle: Array | None
     #: A bound on ‖c‖², if it is known, and on c's distance from the pilot's exact mean.
     centre_square: float | None
     centre_miss: float
@@ -38,15 +42,30 @@ class Directions:
     #: For each j: how far rounding may take the first j directions from being orthonormal.
     stretch: Array
 
+    def scores(self, problem: Problem, positions: Positions) -> tuple[Array, Array]:
+        """For these rows: their scores v_j·(φ − c), and φ·c − ‖c‖²/2."""
+        kernel, rows, middle = problem.kernel, problem.rows[positions], self.middle
+        found = _against(kernel, rows if middle is None else rows - middle, self.anchors)
+        found = found @ self.coefficients - self.offsets
+        if middle is None:
+            return found[:, :-1], found[:, -1]
+        return found[:, :-1], found[:, -1] + kernel.entries(rows - middle / 2, middle[None])[:, 0]
+
+
+def _against(kernel: DataKernel, rows: Array, anchors: Array) -> Array:
+    if kernel.is_matrix:
+        return kernel.entries(rows[:, anchors], rows[:1])
+    return kernel.fast_entries(rows, anchors) if len(anchors) else np.empty((len(rows), 0))
+
 
 class _Span(NamedTuple):
     """Each column of `coefficients` combines the anchors' features. The last one gives c."""
 
     values: Array
     coefficients: Array
-    #: The anchors' kernel matrix, and that of any rows against them.
+    anchors: Array
+    #: Their kernel matrix.
     gram: Array
-    against: Callable[[Positions], Array]
     miss: float = 0.0
 
 
@@ -58,18 +77,11 @@ def pilot_directions(
     # These rows were moved to the mean of them all, of which the pilot must know nothing.
     middle = shares @ rows[pilot] if problem.center and kernel.centres_by_shift else None
 
-    def seen(positions: Positions) -> Array:
-        return rows[positions] if middle is None else rows[positions] - middle
-
-    if kernel.is_matrix:
-        span = _whole(
-            problem, pilot, shares, lambda at: kernel.entries(rows[at][:, pilot], rows[:1])
-        )
-    elif len(pilot) <= _WHOLE_ROWS:
-        anchors = seen(pilot)
-        span = _whole(problem, pilot, shares, lambda at: kernel.fast_entries(seen(at), anchors))
+    seen = rows[pilot] if middle is None else rows[pilot] - middle
+    if kernel.is_matrix or len(pilot) <= _WHOLE_ROWS:
+        span = _whole(problem, seen, shares, pilot if kernel.is_matrix else seen)
     else:
-        span = _by_pivots(problem, pilot, shares, seen, count, team)
+        span = _by_pivots(problem, seen, shares, count, team)
 
     roundings = problem.fast_roundings + 2 * len(span.gram) + 32
     noise = EPS * roundings * abs(span.gram).max(initial=0.0) + problem.input_rounding.entry
@@ -83,22 +95,14 @@ def pilot_directions(
     coefficients, offsets = coefficients[:, columns], products[-1, columns]
     offsets[-1] /= 2
 
-    def scores(positions: Positions) -> tuple[Array, Array]:
-        found = span.against(positions) @ coefficients - offsets
-        if middle is None:
-            return found[:, :-1], found[:, -1]
-        moved = kernel.entries(rows[positions] - middle / 2, middle[None])[:, 0]
-        return found[:, :-1], found[:, -1] + moved
-
     has_origin = middle is None and not kernel.always_centred
     square = float(products[-1, -1]) + noise if has_origin else None
-    return Directions(span.values[:kept], scores, square, span.miss, noise, stretch[:kept])
+    mapping = span.anchors, coefficients, offsets, middle
+    return Directions(span.values[:kept], *mapping, square, span.miss, noise, stretch[:kept])
 
 
-def _whole(
-    problem: Problem, pilot: Array, shares: Array, against: Callable[[Positions], Array]
-) -> _Span:
-    gram, roots = against(pilot), np.sqrt(shares)
+def _whole(problem: Problem, rows: Array, shares: Array, anchors: Array) -> _Span:
+    gram, roots = _against(problem.kernel, rows, anchors), np.sqrt(shares)
     matrix = gram.copy()
     if problem.center:
         centre(matrix, shares)
@@ -106,18 +110,11 @@ def _whole(
     coefficients = vectors * roots[:, None] / np.sqrt(values)
     mean = shares * problem.center
     coefficients -= np.outer(mean, coefficients.sum(axis=0))
-    return _Span(values, np.column_stack([coefficients, mean]), gram, against)
+    return _Span(values, np.column_stack([coefficients, mean]), anchors, gram)
 
 
-def _by_pivots(
-    problem: Problem,
-    pilot: Array,
-    shares: Array,
-    seen: Callable[[Positions], Array],
-    count: int,
-    team: Workers,
-) -> _Span:
-    kernel, rows = problem.kernel, seen(pilot)
+def _by_pivots(problem: Problem, rows: Array, shares: Array, count: int, team: Workers) -> _Span:
+    kernel = problem.kernel
     pivots, generator = Pivots(kernel, rows.shape[1]), np.random.default_rng(problem.seed)
     pool = Pool(pivots, rows, kernel.diagonal(rows), shares, _MOST_PIVOTS + _PROPOSALS, team)
     centred = problem.center and not kernel.centres_by_shift
@@ -135,16 +132,11 @@ def _by_pivots(
     gram, mean = moments()
     values, vectors = _leading(gram)
     anchors = pivots.rows
-
-    def against(positions: Positions) -> Array:
-        own = seen(positions)
-        return kernel.fast_entries(own, anchors) if len(anchors) else np.empty((len(own), 0))
-
     return _Span(
         values,
         pivots.coefficients(np.column_stack([vectors[:, :count], mean])),
+        anchors,
         kernel.entries(anchors, anchors) if len(anchors) else gram,
-        against,
         float(np.sqrt(np.maximum(pool.residual, 0) @ shares)) * centred,
     )
 
