@@ -68,12 +68,32 @@ def _assumed(kernel: DataKernel, limit: float | None) -> str | None:
     return f"k(x,x) ≤ {limit:g} for every row of the whole population, not only for these rows"
 
 
+def kernel_facts(
+    asked: DataKernel, bound: DataKernel, limit: float | None, tuned: bool
+) -> KernelFacts:
+    """`bound` is the kernel that was asked for, as fitted to the rows."""
+    return KernelFacts(
+        bound.name,
+        bound.formula,
+        {key: _plain(value) for key, value in bound.parameters.items()},
+        asked.width_from_data,
+        bound.non_negative,
+        limit,
+        _assumed(bound, limit),
+        tuned,
+    )
+
+
+def tunes_on_pilot(kernel: DataKernel, options: RowOptions) -> bool:
+    return options.tune_on == "pilot" and (options.standardize or kernel.width_from_data)
+
+
 def fit_kernel(
     prepared: Prepared, kernel: DataKernel, options: RowOptions, seed: int = 0
 ) -> Setting:
     names = prepared.facts.columns
     groups = None if prepared.groups is None else Units.of_groups(prepared.groups)
-    tuned = options.tune_on == "pilot" and (options.standardize or kernel.width_from_data)
+    tuned = tunes_on_pilot(kernel, options)
     seen, units = prepared.rows, groups or Units(len(prepared.rows))
     if tuned:
         seen = seen[units.batch(pilot_units(units.count, seed)).rows]
@@ -85,15 +105,5 @@ def fit_kernel(
         bound = kernel.bound_to(scaling(seen) if tuned else rows, names)
     given = input_rounding(bound, rows, options.rounding, units.shares)
     diagonal, limit = checked_diagonal(bound, rows, options.diagonal_bound, given.entry)
-    width = {key: _plain(value) for key, value in bound.parameters.items()}
-    facts = KernelFacts(
-        bound.name,
-        bound.formula,
-        width,
-        kernel.width_from_data,
-        bound.non_negative,
-        limit,
-        _assumed(bound, limit),
-        tuned,
-    )
+    facts = kernel_facts(kernel, bound, limit, tuned)
     return Setting(replace(prepared, rows=rows), scaling, bound, diagonal, facts, given, groups)

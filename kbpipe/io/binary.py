@@ -52,7 +52,7 @@ def read_npz(path: Path, options: FileOptions) -> Table:
     return table
 
 
-def _arrow_table(stored: pa.Table, options: FileOptions, folders: tuple[str, ...] = ()) -> Table:
+def arrow_table(stored: pa.Table, options: FileOptions, folders: tuple[str, ...] = ()) -> Table:
     """A stored index and the folders' names become columns that are used only when chosen."""
     frame = stored.to_pandas()
     labels = {name: "a folder's name" for name in folders}
@@ -75,7 +75,7 @@ def _parquet(path: Path, options: FileOptions) -> pa.Table:
 
 
 def read_parquet(path: Path, options: FileOptions) -> Table:
-    return _arrow_table(_parquet(path, options), options)
+    return arrow_table(_parquet(path, options), options)
 
 
 def read_parquet_folder(folder: Path, options: FileOptions) -> Table:
@@ -85,26 +85,37 @@ def read_parquet_folder(folder: Path, options: FileOptions) -> Table:
         raise InputError("the folder holds no Parquet file")
     parts, keys = [], set()
     for file in files:
-        part = _parquet(file, options)
-        for step in file.relative_to(folder).parts[:-1]:
-            key, equals, value = step.partition("=")
-            if equals and key not in part.column_names:
-                part = part.append_column(key, pa.repeat(value, len(part)))
-                keys.add(key)
+        part, own = with_folder_names(_parquet(file, options), file.relative_to(folder))
         parts.append(part)
+        keys |= own
         refuse_oversized(sum(map(len, parts)), options)
     whole = pa.concat_tables(parts, promote_options="permissive")
-    table = _arrow_table(whole, options, tuple(keys))
-    if others := sorted(set(folder_files(folder)) - set(files)):
-        table.warnings.append(f"Left out, as not Parquet: {listed(f.name for f in others)}.")
+    table = arrow_table(whole, options, tuple(keys))
+    table.warnings += other_file_warnings(folder)
     return table
+
+
+def with_folder_names(part: pa.Table, file: Path) -> tuple[pa.Table, set[str]]:
+    """A file in year=2020/ gets the column year. Also the names of such columns."""
+    keys = set()
+    for step in file.parts[:-1]:
+        key, equals, value = step.partition("=")
+        if equals and key not in part.column_names:
+            part = part.append_column(key, pa.repeat(value, len(part)))
+            keys.add(key)
+    return part, keys
+
+
+def other_file_warnings(folder: Path) -> list[str]:
+    others = sorted(set(folder_files(folder)) - set(parquet_files(folder)))
+    return [f"Left out, as not Parquet: {listed(f.name for f in others)}."] if others else []
 
 
 def read_feather(path: Path, options: FileOptions) -> Table:
     with pa.memory_map(str(path)) as file:
         stored = pa.ipc.open_file(file).read_all()
         refuse_oversized(len(stored), options)
-        return _arrow_table(stored, options)
+        return arrow_table(stored, options)
 
 
 def read_excel(path: Path, options: FileOptions) -> Table:

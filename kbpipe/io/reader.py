@@ -6,7 +6,8 @@ import gzip
 import lzma
 import zipfile
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -56,8 +57,15 @@ def _read_path(given: str | Path, options: FileOptions) -> Table:
     path = located(given)
     if not path.is_file() and not path.is_dir():
         raise InputError(f"{given}: there is no such file")
-    try:
+    with reading(given, options):
         return (binary.read_parquet_folder if path.is_dir() else _read_file)(path, options)
+
+
+@contextmanager
+def reading(given: str | Path, options: FileOptions) -> Iterator[None]:
+    """Turns what a format's library raises into a message that names the file."""
+    try:
+        yield
     except (UnicodeError, LookupError) as error:
         raise InputError(
             f"{given}: can't be read as {options.encoding.removesuffix('-sig')} text; save it as "

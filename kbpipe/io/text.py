@@ -92,11 +92,19 @@ def _frame(body: _Body, layout: Layout, options: FileOptions) -> pd.DataFrame:
 
 
 def text_table(file: Iterable[str], options: FileOptions) -> Table:
+    layout, rows = layout_and_rows(file, options)
+    return rows_table(rows, layout, options)
+
+
+def layout_and_rows(file: Iterable[str], options: FileOptions) -> tuple[Layout, Iterator[Line]]:
     lines = enumerate(file, start=1)
     head = _head(lines, options.skip_rows or 0)
     layout = find_layout(head, options)
-    above = [line for line in head if line[0] <= layout.lines_before_data]
-    body = _Body(chain(head[len(above) :], lines), layout.shape)
+    return layout, chain((line for line in head if line[0] > layout.lines_before_data), lines)
+
+
+def rows_table(rows: Iterator[Line], layout: Layout, options: FileOptions) -> Table:
+    body = _Body(rows, layout.shape)
     frame = _frame(body, layout, options).set_axis(layout.names, axis=1)
     if len(frame) != len(body.starts):
         raise InputError('a stray quote (") joins lines into one row; remove or close it')
@@ -105,14 +113,14 @@ def text_table(file: Iterable[str], options: FileOptions) -> Table:
         frame if filled.all() else frame[filled],
         lines=np.array(body.starts, dtype=int)[filled],
         counted_rows=np.flatnonzero(filled) + 1,
-        notes=layout.notes,
-        warnings=layout.warnings,
+        notes=list(layout.notes),
+        warnings=list(layout.warnings),
     )
     comments = layout.comments + body.comments
     if comments:
         table.notes.append(f"{len(comments)} line(s) that start with # were skipped as comments.")
-    if rows := [n for n, text in comments if layout.shape.is_row(text.lstrip("# \t"))]:
+    if lost := [n for n, text in comments if layout.shape.is_row(text.lstrip("# \t"))]:
         table.warnings.append(
-            f"Line {rows[0]} looks like a row, and was left out as a comment ({len(rows)} in all)."
+            f"Line {lost[0]} looks like a row, and was left out as a comment ({len(lost)} in all)."
         )
     return table

@@ -1,6 +1,7 @@
 """How far the top q space may lie from the true one. See docs/methods/components.md."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -15,6 +16,7 @@ from kbpipe.empirical.inference import Inference
 from kbpipe.empirical.intervals.approximate import TOO_FEW
 from kbpipe.empirical.intervals.moments import Moments
 from kbpipe.empirical.model import Model
+from kbpipe.empirical.solvers.decomposition import Decomposition, Problem
 from kbpipe.empirical.solvers.pivots import BLOCK_ROWS
 from kbpipe.empirical.units import Units
 
@@ -22,7 +24,7 @@ from kbpipe.empirical.units import Units
 STABLE_ANGLE = 30.0
 _LEAST_UNITS = 20
 #: More units than this are pooled at random, which leaves the variance of their sum as it is.
-_POOLS = 512
+POOLS = 512
 #: How many reweightings are drawn at each stretch. Stretched ones stand in for rare ones.
 _DRAWS = {1.0: 399, 1.5: 99, 2.5: 49}
 _DRAWS_AT_ONCE = 50
@@ -41,7 +43,7 @@ class Angles:
     numerical: Array
 
 
-class _Pools(NamedTuple):
+class Pools(NamedTuple):
     """Each pool's share of the sample, and its weighted sums of s and of ssᵀ for the scores s."""
 
     shares: Array
@@ -55,13 +57,22 @@ class _Pools(NamedTuple):
         return matrices - means[:, :, None] * means[:, None] if center else matrices
 
 
+#: Makes the pools for this many of the leading scores.
+Pooling = Callable[[Moments, Problem, Decomposition, int, np.random.Generator], Pools]
+
+
 def resampled_angles(findings: Findings, model: Model) -> Angles:
-    moments, problem = findings.moments, model.problem
+    return angles_from_pools(findings.moments, model.problem, model.found, _pooled)
+
+
+def angles_from_pools(
+    moments: Moments, problem: Problem, found: Decomposition, pooled: Pooling
+) -> Angles:
     cuts = min(moments.top, limits.STABLE_CUT)
     kept = min(cuts + limits.NEIGHBOURS, moments.singles)
     # Two streams, so that the weights are the same whatever `top` is.
     generator, for_rest = np.random.default_rng(problem.seed).spawn(2)
-    pools = _pooled(moments, model, kept, generator)
+    pools = pooled(moments, problem, found, kept, generator)
     plain = pools.operators(np.ones((1, len(pools.shares))), problem.center)
     leaks, dimensions = _leaks(moments, cuts, kept)
 
@@ -77,14 +88,20 @@ def resampled_angles(findings: Findings, model: Model) -> Angles:
         for stretch, count in _DRAWS.items():
             parts = [turned(stretch, b.stop - b.start) for b in row_blocks(count, _DRAWS_AT_ONCE)]
             draws.append(np.sort(np.vstack(parts), axis=0))
-    return Angles(list(_DRAWS), draws, _numerical(moments, cuts, model.found.vectors is None))
+    return Angles(list(_DRAWS), draws, _numerical(moments, cuts, found.vectors is None))
 
 
-def _pooled(moments: Moments, model: Model, kept: int, generator: np.random.Generator) -> _Pools:
-    problem, units = model.problem, model.problem.units
+def _pooled(
+    moments: Moments,
+    problem: Problem,
+    found: Decomposition,
+    kept: int,
+    generator: np.random.Generator,
+) -> Pools:
+    units = problem.units
     if moments.unit == "series":
         units = Units(problem.n, "series", np.arange(problem.n) * moments.units // problem.n)
-    owners = generator.permutation(units.count) % _POOLS
+    owners = generator.permutation(units.count) % POOLS
     owners = owners if units.labels is None else owners[units.labels]
     members = np.split(np.argsort(owners, kind="stable"), np.cumsum(np.bincount(owners))[:-1])
     shares = problem.units.shares
@@ -93,13 +110,13 @@ def _pooled(moments: Moments, model: Model, kept: int, generator: np.random.Gene
         sums, products = np.zeros(kept), np.zeros((kept, kept))
         for block in row_blocks(len(rows), BLOCK_ROWS):
             roots = np.sqrt(shares[rows[block]])
-            scores = model.found.training_scores(rows[block])[0][:, :kept] * roots[:, None]
+            scores = found.training_scores(rows[block])[0][:, :kept] * roots[:, None]
             sums += roots @ scores
             products += scores.T @ scores
         return shares[rows].sum(), sums, products
 
     with workers() as team:
-        return _Pools(*map(np.array, zip(*team.map(reduce, members, "stability"), strict=True)))
+        return Pools(*map(np.array, zip(*team.map(reduce, members, "stability"), strict=True)))
 
 
 def _leaks(moments: Moments, cuts: int, kept: int) -> tuple[Array, int]:

@@ -94,9 +94,12 @@ class _Sums(NamedTuple):
 
 
 def score_moments(
-    problem: Problem, found: Decomposition, series: bool | int
+    problem: Problem, found: Decomposition, series: bool | int, emphasis: Array | None = None
 ) -> tuple[Moments, Array]:
-    """Also the signs that make each component's largest score positive."""
+    """Also the signs that make each component's largest score positive.
+
+    `emphasis` weights single rows that stand for unequally many others. Its mean is 1.
+    """
     units = series_units(problem, found, series) if series else problem.units
     scored = found.training_scores(slice(0, 1))[0].shape[1]
     singles, leading = min(problem.components, scored), min(problem.top + 1, scored)
@@ -104,7 +107,8 @@ def score_moments(
     inverses = ratio(np.ones(leading), found.values[:leading])
 
     def reduce(batch: Batch) -> tuple[_Sums, Array]:
-        return _batch_sums(batch, *_scores(found, batch), edges, inverses)
+        weights = None if emphasis is None else emphasis[batch.rows]
+        return _batch_sums(batch, *_scores(found, batch), edges, inverses, weights)
 
     sums, largest = _Sums(), np.zeros(leading)
     with workers() as team:
@@ -152,7 +156,12 @@ def _scores(found: Decomposition, batch: Batch) -> tuple[Array, Array]:
 
 
 def _batch_sums(
-    batch: Batch, scores: Array, diagonal: Array, edges: Array, inverses: Array
+    batch: Batch,
+    scores: Array,
+    diagonal: Array,
+    edges: Array,
+    inverses: Array,
+    weights: Array | None,
 ) -> tuple[_Sums, Array]:
     """Also each leading component's score that is furthest from 0."""
     leading = len(inverses)
@@ -162,13 +171,15 @@ def _batch_sums(
     totals[-1] = diagonal - np.ones(len(edges) - 1) @ totals[:-1]
     extremes = scores[totals[:leading].argmax(axis=1), np.arange(leading)]
     totals = batch.means(totals.T).T
-    means, products = totals @ np.ones(totals.shape[1]), totals @ totals.T
+    weighted = totals if weights is None else totals * weights
+    means, products = weighted @ np.ones(totals.shape[1]), weighted @ totals.T
     excess = totals[:leading]
     excess *= inverses[:, None]
     excess -= 1
     second = (excess * excess)[:, None]
-    powers = np.array([(second @ other[..., None]).ravel() for other in (excess, second[:, 0])])
-    sums = _Sums(means, products, powers, diagonal.sum())
+    first = second if weights is None else second * weights
+    powers = np.array([(first @ other[..., None]).ravel() for other in (excess, second[:, 0])])
+    sums = _Sums(means, products, powers, diagonal.sum() if weights is None else diagonal @ weights)
     if batch.sizes is not None:
         centring = band_sums((batch.means(scores) ** 2).sum(axis=0), edges)
         sums = sums._replace(cross=cross_sums(scores, batch.sizes, edges), centring=centring)

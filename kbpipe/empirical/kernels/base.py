@@ -94,6 +94,10 @@ class DataKernel(ABC):
         """This kernel with its defaults, its median width and its columns resolved."""
         return self
 
+    def feature_count(self, columns: int) -> int | None:
+        """The dimension of its feature space, where that is known to be finite."""
+        return None
+
     def roundings(self, columns: int) -> float:
         """How many units of rounding an entry may lose, relative to the diagonal."""
         return columns + 4

@@ -12,6 +12,9 @@ class Cosine(DataKernel):
     formula = "x·y/(‖x‖‖y‖), and 0 for a row of zeros"
     diagonal_bound = 1.0
 
+    def feature_count(self, columns: int) -> int:
+        return columns
+
     def entries(self, x: Array, y: Array) -> Array:
         return _unit(x) @ _unit(y).T
 

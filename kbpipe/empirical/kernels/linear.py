@@ -12,6 +12,9 @@ class Linear(DataKernel):
     formula = "x·y"
     centres_by_shift = True
 
+    def feature_count(self, columns: int) -> int:
+        return columns
+
     def entries(self, x: Array, y: Array) -> Array:
         return x @ y.T
 

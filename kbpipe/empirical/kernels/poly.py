@@ -1,3 +1,4 @@
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self, cast
@@ -18,6 +19,9 @@ class Poly(DataKernel):
 
     def bound_to(self, rows: Array, names: Sequence[str]) -> Self:
         return replace(self, gamma=self.gamma or 1 / rows.shape[1])
+
+    def feature_count(self, columns: int) -> int:
+        return math.comb(columns + self.degree - (self.coef0 == 0), self.degree)
 
     def roundings(self, columns: int) -> float:
         return self.degree * super().roundings(columns)

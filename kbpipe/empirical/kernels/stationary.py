@@ -61,11 +61,17 @@ def distances(x: Array, y: Array, metric: str, weights: Array | None = None) -> 
     return found
 
 
+def median_positions(n: int) -> Array:
+    """The rows that a median width is taken from."""
+    if n <= _MEDIAN_ROWS:
+        return np.arange(n)
+    return np.random.default_rng(0).choice(n, _MEDIAN_ROWS, replace=False)
+
+
 def resolved_gamma(gamma: float | str | None, rows: Array, metric: str) -> float:
     if gamma != "median":
         return float(gamma or 1 / rows.shape[1])
-    if len(rows) > _MEDIAN_ROWS:
-        rows = rows[np.random.default_rng(0).choice(len(rows), _MEDIAN_ROWS, replace=False)]
+    rows = rows[median_positions(len(rows))]
     median = np.median(distances(rows, rows, metric)[np.triu_indices(len(rows), 1)])
     if not median >= 1e-200:
         raise InputError("gamma: most rows are equal, so the median distance is 0; give a number")

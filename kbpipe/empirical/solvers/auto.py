@@ -21,14 +21,20 @@ def decompose(problem: Problem, choice: str = "auto") -> tuple[str, Decompositio
     while True:
         name, solver = waiting.pop(0)
         failure += solver.failure
-        if not (problem.kernel.trusted or DATA_SOLVERS[name].whole_matrix):
-            rows = problem.rows[:: problem.n // _ROWS_CHECKED + 1]
-            whole_matrix(problem.kernel, rows, False, problem.input_rounding)
+        if not DATA_SOLVERS[name].whole_matrix:
+            check_on_some_rows(problem)
         with suppress(TooSlow):
             found = solver.decompose(problem, bool(waiting))
             found.failure = max(found.failure, failure)
-            found.warnings += _missed_tolerance(problem, found)
+            found.warnings += missed_tolerance(problem, found)
             return name, found
+
+
+def check_on_some_rows(problem: Problem) -> None:
+    """Refuses a user's kernel that is not symmetric and positive semidefinite on them."""
+    if not problem.kernel.trusted:
+        rows = problem.rows[:: problem.n // _ROWS_CHECKED + 1]
+        whole_matrix(problem.kernel, rows, False, problem.input_rounding)
 
 
 def _candidates(problem: Problem, choice: str) -> list[tuple[str, Solver]]:
@@ -49,7 +55,7 @@ def _candidates(problem: Problem, choice: str) -> list[tuple[str, Solver]]:
     return [pair for pair in able if pair[1].turn(problem) < math.inf] or able[:1]
 
 
-def _missed_tolerance(problem: Problem, found: Decomposition) -> list[str]:
+def missed_tolerance(problem: Problem, found: Decomposition) -> list[str]:
     loose = (found.errors > problem.tol * found.values)[: problem.top]
     if not (found.limited_by and loose.any()):
         return []

@@ -6,6 +6,7 @@ import numpy as np
 
 from kbpipe.base.arrays import Array
 from kbpipe.base.tail_inequalities import largest_plausible
+from kbpipe.empirical.kernels.base import DataKernel
 from kbpipe.empirical.solvers.decomposition import Problem
 from kbpipe.empirical.solvers.pivots import draw
 
@@ -38,10 +39,23 @@ def sampled_top_eigenvalue(
     eigenvalue ‖E‖/tr E.
     """
     drawn = np.sort(draw(np.maximum(residual, 0) * problem.units.shares, size, generator))
-    features = features_at(drawn)
-    block = problem.kernel.fast_entries(problem.rows[drawn], problem.rows[drawn])
+    rows = problem.rows[drawn]
+    return block_top_eigenvalue(
+        problem.kernel, rows, features_at(drawn), residual[drawn], generator
+    )
+
+
+def block_top_eigenvalue(
+    kernel: DataKernel,
+    rows: Array,
+    features: Array,
+    residual: Array,
+    generator: np.random.Generator,
+) -> float:
+    """The same for rows that have been so drawn."""
+    block = kernel.fast_entries(rows, rows)
     block -= features.T @ features
-    scales = 1 / np.sqrt(residual[drawn] * size)
+    scales = 1 / np.sqrt(residual * len(rows))
     block *= scales
     block *= -scales[:, None]
     return _largest_eigenvalue_bound(block, generator)

@@ -2,20 +2,17 @@
 
 import numpy as np
 
-from kbpipe.base.arrays import EPS, Array
-from kbpipe.base.errors import InputError
-from kbpipe.base.matrices import SAVED_ROUNDING
+from kbpipe.base.arrays import Array
 from kbpipe.base.workers import Workers, progress, row_blocks, workers
 from kbpipe.empirical.solvers.certificate import FAILURE, sampled_top_eigenvalue, share_bound
 from kbpipe.empirical.solvers.decomposition import (
     Decomposition,
     Problem,
-    Projection,
     Solver,
     TooSlow,
 )
+from kbpipe.empirical.solvers.factor import SolvedFactor, factor_rounding, refuse_negative_residual
 from kbpipe.empirical.solvers.pivots import BLOCK_ROWS, Pivots, Pool, draw
-from kbpipe.empirical.units import Positions
 
 #: Up to this many rows, all features stay in memory. More rows are streamed.
 POOL_ROWS = 20_480
@@ -33,19 +30,24 @@ def cholesky_decomposition(
 
     Without `sampled`, the trace alone bounds ‖E‖; that is the benchmark's baseline.
     """
-    with workers() as team, progress("pivots", None, " pivots") as bar:
-        search = _Search(problem, min(problem.max_rank, problem.n), may_give_up, sampled, team)
+    with workers() as team:
+        return finished_search(problem, may_give_up, sampled, team).result()
+
+
+def finished_search(problem: Problem, may_give_up: bool, sampled: bool, team: Workers) -> "Search":
+    with progress("pivots", None, " pivots") as bar:
+        search = Search(problem, min(problem.max_rank, problem.n), may_give_up, sampled, team)
         while True:
             before = search.pivots.rank
             while search.should_grow() and search.grow():
                 bar.update(search.pivots.rank - bar.n)
             if search.settle(stalled=search.pivots.rank == before):
-                return search.result()
+                return search
             search.refill_pool()
             search.grow()
 
 
-class _Search:
+class Search:
     def __init__(
         self, problem: Problem, max_rank: int, may_give_up: bool, sampled: bool, team: Workers
     ) -> None:
@@ -82,8 +84,7 @@ class _Search:
 
     @property
     def rounding(self) -> float:
-        roundings = 8 * self.pivots.rank + self.problem.fast_roundings + 64
-        return float(EPS * roundings * self.problem.mean_diagonal)
+        return factor_rounding(self.problem, self.pivots.rank, self.problem.mean_diagonal)
 
     @property
     def sample_size(self) -> int:
@@ -161,11 +162,7 @@ class _Search:
         problem = self.problem
         gram, self.mean, self.residual = self._pass()
         self.passes += 1
-        deepest = -self.residual.min() / (problem.diagonal.max() or 1.0)
-        if not problem.kernel.trusted and deepest > 100 * (
-            SAVED_ROUNDING + EPS * problem.roundings
-        ):
-            raise InputError("the kernel is not positive semidefinite: a residual is negative")
+        refuse_negative_residual(problem, self.residual.min(), problem.diagonal.max())
         trace = float(problem.units.mean(np.maximum(self.residual, 0)))
         self.allowance = self.rounding + 4 * float(
             problem.units.mean(np.maximum(-self.residual, 0))
@@ -201,53 +198,34 @@ class _Search:
             del self.pool
             self._draw_pool(np.maximum(self.residual, 0))
 
-    def result(self) -> Decomposition:
-        problem, count = self.problem, self.problem.components
-        missing = max(count - len(self.values), 0)
-        values = np.append(self.values, np.zeros(missing))
-        directions = np.pad(self.vectors[:, :count], ((0, 0), (0, missing)))
-        directions *= values[:count] > self.allowance
-        mean = self.mean * problem.center
-        # One more column gives each row's product with the mean feature.
-        directions = np.column_stack([directions, mean])
-        coefficients, offset = self.pivots.coefficients(directions), mean @ directions
-        anchors, top = self.pivots.rows, problem.top
-        entries = (
-            problem.kernel.fast_entries if len(anchors) else lambda x, y: np.empty((len(x), 0))
-        )
+    @property
+    def factor(self) -> SolvedFactor:
+        solved = self.values, self.vectors, self.mean
+        return SolvedFactor(self.pivots, *solved, self.error, self.allowance)
 
-        def computed(block: Positions) -> Array:
-            return entries(problem.rows[block], anchors) @ coefficients
-
-        held = None
+    def _products(self, directions: Array) -> Array | None:
+        """Of every row's features with the directions, unless those are too many to hold."""
+        problem, pool = self.problem, self.pool
         if not self.streams:
-            pool = self.pool
-            held = np.vstack(
+            return np.vstack(
                 [*self.team.map(lambda b: pool.features(b).T @ directions, pool.blocks)]
             )
-        elif problem.n * count <= _HELD_SCORES:
-            held = np.vstack(
-                [*self.team.map(computed, row_blocks(problem.n, BLOCK_ROWS), "scores")]
-            )
+        if problem.n * problem.components > _HELD_SCORES or not self.pivots.rank:
+            return None
+        coefficients = self.pivots.coefficients(directions)
 
-        def training_scores(block: Positions) -> tuple[Array, Array]:
-            products = computed(block) if held is None else held[block]
-            diagonal = problem.diagonal[block] - 2 * products[:, -1] + offset[-1]
-            return products[:, :-1] - offset[:-1], diagonal
+        def computed(block: slice) -> Array:
+            return problem.kernel.fast_entries(problem.rows[block], self.pivots.rows) @ coefficients
 
-        return Decomposition(
-            values,
-            np.full(len(values), self.error),
-            self.allowance,
-            "proved",
-            training_scores,
-            Projection(entries, anchors, coefficients[:, :top], offset[:top]),
-            failure=FAILURE * self.sampled,
-            details={"rank": self.pivots.rank, "passes": self.passes},
-            limited_by="rounding" if self.only_rounding else "max_rank",
-            # Centring by the features' mean leaves 1ᵀE1/n² in the trace, which is at most ‖E‖.
-            trace_excess=self.error * problem.center,
-        )
+        return np.vstack([*self.team.map(computed, row_blocks(problem.n, BLOCK_ROWS), "scores")])
+
+    def result(self) -> Decomposition:
+        factor, problem = self.factor, self.problem
+        found = factor.decomposition(problem, self._products(factor.directions(problem)))
+        found.failure = FAILURE * self.sampled
+        found.details = {"rank": self.pivots.rank, "passes": self.passes}
+        found.limited_by = "rounding" if self.only_rounding else "max_rank"
+        return found
 
 
 SOLVER = Solver(cholesky_decomposition, turn=lambda problem: 1, failure=FAILURE)
