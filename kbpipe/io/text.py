@@ -93,7 +93,7 @@ def _frame(body: _Body, layout: Layout, options: FileOptions) -> pd.DataFrame:
 
 def text_table(file: Iterable[str], options: FileOptions) -> Table:
     layout, rows = layout_and_rows(file, options)
-    return rows_table(rows, layout, options)
+    return rows_table(rows, layout, options)[0]
 
 
 def layout_and_rows(file: Iterable[str], options: FileOptions) -> tuple[Layout, Iterator[Line]]:
@@ -103,7 +103,10 @@ def layout_and_rows(file: Iterable[str], options: FileOptions) -> tuple[Layout, 
     return layout, chain((line for line in head if line[0] > layout.lines_before_data), lines)
 
 
-def rows_table(rows: Iterator[Line], layout: Layout, options: FileOptions) -> Table:
+def rows_table(
+    rows: Iterator[Line], layout: Layout, options: FileOptions, before: int = 0
+) -> tuple[Table, int]:
+    """The rows are counted on from `before`. Also the count after them, with the empty ones."""
     body = _Body(rows, layout.shape)
     frame = _frame(body, layout, options).set_axis(layout.names, axis=1)
     if len(frame) != len(body.starts):
@@ -112,7 +115,7 @@ def rows_table(rows: Iterator[Line], layout: Layout, options: FileOptions) -> Ta
     table = Table(
         frame if filled.all() else frame[filled],
         lines=np.array(body.starts, dtype=int)[filled],
-        counted_rows=np.flatnonzero(filled) + 1,
+        counted_rows=np.flatnonzero(filled) + before + 1,
         notes=list(layout.notes),
         warnings=list(layout.warnings),
     )
@@ -123,4 +126,4 @@ def rows_table(rows: Iterator[Line], layout: Layout, options: FileOptions) -> Ta
         table.warnings.append(
             f"Line {lost[0]} looks like a row, and was left out as a comment ({len(lost)} in all)."
         )
-    return table
+    return table, before + len(frame)
