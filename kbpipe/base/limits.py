@@ -46,3 +46,11 @@ RESOLVED_EIGENVALUES = 1_000
 LEVELS = 10
 #: Rows of each side that a contrast's test reads. Of more, it takes a random part.
 TESTED_ROWS = 1_000
+#: A dataset is sharded unasked past this many rows, or past this many cells if it also has more
+#: rows than `krylov` could ever take. These are also the default size of a shard.
+SHARD_ROWS, SHARD_CELLS = 2_000_000, 200_000_000
+LEAST_SHARDED_ROWS = 100
+#: Cells of a sharded dataset: those read at a time, and those of each sample that a job holds.
+PIECE_CELLS, HELD_CELLS = 1_000_000, 8_000_000
+#: Rounds of passes over the shards.
+ROUNDS = 6
