@@ -12,6 +12,7 @@ def diagram():
         sharded = experiment(sizes=[20, 40], shard_size=20)
         project = Project.fresh(Path(folder, "project"))
         datasets = [dataset(by="y"), dataset("e", target="y", sweep={"top": [1]})]
+        datasets.append(dataset("f", shard_size=20))
         swept = experiment("b", sweep={"top": [1]})
         project.configure(studies=["paper"], experiments=[sharded, swept], datasets=datasets)
         graph = project.run("--rulegraph", "dot")

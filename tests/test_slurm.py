@@ -24,7 +24,14 @@ pytestmark = pytest.mark.skipif(
 CONFIG = {
     "experiments": [experiment("sharded", sizes=[300], shard_size=150, replicates=1)],
     "datasets": [
-        {"name": "rows", "path": "kbpipe:penguins.csv", "kernel": "laplacian", "drop_missing": True}
+        {
+            "name": "rows",
+            "path": "kbpipe:penguins.csv",
+            "kernel": "laplacian",
+            "drop_missing": True,
+        },
+        {"name": "parts", "path": "kbpipe:penguins.csv", "kernel": "linear", "drop_missing": True}
+        | {"top": 3, "shard_size": 200},
     ],
 }
 
@@ -70,10 +77,13 @@ def test_a_profile_gives_the_local_results_and_retries(cluster, local, project, 
 
     cancelled, *others = (job for _, job in sorted(new_jobs().items()))
     assert cancelled["JobState"] == "CANCELLED"
-    # The samples, the experiment, the dataset and its landmarks. The retry has twice the memory.
-    assert [job["JobState"] for job in others] == ["COMPLETED"] * 4
+    # The samples and the experiment; a dataset and its landmarks; a pilot, two shards, their merge
+    # and their landmarks. One of them is the retry, with twice the memory.
+    assert [job["JobState"] for job in others] == ["COMPLETED"] * 9
     assert any(abs(megabytes(job) - 2 * megabytes(cancelled)) <= 4 for job in others)
     if profile == "slurm":
         assert {(job["Partition"], job["Account"]) for job in others} == {("lab", "physics")}
     assert list(differences(local.results, project.results)) == []
     assert project.table("sharded", "eigenvalues").equals(local.table("sharded", "eigenvalues"))
+    spectra = [own.table("parts", "spectrum", "datasets") for own in (project, local)]
+    assert spectra[0].equals(spectra[1])

@@ -213,6 +213,27 @@ DataPath = Annotated[
 class Dataset(DataOptions, Sweepable):
     path: DataPath
     score_rows: Whole = 10_000
+    #: 0 keeps the dataset in one job, and without it the file's size decides.
+    shard_size: Whole | None = None
+
+    @property
+    def needs_all_rows(self) -> str | None:
+        """A key that keeps the dataset in one job."""
+        keys = {key: getattr(self, key) for key in ("target", "groups", "series", "by", "rows")}
+        keys["kernel"] = is_matrix(self.kernel) and self.kernel["name"]
+        keys["solver"] = self.solver not in ("auto", "cholesky") and self.solver
+        keys["interval"] = self.interval not in ("auto", "split", "chernoff") and self.interval
+        return next(
+            (f"{key}: {own}" for key, own in keys.items() if own not in (None, False)), None
+        )
+
+    @model_validator(mode="after")
+    def _shardable(self) -> Self:
+        if self.shard_size and self.needs_all_rows:
+            raise ValueError(
+                f"shard_size: can't go with {self.needs_all_rows}, which needs one job"
+            )
+        return self
 
 
 class PopulationOptions(RowOptions):

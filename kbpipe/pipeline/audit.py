@@ -34,6 +34,10 @@ class Audit:
                 self._compare_version(library, used)
         return True
 
+    def forget(self) -> None:
+        """For jobs that are planned in the middle of a run, after others have written receipts."""
+        self._receipt.cache_clear()
+
     def _content(self, path: str) -> str | None:
         try:
             return str(self._memo.of(path, content_digest))

@@ -10,6 +10,7 @@ from kbpipe.config.data_kernels import is_matrix
 from kbpipe.config.experiment import Experiment
 from kbpipe.config.fields import table_files
 from kbpipe.config.kernels import dimension, entry_of, on_a_box
+from kbpipe.pipeline.shards import Sharding
 from kbpipe.pipeline.task import Part
 
 #: Floating-point operations a second on one core of a slow node.
@@ -104,3 +105,24 @@ def decomposing(dataset: Dataset) -> Cost:
         entries, flops = max(factor[0], passes[0]), max(factor[1], passes[1])
     megabytes = 100 + 8 * (entries + 6 * n * columns + 8 * n) / 1e6
     return Cost(megabytes, 10 + flops / _SPEED, 4 if n > limits.EXACT_ROWS else 1)
+
+
+def _factor_megabytes(dataset: Dataset, rows: int, matrices: int) -> float:
+    """Features of so many rows, square matrices of the rank, and the samples of rows."""
+    rank = dataset.max_rank
+    return 100 + 8 * (rows * rank + matrices * rank**2 + 3 * limits.HELD_CELLS) / 1e6
+
+
+def piloting(dataset: Dataset, own: Sharding) -> Cost:
+    searching = 10 * min(own.rows, 200_000) * dataset.max_rank * (dataset.max_rank + own.columns)
+    seconds = 30 + searching / _SPEED + own.rows * own.columns / 1e6
+    return Cost(_factor_megabytes(dataset, 25_000, 6), seconds, 2)
+
+
+def passing(dataset: Dataset, own: Sharding) -> Cost:
+    each = 2 * dataset.max_rank * (dataset.max_rank + own.columns) + 200 * dataset.top**2
+    return Cost(_factor_megabytes(dataset, 2048, 12), 30 + own.rows / own.shards * each / _SPEED)
+
+
+def merging(dataset: Dataset, own: Sharding) -> Cost:
+    return Cost(_factor_megabytes(dataset, 10_000, 12), 120 + own.shards, 2)

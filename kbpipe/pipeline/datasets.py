@@ -1,5 +1,6 @@
 """The jobs of one dataset: its decomposition, then everything that depends on δ."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,8 @@ from kbpipe.config.fields import table_files
 from kbpipe.config.model import Config
 from kbpipe.pipeline import costs
 from kbpipe.pipeline.digest import module_file
+from kbpipe.pipeline.memo import Memo
+from kbpipe.pipeline.shards import shard_number, sharding
 from kbpipe.pipeline.task import FIGURE_FORMATS, TABLE_FORMATS, Task
 
 
@@ -26,9 +29,10 @@ def file_order(path: str) -> list[str]:
 
 
 class DatasetJobs:
-    def __init__(self, dataset: Dataset, config: Config) -> None:
+    def __init__(self, dataset: Dataset, config: Config, memo: Memo) -> None:
         self.dataset, self.config = dataset, config
         self.folder = f"{config.results}/datasets/{dataset.name}"
+        self.sharding = sharding(dataset, memo)
 
     def _optional_files(self) -> dict[str, bool]:
         """Those that only some settings make, and whether these do."""
@@ -47,7 +51,7 @@ class DatasetJobs:
     def _on_rows(self, script: str, unused: set[str]) -> Task:
         """A job that reads the dataset's file, and is told all its keys but these."""
         dataset = self.dataset
-        settings = dataset.model_dump(exclude=unused)
+        settings = dataset.model_dump(exclude={*unused, "shard_size"})
         settings |= {"seed": self.config.seed, "files": file_order(dataset.path)}
         sources = data_files(dataset.path, dataset.kernel)
         return Task(script, settings, sources, *costs.decomposing(dataset))
@@ -61,6 +65,32 @@ class DatasetJobs:
     def landmarks(self) -> Task:
         unused = {*Questions.model_fields, *SolverOptions.model_fields, "score_rows"}
         return self._on_rows("landmarks", unused - {"leftover", "max_rank"})
+
+    def _in_shards(self, script: str, cost: costs.Cost, **more: Any) -> Task:
+        task = self._on_rows(script, {*Questions.model_fields})
+        return replace(task, settings=task.settings | more, **cost._asdict())
+
+    def pilot(self) -> Task:
+        own = self.sharding
+        assert own
+        cost = costs.piloting(self.dataset, own)
+        return self._in_shards("pilot", cost, shards=own.shards, piece_rows=own.piece_rows)
+
+    def dataset_shard(self, part: str) -> Task:
+        assert self.sharding
+        return self._in_shards(
+            "dataset_shard", costs.passing(self.dataset, self.sharding), shard=shard_number(part)
+        )
+
+    def merge(self, part: str) -> Task:
+        assert self.sharding
+        return self._in_shards("merge", costs.merging(self.dataset, self.sharding))
+
+    def merged(self) -> Task:
+        return Task("merged", self.dataset.model_dump(include={"name", "score_rows"}), (), 300)
+
+    def sample_landmarks(self) -> Task:
+        return replace(self.landmarks(), megabytes=500, seconds=120)
 
     def contrast(self) -> Task:
         return Task("contrast", {"name": self.dataset.name}, (), 300)

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from kbpipe.pipeline.plan import Plan
+from kbpipe.pipeline.shards import round_number, shard_part
 from kbpipe.pipeline.task import Part
 
 Names = list[str]
@@ -88,6 +89,19 @@ class FanOut:
 
     def swept_datasets(self, name: str) -> Names:
         return [own.name for own in self._plan.sweeps[name] if own.name in self._plan.datasets]
+
+    def sharded(self) -> Names:
+        return [name for name, jobs in self._plan.datasets.items() if jobs.sharding]
+
+    def dataset_shards(self, name: str, part: str) -> Names:
+        """Those of the round `part`."""
+        own = self._plan.datasets[name].sharding
+        return [shard_part(part, shard) for shard in range(own.shards if own else 0)]
+
+    def pivot_source(self, name: str, part: str) -> Names:
+        """The folder with a round's pivots: the pilot's, or that of the merge before."""
+        number = round_number(part)
+        return [f"merges/{name}/round{number - 1}" if number > 1 else f"pilots/{name}"]
 
     def if_contrasted(self, name: str) -> Names:
         return [name] if self._plan.datasets[name].dataset.by is not None else []

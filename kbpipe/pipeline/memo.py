@@ -55,3 +55,4 @@ class Memo:
         if self._path is not None and self._grown:
             with suppress(OSError):  # it only saves time
                 write_text(self._path, json.dumps(self._known))
+                self._grown = False

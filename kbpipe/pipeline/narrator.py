@@ -109,9 +109,20 @@ class Narrator(logging.Handler):
             )
             self._say([*sweeps, self._progress.opening()], quietness=Quietness.PROGRESS)
 
+    def _known_job(self, job_id: int) -> Any:
+        """A further round over a dataset's shards adds jobs in the middle of the run."""
+        if job_id not in self._jobs:
+            counted = {str(job.output[0]) for job in self._jobs.values()}
+            for job in list(self._workflow.dag.needrun_jobs(exclude_finished=False)):
+                if job.output:
+                    self._jobs[job.jobid] = job
+                    if str(job.output[0]) not in counted:
+                        self._progress.add(job.rule.name)
+        return self._jobs.get(job_id)
+
     def _job_finished(self, record: Any) -> None:
         self._forget_failure(record.job_id)
-        job = self._jobs.get(record.job_id)
+        job = self._known_job(record.job_id)
         if job is not None and (line := self._progress.after(job.rule.name)):
             self._say([line], quietness=Quietness.PROGRESS)
 
@@ -134,7 +145,7 @@ class Narrator(logging.Handler):
     def _fail(self, job_id: int, logs: Sequence[str], otherwise: str) -> None:
         if job_id in self._failures or self._interrupted:  # Ctrl-C is no job's fault
             return
-        job = self._jobs.get(job_id)
+        job = self._known_job(job_id)
         name = " ".join([job.rule.name, *job.wildcards]) if job else f"job {job_id}"
         lines = _complaint(logs) or [" ".join(otherwise.split())]
         # kbpipe's own message starts with this word. A traceback ends with its cause.

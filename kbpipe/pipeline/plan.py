@@ -21,7 +21,8 @@ class Plan:
     """Knows all built-in studies, so that `snakemake figure3` works whichever are switched on."""
 
     def __init__(self, config: dict[str, Any], home: str | Path, memo: Memo | None = None) -> None:
-        self._home, self.digests = Path(home).resolve(), Digests(memo or Memo())
+        memo = memo or Memo()
+        self._home, self.digests = Path(home).resolve(), Digests(memo)
         self.config = validated(Config, config)
         self.config.results = self.results = Path(self.config.results).expanduser().as_posix()
         self.receipts = Receipts(self.results)
@@ -33,7 +34,7 @@ class Plan:
         entries = [*self.config.experiments, *(e for study in studies for e in study.experiments)]
         self.experiments = {entry.name: ExperimentJobs(entry, self.config) for entry in entries}
         datasets = [*self.config.datasets, *(d for study in studies for d in study.datasets)]
-        self.datasets = {entry.name: DatasetJobs(entry, self.config) for entry in datasets}
+        self.datasets = {entry.name: DatasetJobs(entry, self.config, memo) for entry in datasets}
         self.sweeps = sweeps_of([*entries, *datasets])
         self.own_sweeps = list(sweeps_of([*self.config.experiments, *self.config.datasets]))
         self._sources = {jobs.source: jobs for jobs in self.experiments.values()}

@@ -20,6 +20,9 @@ class Progress:
         jobs, stages = self._planned.total(), len(self._planned)
         return f"Running {counted(jobs, 'job')} in {counted(stages, 'stage')}."
 
+    def add(self, stage: str) -> None:
+        self._planned[stage] += 1
+
     def remaining(self) -> int:
         return self._planned.total() - self._done.total()
 

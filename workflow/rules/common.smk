@@ -4,6 +4,7 @@ import atexit
 import functools
 import itertools
 import json
+import re
 import shlex
 
 from snakemake.settings.types import DeploymentMethod
@@ -19,7 +20,7 @@ from kbpipe.pipeline.memo import STATE, Memo
 from kbpipe.pipeline.orders import Orders
 from kbpipe.pipeline.plan import Plan
 from kbpipe.pipeline.preflight import preflight
-from kbpipe.pipeline.task import TABLE_FORMATS
+from kbpipe.pipeline.task import TABLE_FORMATS, Task
 
 ENVIRONMENT = os.path.join(HOME, "workflow", "envs", "jobs.yaml")
 IN_CONDA = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method
@@ -42,6 +43,9 @@ CACHE = f"{RESULTS}/cache"
 LOGS = f"{RESULTS}/logs"
 SAMPLED = ["eigenvalues.parquet", "measured.parquet"]
 BOUNDS = ["bounds.parquet", "optimal.parquet", "tails.parquet", "skipped.csv"]
+JOB_COMMAND = "{params.script} <<< {params.files:q} 2> {log:q}"
+# Matches the names of the sharded datasets, and nothing if there is none.
+SHARDED = "|".join(map(re.escape, fan.sharded())) or "(?!)"
 
 
 wildcard_constraints:
@@ -99,6 +103,23 @@ def settings(stage):
     return file
 
 
+def last_round(name):
+    """A failed certificate adds a round. Snakemake asks again after each merge."""
+    if audit:
+        plan.settings(plan.task("pilot", name))
+        memo.save()  # or each shard would digest all the data anew
+        audit.forget()
+    for number in itertools.count(1):
+        wildcards = {"name": name, "part": f"round{number}"}
+        if audit:
+            # Snakemake would leave a deleted merge alone, and trust what was made from an older one.
+            outputs = (str(file).format(**wildcards) for file in rules.merge.output)
+            workflow.dag.forcefiles.update(file for file in outputs if not os.path.exists(file))
+        with open(checkpoints.merge.get(**wildcards).output.verdict) as verdict:
+            if verdict.read() == "finished":
+                return [wildcards["part"]]
+
+
 def submission(stage):
     """On a cluster, the short jobs of one group are submitted together."""
     return lambda wildcards: plan.task(stage, **wildcards).group
@@ -110,21 +131,26 @@ def shown(path, category):
     return report(path, category=category, labels=labels)
 
 
+def task_of(input):
+    """A job that waits for a checkpoint has no settings yet, and is planned again later."""
+    return orders.tasks.get(input.settings) or Task("waiting", {})
+
+
 def job_threads(wildcards, input):
-    return orders.tasks[input.settings].threads
+    return task_of(input).threads
 
 
 def job_memory(wildcards, input, attempt):
-    return costs.memory_request(orders.tasks[input.settings].megabytes, attempt)
+    return costs.memory_request(task_of(input).megabytes, attempt)
 
 
 def job_minutes(wildcards, input, attempt):
-    return costs.minutes_request(orders.tasks[input.settings].seconds, attempt)
+    return costs.minutes_request(task_of(input).seconds, attempt)
 
 
 def job_script(wildcards, input):
     # Snakemake doesn't track a param that takes `input`, so a new location reruns nothing.
-    script = plan.script(orders.tasks[input.settings])
+    script = plan.script(task_of(input))
     return shlex.join([*python_command(HOME, IN_CONDA), str(script)])
 
 

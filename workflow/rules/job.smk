@@ -15,4 +15,4 @@ rule _job:
         script=job_script,
         files=job_files,
     shell:
-        "{params.script} <<< {params.files:q} 2> {log:q}"
+        JOB_COMMAND

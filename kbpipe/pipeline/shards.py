@@ -1,0 +1,69 @@
+"""Whether a dataset is cut into shards, and into how many."""
+
+import math
+from typing import NamedTuple
+
+from kbpipe.base import limits
+from kbpipe.base.errors import InputError
+from kbpipe.base.paths import located
+from kbpipe.config.data import Dataset
+from kbpipe.config.fields import table_files
+from kbpipe.io.extent import file_extent
+from kbpipe.pipeline.memo import Memo
+
+#: A smaller dataset is not even measured, since that would import the file's library.
+_SMALL_BYTES = 4_000_000
+#: The first piece decides which columns are numbers.
+_LEAST_PIECE_ROWS = 50
+
+
+class Sharding(NamedTuple):
+    rows: int
+    columns: int
+    shards: int
+    #: The rows that are read at a time.
+    piece_rows: int
+
+
+def sharding(dataset: Dataset, memo: Memo) -> Sharding | None:
+    files, size = table_files(located(dataset.path)), dataset.shard_size
+    if size == 0 or dataset.needs_all_rows:
+        return None
+    if size is None and sum(file.stat().st_size for file in files) < _SMALL_BYTES:
+        return None
+    extents = [memo.of(file, file_extent) for file in files]
+    if None in extents:
+        if size:
+            raise InputError(
+                f"dataset {dataset.name}: shard_size: {files[extents.index(None)]} can't be read "
+                "in parts; that needs sound Parquet, .npy, or uncompressed text that is not UTF-16"
+            )
+        return None
+    rows, cells = map(sum, zip(*extents, strict=True))
+    columns = max(math.ceil(cells / max(rows, 1)), 1)
+    if size is None:
+        past_krylov = rows * (dataset.top + limits.NEIGHBOURS) > limits.KRYLOV_ENTRIES
+        if rows <= limits.SHARD_ROWS and not (cells > limits.SHARD_CELLS and past_krylov):
+            return None
+        size = max(min(limits.SHARD_ROWS, limits.SHARD_CELLS // columns), -(-rows // limits.JOBS))
+    if (shards := max(math.ceil(rows / size), 1)) > limits.JOBS:
+        raise InputError(
+            f"dataset {dataset.name}: shard_size: {shards:,} shards are past the limit of "
+            f"{limits.JOBS:,} jobs a stage; raise it"
+        )
+    each = rows / shards
+    piece_rows = math.ceil(each / max(math.ceil(each * columns / limits.PIECE_CELLS), 1))
+    return Sharding(rows, columns, shards, max(piece_rows, _LEAST_PIECE_ROWS))
+
+
+def shard_part(round_: str, shard: int) -> str:
+    """Rounds are named round1, round2, and so on."""
+    return f"{round_}_shard{shard}"
+
+
+def round_number(part: str) -> int:
+    return int(part.partition("_")[0].removeprefix("round"))
+
+
+def shard_number(part: str) -> int:
+    return int(part.partition("_shard")[2])

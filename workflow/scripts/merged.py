@@ -1,0 +1,28 @@
+"""Put a sharded dataset's findings where the later stages look for any dataset's."""
+
+import warnings
+
+from kbpipe.base.errors import KbpipeWarning
+from kbpipe.empirical.statement import flat_facts
+from kbpipe.io.records import read_record, write_record
+from kbpipe.io.spectra import score_columns
+from kbpipe.io.storage import write_columns
+from kbpipe.pipeline.job import Job, run
+
+
+def main(job: Job) -> None:
+    found, cached = read_record(job.input["finished"][0])
+    leading = slice(job.settings["score_rows"])
+    scores = score_columns(found.scores.numbers[leading], found.scores.rows[leading])
+    metadata = job.provenance(**{key: cached[key] for key in ("parameters", "seed", "versions")})
+    for message in found.findings.warnings:
+        warnings.warn(message, KbpipeWarning, stacklevel=1)
+    for name in ("findings", "groundwork"):
+        write_record(job.output[name], getattr(found, name), metadata)
+    write_columns(
+        job.output["scores"], "scores", scores, metadata | {"facts": flat_facts(found.findings)}
+    )
+
+
+if __name__ == "__main__":
+    run(main)
