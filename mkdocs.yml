@@ -65,6 +65,7 @@ nav:
       - bounds.md
       - covariance.md
       - extending.md
+      - shards.md
       - cluster.md
   - Reference:
       - config.md # config/README.md, added by the hook

@@ -7,7 +7,17 @@ import pandas as pd
 
 from kbpipe.render.tables import markdown
 
-GROUPS = ("known", "data", "coverage", "sums", "stability", "scenarios", "jobs", "startup")
+GROUPS = (
+    "known",
+    "data",
+    "coverage",
+    "sums",
+    "stability",
+    "scenarios",
+    "jobs",
+    "shards",
+    "startup",
+)
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)

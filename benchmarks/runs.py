@@ -11,13 +11,19 @@ import yaml
 from kbpipe.base.paths import snakefile
 
 
-def run(folder: str, config: dict[str, Any], *arguments: str, workflow: str = snakefile()) -> float:
+def run(
+    folder: str,
+    config: dict[str, Any],
+    *arguments: str,
+    workflow: str = snakefile(),
+    cores: int = 8,
+) -> float:
     """The seconds that it took."""
     Path(folder, "run.yaml").write_text(yaml.safe_dump(config))
     command = [sys.executable, "-m", "snakemake", *arguments, "--snakefile", workflow]
     started = time.perf_counter()
     subprocess.run(
-        [*command, "--configfile", "run.yaml", "--cores", "8"],
+        [*command, "--configfile", "run.yaml", "--cores", str(cores)],
         cwd=folder,
         check=True,
         capture_output=True,
