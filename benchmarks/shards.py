@@ -47,7 +47,8 @@ def rows() -> Iterator[Row]:
         for files in range(1, 21):
             values = np.random.default_rng(files).standard_normal((_FILE_ROWS, _COLUMNS))
             pd.DataFrame(values).add_prefix("x").to_parquet(f"{folder}/parts/{files}.parquet")
-            if files == 4:
+            if files == 2:
                 yield _row(folder, files, 0)
-            if files in (4, 8, 20):
+                yield _row(folder, files, _FILE_ROWS)
+            if files == 20:
                 yield _row(folder, files, None)
