@@ -18,8 +18,10 @@ from kbpipe.empirical.sharding.merge import Merge
 from kbpipe.empirical.sharding.pilot import run_pilot
 from kbpipe.empirical.sharding.samples import PrioritySample, ResidualDraws
 from kbpipe.empirical.sharding.shard import pass_shard
+from kbpipe.io.comparison import differences
 from kbpipe.io.pieces import Place
 from kbpipe.io.prepare import prepare
+from kbpipe.io.spectra import score_columns, write_frame, write_spectrum
 from kbpipe.io.streamed import complete_rows, open_stream
 from kbpipe.pipeline.plan import Plan
 
@@ -55,9 +57,24 @@ def files(folder):
     text = frame.to_csv(sep=";", decimal=",", index=False, lineterminator="\r\n")
     (folder / "saved.csv").write_text(f"A title\n\n{text}\n", "utf-8-sig", newline="")
     saved(frame[["a", "b"]].to_numpy(), folder)
+    lists = [None if 21 <= k < 63 else row for k, row in enumerate(NORMAL[:200])]
+    pd.DataFrame({"embedding": lists, "note": "x"}).to_parquet(folder / "lists.parquet")
+    (folder / "thousands.csv").write_text("a;b\n" + "1,5;2\n" * 21 + "1.234;3\n" * 179)
+    (folder / "quoted.csv").write_text("a,b\n" + '"1,5",2\n' * 21 + "1.234,3\n" * 179)
 
 
-@pytest.mark.parametrize("name", ["one.parquet", "parts", "saved.csv", "rows.npy"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "one.parquet",
+        "parts",
+        "saved.csv",
+        "rows.npy",
+        "lists.parquet",
+        "thousands.csv",
+        "quoted.csv",
+    ],
+)
 def test_any_cut_into_pieces_gives_the_rows_of_the_whole_file(name, tmp_path):
     files(tmp_path)
     path, request = str(tmp_path / name), request_from("rbf", None, drop_missing=True)
@@ -73,16 +90,37 @@ def test_any_cut_into_pieces_gives_the_rows_of_the_whole_file(name, tmp_path):
 @pytest.mark.parametrize(
     ("column", "early", "late", "message"),
     [
-        ("b", 1.5, "", r"missing in 'b', first in row 601 \(line 602\)"),
-        ("b", 1.5, "word", "row 601"),
+        ("b", 1.5, "", r"missing in 'b', first in row 501 \(line 502\)"),
+        ("b", 1.5, "word", "row 501"),
         ("b", "", 1.5, "'b' is empty in the first rows"),
+        ("b", "word", 1.5, "'b' is text in the first rows"),
+        ("b", True, 2, "both numbers and true and false"),
+        ("b", 1, "1,234", "decimal comma or a thousands one"),
+        ("b", 1, "1,5", "set decimal to ','"),
+        ("b", "1,5", "1.5", "row 501.*'1.5' is not a number"),
     ],
 )
 def test_a_fault_in_a_late_piece_is_named(column, early, late, message, tmp_path):
-    frame = pd.DataFrame({"a": NORMAL[:700, 0], column: [early] * 600 + [late] * 100})
+    frame = pd.DataFrame({"a": np.arange(700) % 7, column: [early] * 500 + [late] * 200})
     frame.to_csv(tmp_path / "rows.csv", index=False)
     with pytest.raises(kbpipe.InputError, match=message):
         in_shards(tmp_path / "rows.csv")
+
+
+def test_a_named_range_index_is_no_column_of_some_pieces(tmp_path):
+    for name, rows in (("a", NORMAL[:50]), ("b", NORMAL[50:120])):
+        frame = pd.DataFrame(rows, columns=["a", "b"]).rename_axis("id")
+        frame.to_parquet(tmp_path / f"{name}.parquet")
+    path, request = str(tmp_path), request_from("rbf", None)
+    read = complete_rows(path, request, open_stream(path, request, 50), Place())
+    assert np.array_equal(np.vstack([piece.rows for piece in read]), NORMAL[:120])
+
+
+def test_a_faulty_row_is_named_by_its_place_in_the_file(tmp_path):
+    rows = NORMAL[:700].copy()
+    rows[510] = 99
+    with pytest.raises(kbpipe.InputError, match=r"counting from row 501.*row 11 has a larger"):
+        in_shards(saved(rows, tmp_path), "linear", diagonal_bound=100)
 
 
 def test_joined_draws_follow_the_residual():
@@ -138,6 +176,48 @@ def test_shards_agree_with_one_job(kernel, keys, sampled, tmp_path, monkeypatch)
     assert_relative(found.scores.rows[:10, 0], one.transform()[:10, 0], 0.02)
 
 
+def test_compare_allows_what_shards_change_and_only_beside_a_single_job(tmp_path):
+    one = kbpipe.estimate_spectrum(NORMAL[:500] * [1, 0.5], {"name": "rbf", "gamma": 1 / 7}, top=3)
+    table, scores, angles = one.table, one.transform(), one.stability()
+
+    def stored(name, shards, share=0.0, gamma=1 / 7):
+        """The results, moved by this share of what shards may change."""
+        folder = tmp_path / name / "datasets" / "d"
+        folder.mkdir(parents=True)
+        info = one.info | {"width": {"gamma": gamma}, "solver_details": shards}
+        moved = table.assign(
+            upper=table.upper + 0.1 * share * (table.upper - table.lower),
+            approx_lower=table.approx_lower
+            - 0.1 * share * (table.approx_upper - table.approx_lower),
+        )
+        write_spectrum(folder / "spectrum.parquet", moved, info, {})
+        kept = scores[:100] * [1, -1, 1] if share else scores
+        others = {
+            "scores": pd.DataFrame(score_columns(np.arange(len(kept)), kept * max(share, 1))),
+            "stability": angles.assign(angle=angles.angle * (1 + 0.4 * share)),
+            "landmarks": pd.DataFrame(
+                {"count": [1], "row": int(9 * share), "left": 0.5, "uniform_left": 0.6}
+            ),
+        }
+        for kind, frame in others.items():
+            write_frame(folder / f"{kind}.parquet", kind, frame, {})
+        return tmp_path / name
+
+    def differing(*folders):
+        return {
+            line.split("/")[2].split()[0][:-9] + " " + line.split()[1]
+            for line in differences(*folders)
+        }
+
+    single, sharded = stored("single", {}), stored("sharded", {"shards": 2})
+    near = stored("near", {"shards": 2}, 0.8, 1 / 7 + 1e-15)
+    assert not differing(single, near) and not differing(near, single)
+    past = {"spectrum width", "spectrum upper", "spectrum approx_lower", "stability angle"}
+    far = stored("far", {"shards": 2}, 4, 1 / 7 + 1e-8)
+    assert past | {"scores score1"} <= differing(single, far)
+    assert past | {"landmarks row"} <= differing(sharded, near)
+
+
 def test_a_cluster_that_the_pilot_missed_adds_a_round(tmp_path, monkeypatch):
     monkeypatch.setattr("kbpipe.empirical.sharding.pilot._SEARCHED_ROWS", 150)
     monkeypatch.setattr("kbpipe.empirical.sharding.shard._MOMENT_ROWS", 0)
@@ -170,7 +250,7 @@ def test_the_envelope_lies_above_the_matrix_whatever_the_guide(center, tmp_path)
 
 def test_a_slowly_falling_spectrum_is_refused_by_the_first_job(tmp_path):
     path = saved(np.random.default_rng(0).standard_normal((2000, 30)), tmp_path)
-    with pytest.raises(kbpipe.InputError, match="falls too slowly.*limit is 142,857 rows"):
+    with pytest.raises(kbpipe.InputError, match=r"falls too slowly.*limit is 142,857 rows"):
         run_pilot(str(path), request_from("rbf", None, top=40, max_rank=100), 2, 500, 10)
 
 

@@ -1,15 +1,18 @@
 """A data file as a run of small tables, so that it never has to fit in memory."""
 
 import io
+import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from kbpipe.base.errors import InputError
 from kbpipe.base.paths import located
 from kbpipe.config.data import FileOptions
 from kbpipe.config.fields import table_files
@@ -72,6 +75,7 @@ def _of_parquet(
     ]
     # Every piece gets all the columns of all the files, in their widest types.
     shape = pa.concat_tables([empty for empty, _ in empties], promote_options="permissive")
+    shape = _without_range_index(shape)
     keys, first = tuple(key for _, own in empties for key in own), start.row
     batches = _batches(files, size, start.row, stop.row if stop else np.inf)
     named = (with_folder_names(part, inside[k])[0] for k, part in batches)
@@ -81,6 +85,14 @@ def _of_parquet(
         table.warnings += other_file_warnings(path) if path.is_dir() and not first else []
         first = after.row
         yield table, after
+
+
+def _without_range_index(shape: pa.Table) -> pa.Table:
+    """pandas stores only its ends, and would restore it in the pieces that are just as long."""
+    if not (stored := shape.schema.pandas_metadata):
+        return shape
+    stored["index_columns"] = [own for own in stored["index_columns"] if isinstance(own, str)]
+    return shape.replace_schema_metadata({"pandas": json.dumps(stored)})
 
 
 def _batches(
@@ -133,6 +145,9 @@ def _of_text(
                 lines.append(more)
                 quotes += more.count(b'"')
             decoded = io.StringIO(b"".join(lines).decode(options.encoding), newline=None)
-            table, row = rows_table(enumerate(decoded, start=line + 1), layout, options, row)
+            try:
+                table, row = rows_table(enumerate(decoded, start=line + 1), layout, options, row)
+            except (pd.errors.ParserError, pd.errors.ParserWarning) as error:
+                raise InputError(f"counting from line {line + 1:,}: {error}") from error
             line += len(lines)
             yield table, Place(row, file.tell(), line)

@@ -129,10 +129,18 @@ def run_pilot(
     )
     poser = Poser(survey, request)
     survey.warnings.extend(width_warnings(poser.kernel, scaling(searched.rows[:BLOCK_ROWS])))
+    try:
+        sample, on_pilot = poser.of_read(searched.rows), poser.of_read(piloted.rows)
+    except InputError:
+        # It names a row by its place in a sample, so the file's own is sought.
+        for piece in complete_rows(path, request, stream, Place()):
+            if len(piece.rows):
+                poser.of_piece(piece)
+        raise
     split = None
     with workers() as team:
-        start = first_round(poser.of_read(searched.rows), team)
+        start = first_round(sample, team)
         if request.interval in ("auto", "split"):
-            split = plan_split(poser.of_read(piloted.rows), Batch(np.arange(len(pilot))), n, team)
+            split = plan_split(on_pilot, Batch(np.arange(len(pilot))), n, team)
     spread = NumberedRows(searched.rows[:_SPREAD_ROWS], searched.numbers[:_SPREAD_ROWS])
     return Briefing(survey, split), Excerpts(spread, head), start

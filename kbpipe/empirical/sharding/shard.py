@@ -8,7 +8,6 @@ import numpy as np
 
 from kbpipe.base import limits
 from kbpipe.base.arrays import Array, ratio
-from kbpipe.base.plugins import blamed_on
 from kbpipe.base.workers import row_blocks, workers
 from kbpipe.config.data import Request
 from kbpipe.empirical.intervals.splitting.held_out import HeldOut, Sums
@@ -89,8 +88,7 @@ def pass_shard(
     read = complete_rows(path, request, survey.stream, *survey.cuts[shard : shard + 2])
     with workers() as team:
         for piece in (piece for piece in read if len(piece.rows)):
-            with blamed_on(f"counting from row {piece.row_numbers[0]:,}"):
-                problem = poser.of_read(piece.rows)
+            problem = poser.of_piece(piece)
             in_pilot = np.isin(first + np.arange(problem.n), survey.pilot)
             residual, importance = np.empty((2, problem.n))
             blocks = row_blocks(problem.n, 2 * BLOCK_ROWS)

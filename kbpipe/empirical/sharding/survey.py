@@ -6,13 +6,14 @@ from functools import cached_property
 import numpy as np
 
 from kbpipe.base.arrays import Array
+from kbpipe.base.plugins import blamed_on
 from kbpipe.config.data import Request
 from kbpipe.empirical.kernels.base import DataKernel
 from kbpipe.empirical.kernels.build import build_kernel, checked_diagonal
 from kbpipe.empirical.kernels.scaled import Scaling
 from kbpipe.empirical.solvers.decomposition import Problem
 from kbpipe.io.pieces import Place
-from kbpipe.io.streamed import Stream
+from kbpipe.io.streamed import Piece, Stream
 
 
 @dataclass(frozen=True)
@@ -72,6 +73,10 @@ class Poser:
         rows, middle = self.survey.scaling(rows), self.survey.middle
         diagonal, _ = checked_diagonal(self.kernel, rows, self.request.diagonal_bound)
         return self.of_seen(rows, diagonal) if middle is None else self.of_seen(rows - middle)
+
+    def of_piece(self, piece: Piece) -> Problem:
+        with blamed_on(f"counting from row {piece.row_numbers[0]:,}"):
+            return self.of_read(piece.rows)
 
     def of_seen(self, rows: Array, diagonal: Array | None = None) -> Problem:
         """For rows that come from another such problem."""
