@@ -240,3 +240,12 @@ def test_a_sum_of_rounded_shares_is_named(whole, decimals):
     assert "'total' looks like a sum" in said(read(frame, standardize=True))
     assert not said(read(frame))
     assert not said(read(FRAME.assign(total=whole + X[:, 0] / 1000), standardize=True))
+
+
+def test_a_thousands_point_before_zeros_is_not_lost(tmp_path):
+    path = tmp_path / "rows.csv"
+    path.write_text("a;b\n1,5;2\n\n2,5;1.000\n")
+    with pytest.raises(InputError, match=r"has '1\.000'; set decimal"):
+        estimate_spectrum(path, "linear")
+    found = estimate_spectrum(path, "linear", decimal=",", columns="b", top=1)
+    assert found.table.eigenvalue.item() == pytest.approx((4 + 1e6) / 2, rel=1e-12)

@@ -50,7 +50,10 @@ class Column:
         """A cell that is a number with this decimal mark alone."""
         if self.kind == "f" and mark == "." and self.table.lines is not None:
             fractions = self.series[self.series % 1 > 0]
-            return str(fractions.iloc[0]) if len(fractions) else None
+            if len(fractions):
+                return str(fractions.iloc[0])
+            wholes = self.series[self.series.abs().isin(self.table.round_thousands)]
+            return f"{wholes.iloc[0]:.3f}" if len(wholes) else None
         cells = self.text[self.fits[mark] & ~self.fits["," if mark == "." else "."]]
         return cells.iloc[0] if len(cells) else None
 

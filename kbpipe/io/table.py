@@ -24,6 +24,8 @@ class Table:
     #: For a text file, the line on which each row starts, and its number with empty rows counted.
     lines: Array | None = None
     counted_rows: Array | None = None
+    #: Each k that the text spells as k.000. Once parsed, nothing shows that it had a point.
+    round_thousands: list[int] = field(default_factory=list)
     #: The columns that the format marks as labels of the rows, each with what it is.
     labels: dict[int, str] = field(default_factory=dict)
     #: The columns that each column of lists became.

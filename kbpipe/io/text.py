@@ -1,6 +1,7 @@
 """From the lines of a text file to a table, with every line accounted for."""
 
 import io
+import re
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -18,6 +19,7 @@ from kbpipe.io.table import Table
 
 #: The layout is found from this many lines, or from fewer where they are very long.
 _HEAD_LINES, _FEWEST_LINES, _HEAD_CHARACTERS = 200, 6, 200_000
+_ROUND_THOUSAND = re.compile(r"(?<![\d.])([1-9]\d{0,2})\.000(?![\d.])")
 #: From pandas 3.1 on, every digit is kept without asking.
 _OLD_PANDAS = tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1)
 _EXACT_DIGITS = {"float_precision": "round_trip"} if _OLD_PANDAS else {}
@@ -44,6 +46,7 @@ class _Body(io.TextIOBase):
         self._lines, self._shape = lines, shape
         self.starts: list[int] = []
         self.comments: list[Line] = []
+        self.round_thousands: set[str] = set()
 
     def read(self, size: int | None = -1) -> str:
         """Whole rows, of about this many characters."""
@@ -59,7 +62,10 @@ class _Body(io.TextIOBase):
             length += len(text)
             if size and 0 < size <= length:
                 break
-        return "".join(rows)
+        chunk = "".join(rows)
+        if ".000" in chunk:
+            self.round_thousands.update(_ROUND_THOUSAND.findall(chunk))
+        return chunk
 
 
 def _text_columns(layout: Layout, options: FileOptions) -> dict[int, type]:
@@ -116,6 +122,7 @@ def rows_table(
         frame if filled.all() else frame[filled],
         lines=np.array(body.starts, dtype=int)[filled],
         counted_rows=np.flatnonzero(filled) + before + 1,
+        round_thousands=sorted(map(int, body.round_thousands)),
         notes=list(layout.notes),
         warnings=list(layout.warnings),
     )
