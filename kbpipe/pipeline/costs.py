@@ -101,7 +101,8 @@ def decomposing(dataset: Dataset) -> Cost:
         rank, width = dataset.max_rank, dataset.top + limits.NEIGHBOURS
         factor = 25_000 * rank + 6 * rank**2 + 2e7, 4 * n * rank**2
         streamed = min(n, limits.KRYLOV_ENTRIES / width)
-        passes = 22 * streamed * width, dataset.max_passes * streamed**2 * (columns + 3 * width)
+        held = 22 * streamed * width + min(limits.KEPT_TILE_BYTES / 8, streamed**2 / 2)
+        passes = held, dataset.max_passes * streamed**2 * (columns + 3 * width)
         entries, flops = max(factor[0], passes[0]), max(factor[1], passes[1])
     megabytes = 100 + 8 * (entries + 6 * n * columns + 8 * n) / 1e6
     return Cost(megabytes, 10 + flops / _SPEED, 4 if n > limits.EXACT_ROWS else 1)

@@ -10,6 +10,7 @@ import numpy as np
 
 from kbpipe.base.arrays import Array
 from kbpipe.base.errors import InputError
+from kbpipe.empirical.kernels.radial import Radial
 
 
 @dataclass(frozen=True, repr=False)
@@ -116,6 +117,10 @@ class DataKernel(ABC):
 
     def fast_roundings(self, columns: int) -> float:
         return self.roundings(columns)
+
+    def radial(self, columns: int) -> Radial | None:
+        """Its form as a smooth function of a squared distance, if it has one."""
+        return None
 
     def diagonal(self, x: Array) -> Array:
         blocks = np.array_split(x, len(x) // 64 + 1)

@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from kbpipe.base.arrays import Array
+from kbpipe.empirical.kernels.radial import Radial
 from kbpipe.empirical.kernels.stationary import Stationary, column_weights, distances
 
 
@@ -24,6 +25,20 @@ class Matern(Stationary):
     def roundings(self, columns: int) -> float:
         needs_bessel = self.nu not in (0.5, 1.5, 2.5, math.inf)
         return super().roundings(columns) + 2000 * needs_bessel
+
+    def radial(self, columns: int) -> Radial | None:
+        nu, weights = float(self.nu), column_weights(self.length_scale, columns)
+        if nu == math.inf:
+            return Radial(weights / 2, np.exp, 1)
+        if nu not in (1.5, 2.5):
+            return None  # at 0.5 the slope has no bound, and the others need a Bessel function
+
+        def profile(negated: Array) -> Array:
+            squares = abs(negated)
+            t = np.sqrt(squares)
+            return (1 + t + squares / 3 if nu > 2 else 1 + t) * np.exp(-t)
+
+        return Radial(2 * nu * weights, profile, 1 / (4 * (nu - 1)))
 
     def entries(self, x: Array, y: Array) -> Array:
         nu, weights = self.nu, column_weights(self.length_scale, x.shape[1])

@@ -3,6 +3,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from kbpipe.base.arrays import Array
+from kbpipe.empirical.kernels.radial import Radial
 from kbpipe.empirical.kernels.stationary import Stationary, column_weights, distances
 
 
@@ -19,3 +20,10 @@ class RationalQuadratic(Stationary):
         return self.variance * np.exp(
             -self.alpha * np.log1p(distances(x, y, "sqeuclidean", weights))
         )
+
+    def radial(self, columns: int) -> Radial | None:
+        alpha = float(self.alpha)
+        if not 1e-3 <= alpha <= 1e6:
+            return None  # s/alpha could leave the range of single precision
+        weights = column_weights(self.length_scale, columns) / 2
+        return Radial(weights, lambda negated: np.exp(-alpha * np.log1p(abs(negated) / alpha)), 1)

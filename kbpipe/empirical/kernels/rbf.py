@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from kbpipe.base.arrays import Array
+from kbpipe.empirical.kernels.radial import Radial
 from kbpipe.empirical.kernels.stationary import (
     Stationary,
     column_weights,
@@ -57,18 +58,26 @@ class Rbf(Stationary):
     def entries(self, x: Array, y: Array) -> Array:
         return self._from_exponents(self._exponents(x, y))
 
+    def radial(self, columns: int) -> Radial:
+        return Radial(self._weights(columns), lambda exponents: np.exp(exponents, out=exponents), 1)
+
     def fast_roundings(self, columns: int) -> float:
         return 8 * _NEAR * self.roundings(columns)
 
+    def _extended(self, rows: Array) -> tuple[Array, Array]:
+        """The scaled rows times √2, with two spare columns, and their squared norms without it."""
+        extended = np.zeros((len(rows), rows.shape[1] + 2))
+        np.subtract(rows, self.middle, out=extended[:, :-2])
+        extended *= np.append(np.sqrt(2 * self._weights(rows.shape[1])), [0, 0])
+        np.clip(extended, -1e100, 1e100, out=extended)
+        return extended, np.einsum("ij,ij->i", extended, extended) / 2
+
     def fast_entries(self, x: Array, y: Array) -> Array:
         """2x·y − ‖x‖² − ‖y‖² as one product. It cancels only if both rows are far out."""
-        roots = self._weights(x.shape[1]) ** 0.5
-        left, right = (np.clip((z - self.middle) * roots, -1e100, 1e100) for z in (x, y))
-        x_norms, y_norms = (np.einsum("ij,ij->i", z, z) for z in (left, right))
-        exponents = (
-            np.column_stack([2 * left, -x_norms, np.ones(len(x))])
-            @ np.column_stack([right, np.ones(len(y)), -y_norms]).T
-        )
+        (left, x_norms), (right, y_norms) = self._extended(x), self._extended(y)
+        left[:, -2], left[:, -1] = -x_norms, 1
+        right[:, -2], right[:, -1] = 1, -y_norms
+        exponents = left @ right.T
         far_x, far_y = np.flatnonzero(x_norms > _NEAR), np.flatnonzero(y_norms > _NEAR)
         if far_x.size and far_y.size:
             exponents[np.ix_(far_x, far_y)] = self._exponents(x[far_x], y[far_y])

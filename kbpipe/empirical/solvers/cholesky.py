@@ -12,6 +12,7 @@ from kbpipe.empirical.solvers.decomposition import (
     TooSlow,
 )
 from kbpipe.empirical.solvers.factor import SolvedFactor, factor_rounding, refuse_negative_residual
+from kbpipe.empirical.solvers.outlook import falls_too_slowly, plainly_hopeless
 from kbpipe.empirical.solvers.pivots import BLOCK_ROWS, Pivots, Pool, draw
 
 #: Up to this many rows, all features stay in memory. More rows are streamed.
@@ -31,6 +32,8 @@ def cholesky_decomposition(
     Without `sampled`, the trace alone bounds ‖E‖; that is the benchmark's baseline.
     """
     with workers() as team:
+        if may_give_up and plainly_hopeless(problem):
+            raise TooSlow
         return finished_search(problem, may_give_up, sampled, team).result()
 
 
@@ -122,7 +125,7 @@ class Search:
         earlier = [entry for entry in self.history if entry[0] <= rank / 2]
         if self.may_give_up and earlier and rank >= 400 and shortfall > 1:
             power = np.log(earlier[-1][1] / trace) / np.log(rank / earlier[-1][0])
-            if power * np.log(4 * self.max_rank / rank) < np.log(shortfall):
+            if falls_too_slowly(power, rank, self.max_rank, shortfall):
                 raise TooSlow
 
     def grow(self) -> bool:

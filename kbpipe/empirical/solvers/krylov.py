@@ -3,104 +3,124 @@
 The Ritz values are lower bounds. Their errors come from residuals, and are only estimates.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from kbpipe.base import limits
-from kbpipe.base.arrays import EPS, Array
+from kbpipe.base.arrays import Array
 from kbpipe.base.errors import NotApplicable
 from kbpipe.base.workers import Workers, row_blocks, workers
 from kbpipe.empirical.solvers.decomposition import Decomposition, Problem, Solver, from_vectors
+from kbpipe.empirical.solvers.subspace import Subspace, column_lengths
+from kbpipe.empirical.solvers.tiles import TILE, SingleTiles, Tiles
 
-_TILE = 512
 #: The search space is cut back to its best part when it would pass this many blocks.
 _MOST_BLOCKS = 4
+#: At least this many of the first vectors are random, to find what the sampled columns miss.
+_RANDOM = 12
+#: The BLAS is fastest on a multiple of this many columns.
+_LANES = 16
+#: Single precision is given up where its rounding takes more than this share of `tol`.
+_ROUNDING_SHARE = 0.5
+#: Once the errors are within this factor of `tol`, passes leave out the vectors that are done.
+_NEARLY = 4
+
+
+class _TooCoarse(Exception):
+    """Single precision can't reach `tol`."""
+
+
+class _Start(NamedTuple):
+    vectors: Array
+    #: From the matrix of the sampled rows: its mean entry, and whether single precision may do.
+    typical: float
+    suits_single: bool
 
 
 def kernel_times(problem: Problem, vectors: Array, team: Workers, label: str) -> Array:
-    """K·vectors. Each tile above the diagonal is made once and used twice."""
-    blocks, rows = row_blocks(problem.n, _TILE), problem.rows
-    result = np.zeros_like(vectors)
-
-    def strip(position: int) -> Array:
-        own = blocks[position]
-        partial = np.empty((problem.n - own.start, vectors.shape[1]))
-        head = problem.kernel.fast_entries(rows[own], rows[own]) @ vectors[own]
-        for other in blocks[position + 1 :]:
-            tile = problem.kernel.fast_entries(rows[own], rows[other])
-            head += tile @ vectors[other]
-            partial[other.start - own.start : other.stop - own.start] = tile.T @ vectors[own]
-        partial[: len(head)] = head
-        return partial
-
-    for partial in team.map(strip, range(len(blocks)), label):
-        result[problem.n - len(partial) :] += partial
-    return result
-
-
-def _orthonormal(block: Array, basis: Array) -> Array:
-    """The directions that `block` adds to `basis`; those lost in rounding are left out."""
-    for _ in range(2):
-        block = block / np.maximum(np.linalg.norm(block, axis=0), 1e-300)
-        block -= basis @ (basis.T @ block)
-        sizes, rotation = np.linalg.eigh(block.T @ block)
-        block = block @ (rotation[:, sizes > 1e-12] / np.sqrt(sizes[sizes > 1e-12]))
-    return block
+    """K·vectors, in double precision."""
+    return Tiles(problem).times(vectors, team, label)
 
 
 def krylov_decomposition(problem: Problem, may_give_up: bool = False) -> Decomposition:
-    n, top, max_passes = problem.n, problem.top, problem.max_passes
-    width = min(problem.components + top // 4, n)
-    generator = np.random.default_rng(problem.seed)
-    rounding = EPS * (n + problem.fast_roundings) * problem.mean_diagonal
-    basis, images = np.empty((n, 0)), np.empty((n, 0))
-    values, changes = np.zeros(width), np.full(width, np.inf)
-    shares = problem.units.shares
+    with workers() as team:
+        start, room = _start(problem, team), limits.KEPT_TILE_BYTES
+        if start.suits_single:
+            try:
+                return _search(SingleTiles(problem, room, start.typical), start.vectors, team)
+            except _TooCoarse:
+                pass
+        return _search(Tiles(problem, room), start.vectors, team)
+
+
+def _search(tiles: Tiles, block: Array, team: Workers) -> Decomposition:
+    problem, width, single = tiles.problem, block.shape[1], isinstance(tiles, SingleTiles)
+    top, count, shares = problem.top, problem.components, problem.units.shares
     roots = np.sqrt(shares)[:, None]
+    space = Subspace(problem.n, min(_MOST_BLOCKS * width, problem.n + width), team)
+    values, residuals = np.zeros(width), np.zeros(width)
 
     def centred(columns: Array) -> Array:
         return columns - roots * (roots.T @ columns) if problem.center else columns
 
-    with workers() as team:
-        block = _start(problem, width, generator)
-        for done in range(1, max_passes + 1):
-            block = _orthonormal(block, basis)
-            if not block.shape[1]:
-                changes = np.zeros(width)  # the space is invariant
-                break
-            inputs = np.column_stack([roots * centred(block), shares])
-            image = kernel_times(problem, inputs, team, f"pass {done}")
-            image, row_means = roots * image[:, :-1], image[:, -1]
-            basis = np.hstack([basis, block])
-            images = np.hstack([images, centred(image)])
-            ritz, rotation = np.linalg.eigh(basis.T @ images)
-            ritz, rotation = ritz[::-1], rotation[:, ::-1]
-            values, changes = ritz[:width], abs(ritz[:width] - values)
-            vectors = basis @ rotation[:, :width]
-            block = images @ rotation[:, :width] - vectors * values
-            residuals = np.linalg.norm(block, axis=0)
-            errors = np.maximum(residuals, changes) + rounding
-            if np.all((errors <= problem.tol * values)[:top] | (errors <= 3 * rounding)[:top]):
-                break
-            if basis.shape[1] + width > _MOST_BLOCKS * width:
-                basis, images = (part @ rotation[:, : 2 * width] for part in (basis, images))
-    errors = np.maximum(residuals, changes) + rounding
-    found = from_vectors(problem, values, errors, rounding, vectors, row_means, "estimated")
+    for done in range(1, problem.max_passes + 1):
+        block = space.new_directions(block, slack=1e-7 * single)
+        if not block.shape[1]:
+            errors = residuals + tiles.rounding  # the space is invariant
+            break
+        image = tiles.times(np.column_stack([roots * centred(block), shares]), team, f"pass {done}")
+        row_means, rounding = image[:, -1].copy(), tiles.rounding
+        space.extend(block, centred(roots * image[:, :-1]))
+        best, earlier = space.best(width), residuals
+        changes, values = abs(best.values - values), best.values
+        residuals = column_lengths(best.residuals)
+        # Where the residuals have just fallen steeply, most of the last change is behind us.
+        before, now = (float(np.linalg.norm(own[:top])) for own in (earlier, residuals))
+        changes[:top] *= 4 * now / before if 4 * now < before else 1
+        errors, wanted = np.maximum(residuals, changes) + rounding, problem.tol * values
+        ceiling = problem.tol * (values + residuals)[top - 1]
+        if single and not rounding <= _ROUNDING_SHARE * ceiling:
+            raise _TooCoarse
+        aims = wanted if single else np.maximum(wanted, 3 * rounding)
+        if np.all((errors <= aims)[:top]):
+            break
+        block = best.residuals
+        if done > 2 and np.all((errors <= _NEARLY * aims)[:top]):
+            block = block[:, :top][:, (errors - rounding > (aims - rounding) / 2)[:top]]
+        if space.size + block.shape[1] > _MOST_BLOCKS * width:
+            space.cut_to(2 * width)
+    solved = values[:count], errors[:count], rounding, best.vectors[:, :count].copy()
+    found = from_vectors(problem, *solved, row_means, "estimated")
     found.details = {"passes": done}
-    found.limited_by = "max_passes" if done == max_passes else "rounding"
+    found.limited_by = "max_passes" if done == problem.max_passes else "rounding"
     return found
 
 
-def _start(problem: Problem, width: int, generator: np.random.Generator) -> Array:
-    """The leading directions of some columns of K, with noise so that nothing is left out."""
-    anchors = problem.rows[generator.choice(problem.n, min(8 * width, problem.n), replace=False)]
-    rotation = np.linalg.eigh(problem.kernel.fast_entries(anchors, anchors))[1][:, -width:]
-    blocks = row_blocks(problem.n, _TILE)
-    start = np.vstack(
-        [problem.kernel.fast_entries(problem.rows[b], anchors) @ rotation for b in blocks]
-    )
-    start *= np.sqrt(problem.units.shares)[:, None]
-    start /= np.maximum(np.linalg.norm(start, axis=0), 1e-300)
-    return start + 0.05 * generator.standard_normal(start.shape) / np.sqrt(problem.n)
+def _start(problem: Problem, team: Workers) -> _Start:
+    """The leading directions of some columns of K, beside random ones."""
+    n, count, kernel = problem.n, problem.components, problem.kernel
+    spare = max(problem.top // 4, _RANDOM)
+    # One more column of each pass gives the rows' means.
+    width = min((count + spare) // _LANES * _LANES + _LANES - 1, n)
+    generator = np.random.default_rng(problem.seed)
+    anchors = problem.rows[generator.choice(n, min(6 * width, n), replace=False)]
+    block = kernel.fast_entries(anchors, anchors)
+    values, rotation = np.linalg.eigh(block / len(block))
+    leading = np.ascontiguousarray(rotation[:, -count:])
+
+    def columns(rows: slice) -> Array:
+        return kernel.fast_entries(problem.rows[rows], anchors) @ leading
+
+    sampled = np.vstack([*team.map(columns, row_blocks(n, TILE))])
+    sampled *= np.sqrt(problem.units.shares)[:, None]
+    sampled /= np.maximum(column_lengths(sampled), 1e-300)
+    # The noise keeps the vectors independent where the rank is low.
+    vectors = generator.standard_normal((n, width)) / np.sqrt(n)
+    vectors[:, :count] = sampled + 0.01 * vectors[:, :count]
+    least = SingleTiles.least_rounding(block)
+    suits = kernel.trusted and 0 < least < _ROUNDING_SHARE * problem.tol * values[-problem.top]
+    return _Start(vectors, float(block.mean()), bool(suits))
 
 
 def _check(problem: Problem) -> None:

@@ -136,7 +136,7 @@ def _by_pivots(problem: Problem, rows: Array, shares: Array, count: int, team: W
         values,
         pivots.coefficients(np.column_stack([vectors[:, :count], mean])),
         anchors,
-        kernel.entries(anchors, anchors) if len(anchors) else gram,
+        kernel.fast_entries(anchors, anchors) if len(anchors) else gram,
         float(np.sqrt(np.maximum(pool.residual, 0) @ shares)) * centred,
     )
 
