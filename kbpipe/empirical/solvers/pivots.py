@@ -7,6 +7,8 @@ from kbpipe.base.workers import Workers, row_blocks
 from kbpipe.empirical.kernels.base import DataKernel
 
 BLOCK_ROWS = 1024
+#: Room takes no memory until it is written to, while making more of it costs a copy.
+_FIRST_ROOM = 1024
 
 
 class Pivots:
@@ -68,7 +70,7 @@ class Pool:
         position, rank = block.start // BLOCK_ROWS, self.pivots.rank
         held = self._features[position]
         if len(held) < rank:
-            room = min(max(rank + rank // 2, 256), self._most)
+            room = min(max(2 * rank, _FIRST_ROOM), self._most)
             self._features[position] = np.empty((room, held.shape[1]))
             self._features[position][: len(held)] = held
         return self.features(block)

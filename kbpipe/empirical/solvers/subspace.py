@@ -22,7 +22,7 @@ class Subspace:
     """An orthonormal basis of at most `room` vectors, and its image under the matrix."""
 
     def __init__(self, n: int, room: int, team: Workers) -> None:
-        self._basis, self._images = np.empty((2, room, n)).transpose(0, 2, 1)
+        self._basis, self._images = np.empty((2, n, room))
         self._team, self._blocks = team, row_blocks(n, _BLOCK_ROWS)
         self._projected = np.empty((0, 0))
 
@@ -74,6 +74,17 @@ class Subspace:
         for part in (self._basis, self._images):
             part[:, : len(values)] = self._combined(part[:, : self.size], rotation)
         self._projected = np.diag(values)
+
+
+def improved_pairs(matrix: Array, guess: Array, steps: int, team: Workers) -> Ritz:
+    """As many Ritz pairs as `guess` has independent columns, after this many products."""
+    space, block = Subspace(len(matrix), steps * guess.shape[1], team), guess
+    for _ in range(steps):
+        block = space.new_directions(block, slack=0)
+        space.extend(block, matrix @ block)
+        best = space.best(guess.shape[1])
+        block = best.residuals
+    return best
 
 
 def column_lengths(block: Array) -> Array:

@@ -10,7 +10,7 @@ TILE = 512
 #: The largest relative error of one operation in single precision.
 _UNIT = 2.0**-24
 #: An inner product's worst error grows with its length, so a longer one is summed in pieces.
-_PIECE = 96
+_PIECE = 128
 #: A tile whose entries could be off by a larger share than this is made in double precision.
 _WORST_ENTRY = 1e-4
 #: The roundings of a profile and of taking the level off, and those of its argument per unit of s.
@@ -122,9 +122,16 @@ class SingleTiles(Tiles):
         self.order = np.argsort(norms, kind="stable")
         norms = norms[self.order]
         self._radii = [float(norms[block.stop - 1]) ** 0.5 for block in self.blocks]
-        self._norms = norms.astype(np.float32)
-        pieces = np.array_split(points, -(-points.shape[1] // _PIECE), axis=1)
-        self._pieces = [piece.astype(np.float32)[self.order] for piece in pieces]
+        rounded = points.astype(np.float32)[self.order]
+        left = np.column_stack([-norms, np.ones(len(rows))]).astype(np.float32)
+        right = left[:, ::-1].copy()
+        #: Pairs of factors whose products sum to −s. The norms join a short one at no cost.
+        self._pieces: list[tuple[Array, Array]]
+        if rows.shape[1] + 2 <= _PIECE:
+            self._pieces = [(np.hstack([rounded, left]), np.hstack([rounded, right]))]
+        else:
+            parts = np.array_split(rounded, -(-rows.shape[1] // _PIECE), axis=1)
+            self._pieces = [*((part, part) for part in parts), (left, right)]
 
     @property
     def rounding(self) -> float:
@@ -137,7 +144,8 @@ class SingleTiles(Tiles):
             return np.inf
         x, y = self._radii[a], self._radii[b]
         sums = len(self._pieces) + 3 + _ARGUMENT_ROUNDINGS
-        in_s = 2 * x * y * self._pieces[0].shape[1] + sums * (x + y) ** 2
+        longest = 2 * x * y if len(self._pieces) > 1 else (x + y) ** 2
+        in_s = longest * self._pieces[0][0].shape[1] + sums * (x + y) ** 2
         return 1.01 * _UNIT * (self._radial.steepness * in_s + _PROFILE_ROUNDINGS)
 
     def _make(self, a: int, b: int, out: Array | None) -> Array:
@@ -146,25 +154,19 @@ class SingleTiles(Tiles):
             out = np.empty((own.stop - own.start, other.stop - other.start), np.float32)
         share = self._entry_error(a, b)
         if self._radial and share <= _WORST_ENTRY:
-            first, *later = self._pieces
-            np.matmul(first[own], first[other].T, out=out)
-            for piece in later:
-                out += piece[own] @ piece[other].T
-            out -= self._norms[own, None]
-            out -= self._norms[other]
-            entries = self._radial.profile(out)
-            error = share * _norm(entries)
-            np.subtract(entries, self.level, out=out)
+            (left, right), *later = self._pieces
+            np.matmul(left[own], right[other].T, out=out)
+            for left, right in later:
+                out += left[own] @ right[other].T
+            np.subtract(self._radial.profile(out), self.level, out=out)
         else:
             assert isinstance(self.order, np.ndarray)
             x, y = (self.problem.rows[self.order[block]] for block in (own, other))
             out[:] = self.problem.kernel.fast_entries(x, y) / self.scale - self.level
-            error = 0.0
-        # Each product with a vector rounds that vector, and then once for each term.
-        self._errors[a, b] = error + _UNIT * (TILE + 2) * _norm(out)
+            share = 0.0
+        # Frobenius's norm from above: its sum is itself rounded, and the least squares are lost.
+        norm = (1.02 * float(np.vdot(out, out)) + 1e-30) ** 0.5
+        in_entries = share * (norm + abs(self.level) * out.size**0.5)
+        # A product with a vector rounds that vector, and then once for each term.
+        self._errors[a, b] = in_entries + _UNIT * (TILE + 2) * norm
         return out
-
-
-def _norm(tile: Array) -> float:
-    """Frobenius's, from above: the sum is itself rounded, and the smallest squares are lost."""
-    return (1.02 * float(np.vdot(tile, tile)) + 1e-30) ** 0.5

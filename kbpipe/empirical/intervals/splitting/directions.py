@@ -11,6 +11,7 @@ from kbpipe.base.workers import Workers
 from kbpipe.empirical.kernels.base import DataKernel
 from kbpipe.empirical.solvers.decomposition import Problem
 from kbpipe.empirical.solvers.pivots import Pivots, Pool
+from kbpipe.empirical.solvers.subspace import improved_pairs
 from kbpipe.empirical.units import Positions
 
 #: Up to this many rows, the pilot's whole matrix is solved. More get pivots.
@@ -18,6 +19,8 @@ _WHOLE_ROWS = 450
 _PROPOSALS, _MOST_PIVOTS = 128, 900
 #: Pivots are added until the last direction wanted gains less than this share.
 _SETTLED = 0.03
+#: Past this many pivots for each direction, refining the last directions beats a full solve.
+_REFINED_FROM = 5
 #: A direction is dropped once rounding could stretch the leading ones by this much.
 _WORST_STRETCH = 0.1
 
@@ -123,14 +126,23 @@ def _by_pivots(problem: Problem, rows: Array, shares: Array, count: int, team: W
         gram, mean = pool.moments()
         return gram - np.outer(mean, mean) * centred, mean * centred
 
-    last, checked = 0.0, count
+    def solved(gram: Array, guess: Array, steps: int) -> tuple[Array, Array]:
+        """Any orthonormal vectors are valid, so these need not have converged."""
+        if len(gram) <= _REFINED_FROM * count or not len(guess):
+            values, vectors = np.linalg.eigh(gram)
+            return values[::-1], vectors[:, ::-1]
+        padded = np.pad(guess[:, : count + 6], ((0, len(gram) - len(guess)), (0, 0)))
+        return improved_pairs(gram, padded, steps, team)[:2]
+
+    last, checked, vectors = 0.0, count, np.empty((0, 0))
     while pivots.rank < _MOST_PIVOTS and pool.add_pivots(_PROPOSALS, generator):
         if pivots.rank >= 1.3 * checked:
-            before, last, checked = last, np.linalg.eigvalsh(moments()[0])[-count], pivots.rank
+            values, vectors = solved(moments()[0], vectors, 2)
+            before, last, checked = last, values[count - 1], pivots.rank
             if last < (1 + _SETTLED) * before:
                 break
     gram, mean = moments()
-    values, vectors = _leading(gram)
+    values, vectors = _clear_of_zero(*solved(gram, vectors, 3))
     anchors = pivots.rows
     return _Span(
         values,
@@ -144,5 +156,9 @@ def _by_pivots(problem: Problem, rows: Array, shares: Array, count: int, team: W
 def _leading(matrix: Array) -> tuple[Array, Array]:
     """The eigenpairs that are clear of 0, decreasing."""
     values, vectors = np.linalg.eigh(matrix)
+    return _clear_of_zero(values[::-1], vectors[:, ::-1])
+
+
+def _clear_of_zero(values: Array, vectors: Array) -> tuple[Array, Array]:
     positive = values > max(EPS * values.max(initial=0.0), 1e-200)
-    return values[positive][::-1], vectors[:, positive][:, ::-1]
+    return values[positive], vectors[:, positive]
