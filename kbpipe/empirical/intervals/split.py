@@ -206,9 +206,12 @@ def _ends(findings: Findings, delta: float, i: Array, rows: float | None) -> Int
         lower = expect(LOWER, below)
         upper = expect(UPPER, above, evidence.reach) if evidence.reach else lower * np.nan
     else:
-        with workers():  # the matrices are too small for the BLAS's threads
-            lower = np.array([_lower(evidence, below, own) for own in i])
-            upper = np.array([_upper(evidence, above, own) if bound else np.nan for own in i])
+
+        def both(own: int) -> tuple[float, float]:
+            return _lower(evidence, below, own), _upper(evidence, above, own) if bound else np.nan
+
+        with workers() as team:
+            lower, upper = np.array([*team.map(both, i.tolist())]).reshape(-1, 2).T
     return Interval(lower, np.minimum(upper, (bound or np.nan) / i))
 
 

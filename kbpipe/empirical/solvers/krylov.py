@@ -3,20 +3,22 @@
 The Ritz values are lower bounds. Their errors come from residuals, and are only estimates.
 """
 
-from typing import NamedTuple
+from contextlib import suppress
 
 import numpy as np
 
 from kbpipe.base import limits
 from kbpipe.base.arrays import Array
 from kbpipe.base.errors import NotApplicable
-from kbpipe.base.workers import Workers, row_blocks, workers
+from kbpipe.base.workers import Workers, workers
 from kbpipe.empirical.solvers.decomposition import Decomposition, Problem, Solver, from_vectors
-from kbpipe.empirical.solvers.subspace import Subspace, column_lengths
+from kbpipe.empirical.solvers.subspace import Subspace, column_lengths, improved_pairs
 from kbpipe.empirical.solvers.tiles import TILE, SingleTiles, Tiles
 
 #: The search space is cut back to its best part when it would pass this many blocks.
 _MOST_BLOCKS = 4
+#: The first vectors come from the matrix of a sample of this many rows, in this many products.
+_SAMPLE_ROWS, _SAMPLE_STEPS = 4 * TILE, 3
 #: At least this many of the first vectors are random, to find what the sampled columns miss.
 _RANDOM = 12
 #: The BLAS is fastest on a multiple of this many columns.
@@ -31,33 +33,31 @@ class _TooCoarse(Exception):
     """Single precision can't reach `tol`."""
 
 
-class _Start(NamedTuple):
-    vectors: Array
-    #: From the matrix of the sampled rows: its mean entry, and whether single precision may do.
-    typical: float
-    suits_single: bool
-
-
 def kernel_times(problem: Problem, vectors: Array, team: Workers, label: str) -> Array:
     """K·vectors, in double precision."""
     return Tiles(problem).times(vectors, team, label)
 
 
 def krylov_decomposition(problem: Problem, may_give_up: bool = False) -> Decomposition:
+    generator = np.random.default_rng(problem.seed)
+    size = max(_SAMPLE_ROWS, (4 * problem.components // TILE + 1) * TILE)
+    sample = generator.choice(problem.n, min(size, problem.n), replace=False)
+    room = limits.KEPT_TILE_BYTES
     with workers() as team:
-        start, room = _start(problem, team), limits.KEPT_TILE_BYTES
-        if start.suits_single:
-            try:
-                return _search(SingleTiles(problem, room, start.typical), start.vectors, team)
-            except _TooCoarse:
-                pass
-        return _search(Tiles(problem, room), start.vectors, team)
+        with suppress(_TooCoarse):
+            if problem.kernel.trusted:
+                return _search(SingleTiles(problem, room, sample), len(sample), generator, team)
+        return _search(Tiles(problem, room, sample), len(sample), generator, team)
 
 
-def _search(tiles: Tiles, block: Array, team: Workers) -> Decomposition:
-    problem, width, single = tiles.problem, block.shape[1], isinstance(tiles, SingleTiles)
-    top, count, shares = problem.top, problem.components, problem.units.shares
+def _search(
+    tiles: Tiles, sampled: int, generator: np.random.Generator, team: Workers
+) -> Decomposition:
+    problem, single = tiles.problem, isinstance(tiles, SingleTiles)
+    top, count, shares = problem.top, problem.components, problem.units.shares[tiles.order]
     roots = np.sqrt(shares)[:, None]
+    block = _start(tiles, roots, sampled, generator, team)
+    width = block.shape[1]
     space = Subspace(problem.n, min(_MOST_BLOCKS * width, problem.n + width), team)
     values, residuals = np.zeros(width), np.zeros(width)
 
@@ -65,7 +65,7 @@ def _search(tiles: Tiles, block: Array, team: Workers) -> Decomposition:
         return columns - roots * (roots.T @ columns) if problem.center else columns
 
     for done in range(1, problem.max_passes + 1):
-        block = space.new_directions(block, slack=1e-7 * single)
+        block = space.new_directions(block, slack=tiles.rounding / (10 * problem.mean_diagonal or 1.0))
         if not block.shape[1]:
             errors = residuals + tiles.rounding  # the space is invariant
             break
@@ -79,9 +79,7 @@ def _search(tiles: Tiles, block: Array, team: Workers) -> Decomposition:
         before, now = (float(np.linalg.norm(own[:top])) for own in (earlier, residuals))
         changes[:top] *= 4 * now / before if 4 * now < before else 1
         errors, wanted = np.maximum(residuals, changes) + rounding, problem.tol * values
-        ceiling = problem.tol * (values + residuals)[top - 1]
-        if single and not rounding <= _ROUNDING_SHARE * ceiling:
-            raise _TooCoarse
+        _check_precision(tiles, (values + residuals)[top - 1])
         aims = wanted if single else np.maximum(wanted, 3 * rounding)
         if np.all((errors <= aims)[:top]):
             break
@@ -90,37 +88,42 @@ def _search(tiles: Tiles, block: Array, team: Workers) -> Decomposition:
             block = block[:, :top][:, (errors - rounding > (aims - rounding) / 2)[:top]]
         if space.size + block.shape[1] > _MOST_BLOCKS * width:
             space.cut_to(2 * width)
-    solved = values[:count], errors[:count], rounding, best.vectors[:, :count].copy()
-    found = from_vectors(problem, *solved, row_means, "estimated")
+    back = np.argsort(tiles.order)
+    solved = values[:count], errors[:count], rounding, best.vectors[back, :count], row_means[back]
+    found = from_vectors(problem, *solved, "estimated")
     found.details = {"passes": done}
     found.limited_by = "max_passes" if done == problem.max_passes else "rounding"
     return found
 
 
-def _start(problem: Problem, team: Workers) -> _Start:
-    """The leading directions of some columns of K, beside random ones."""
-    n, count, kernel = problem.n, problem.components, problem.kernel
-    spare = max(problem.top // 4, _RANDOM)
+def _check_precision(tiles: Tiles, last_value: float) -> None:
+    wanted = _ROUNDING_SHARE * tiles.problem.tol * last_value
+    if isinstance(tiles, SingleTiles) and not tiles.rounding <= wanted:
+        raise _TooCoarse
+
+
+def _start(
+    tiles: Tiles, roots: Array, sampled: int, generator: np.random.Generator, team: Workers
+) -> Array:
+    """The sample's leading eigenvectors, extended to all the rows, beside random vectors."""
+    n, count, top = tiles.problem.n, tiles.problem.components, tiles.problem.top
     # One more column of each pass gives the rows' means.
-    width = min((count + spare) // _LANES * _LANES + _LANES - 1, n)
-    generator = np.random.default_rng(problem.seed)
-    anchors = problem.rows[generator.choice(n, min(6 * width, n), replace=False)]
-    block = kernel.fast_entries(anchors, anchors)
-    values, rotation = np.linalg.eigh(block / len(block))
-    leading = np.ascontiguousarray(rotation[:, -count:])
+    width = min((count + max(top // 4, _RANDOM)) // _LANES * _LANES + _LANES - 1, n)
+    vectors, own = generator.standard_normal((n, width)) / np.sqrt(n), roots[:sampled]
+    if n <= 2 * width:
+        return np.linalg.qr(vectors)[0]  # two passes span everything
 
-    def columns(rows: slice) -> Array:
-        return kernel.fast_entries(problem.rows[rows], anchors) @ leading
+    def corner(block: Array) -> Array:
+        return own * tiles.times(own * block, team, rows=sampled)
 
-    sampled = np.vstack([*team.map(columns, row_blocks(n, TILE))])
-    sampled *= np.sqrt(problem.units.shares)[:, None]
-    sampled /= np.maximum(column_lengths(sampled), 1e-300)
+    best = improved_pairs(corner, vectors[:sampled, :count], _SAMPLE_STEPS, team)
+    # The sample's rounding and its eigenvalues fall short of the whole's by about the same factor.
+    _check_precision(tiles, best.values[top - 1] + column_lengths(best.residuals)[top - 1])
+    leading = roots * tiles.times(own * best.vectors, team)
+    leading /= np.maximum(column_lengths(leading), 1e-300)
     # The noise keeps the vectors independent where the rank is low.
-    vectors = generator.standard_normal((n, width)) / np.sqrt(n)
-    vectors[:, :count] = sampled + 0.01 * vectors[:, :count]
-    least = SingleTiles.least_rounding(block)
-    suits = kernel.trusted and 0 < least < _ROUNDING_SHARE * problem.tol * values[-problem.top]
-    return _Start(vectors, float(block.mean()), bool(suits))
+    vectors[:, :count] = leading + 0.01 * vectors[:, :count]
+    return vectors
 
 
 def _check(problem: Problem) -> None:

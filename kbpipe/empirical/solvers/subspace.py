@@ -1,5 +1,6 @@
 """A search space for a symmetric matrix's leading eigenvectors, and the best ones within it."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -76,12 +77,12 @@ class Subspace:
         self._projected = np.diag(values)
 
 
-def improved_pairs(matrix: Array, guess: Array, steps: int, team: Workers) -> Ritz:
+def improved_pairs(times: Callable[[Array], Array], guess: Array, steps: int, team: Workers) -> Ritz:
     """As many Ritz pairs as `guess` has independent columns, after this many products."""
-    space, block = Subspace(len(matrix), steps * guess.shape[1], team), guess
+    space, block = Subspace(len(guess), steps * guess.shape[1], team), guess
     for _ in range(steps):
         block = space.new_directions(block, slack=0)
-        space.extend(block, matrix @ block)
+        space.extend(block, times(block))
         best = space.best(guess.shape[1])
         block = best.residuals
     return best

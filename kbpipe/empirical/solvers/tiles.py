@@ -13,20 +13,25 @@ _UNIT = 2.0**-24
 _PIECE = 128
 #: A tile whose entries could be off by a larger share than this is made in double precision.
 _WORST_ENTRY = 1e-4
-#: The roundings of a profile and of taking the level off, and those of its argument per unit of s.
+#: The roundings of a profile's value, and those that act as an error in its argument.
 _PROFILE_ROUNDINGS, _ARGUMENT_ROUNDINGS = 16, 10
 
 
 class Tiles:
-    """In double precision. Up to `room` bytes of them are kept from one product to the next."""
+    """In double precision. Up to `room` bytes of them are kept from one product to the next.
+
+    The rows stand in `order`, and so do the entries of every vector. The `sample` comes first.
+    """
 
     precision: type = np.float64
-    #: The matrix is scale·(tiles + level), with its rows in this order.
+    #: The matrix is scale·(tiles + level).
     scale, level = 1.0, 0.0
-    order: Array | slice = slice(None)
 
-    def __init__(self, problem: Problem, room: int = 0) -> None:
+    def __init__(self, problem: Problem, room: int = 0, sample: Array | None = None) -> None:
         self.problem, self.blocks = problem, row_blocks(problem.n, TILE)
+        self._later = np.ones(problem.n, dtype=bool)
+        self._later[[] if sample is None else sample] = False
+        self.order = np.argsort(self._later, kind="stable")
         count = len(self.blocks)
         # One allocation, since the system hands out large pages far faster than small ones.
         fitting = room // (TILE * TILE * np.dtype(self.precision).itemsize)
@@ -36,19 +41,22 @@ class Tiles:
 
     @property
     def rounding(self) -> float:
-        """How far rounding may move an eigenvalue. It is known after the first product."""
+        """How far rounding may move an eigenvalue, once every tile has been made."""
         problem = self.problem
         return EPS * (problem.n + problem.fast_roundings) * problem.mean_diagonal
 
+    def _entries(self, a: int, b: int) -> Array:
+        x, y = (self.problem.rows[self.order[self.blocks[own]]] for own in (a, b))
+        return self.problem.kernel.fast_entries(x, y)
+
     def _make(self, a: int, b: int, out: Array | None) -> Array:
-        rows = self.problem.rows
-        tile = self.problem.kernel.fast_entries(rows[self.blocks[a]], rows[self.blocks[b]])
+        tile = self._entries(a, b)
         if out is not None:
             out[:] = tile
         return tile
 
     def _tile(self, a: int, b: int) -> Array:
-        slot = b * (b + 1) // 2 + a
+        slot = a * len(self.blocks) - a * (a + 1) // 2 + b
         if slot >= len(self._kept):
             return self._make(a, b, None)
         height, width = (block.stop - block.start for block in (self.blocks[a], self.blocks[b]))
@@ -58,79 +66,72 @@ class Tiles:
             self._made[slot] = True
         return tile
 
-    def times(self, vectors: Array, team: Workers, label: str) -> Array:
-        """K·vectors. Each tile above the diagonal is used twice."""
-        blocks, n = self.blocks, self.problem.n
-        inputs: Array = np.ascontiguousarray(vectors[self.order], self.precision)
+    def times(self, vectors: Array, team: Workers, label: str = "", rows: int = 0) -> Array:
+        """K·vectors. Each tile above the diagonal is used twice.
+
+        Shorter vectors meet only K's first columns, and `rows` asks for only the first rows of the
+        product. Both must end where a tile does.
+        """
+        rows, (known, width) = rows or self.problem.n, vectors.shape
+        blocks = row_blocks(rows, TILE)
+        inputs: Array = np.ascontiguousarray(vectors, self.precision)
 
         def strip(a: int) -> tuple[Array, Array]:
             own = blocks[a]
-            below = np.empty((n - own.stop, inputs.shape[1]), inputs.dtype)
+            below = np.empty((rows - own.stop, width), inputs.dtype)
             head = np.asarray(self._tile(a, a) @ inputs[own], dtype=float)
             for b in range(a + 1, len(blocks)):
                 tile, other = self._tile(a, b), blocks[b]
-                head += tile @ inputs[other]
+                if other.start < known:
+                    head += tile @ inputs[other]
                 np.matmul(tile.T, inputs[own], out=below[other.start - own.stop :][:TILE])
             return head, below
 
-        sums = np.tile(self.level * vectors.sum(axis=0), (n, 1))
-        strips = team.map(strip, range(len(blocks)), label)
-        for own, (head, below) in zip(blocks, strips, strict=True):
-            sums[own] += head
-            sums[own.stop :] += below
-        result = np.empty_like(sums)
-        result[self.order] = sums
-        result *= self.scale
-        return result
+        sums = np.tile(self.level * vectors.sum(axis=0), (rows, 1))
+        for a, (head, below) in enumerate(team.map(strip, range(-(-known // TILE)), label)):
+            sums[blocks[a]] += head
+            sums[blocks[a].stop :] += below
+        sums *= self.scale
+        return sums
 
 
 class SingleTiles(Tiles):
-    """In single precision, with a bound on what that loses, summed over the tiles as they are made.
-
-    `typical` is a typical entry. It is taken off every entry and dealt with in double precision,
-    which leaves far less to round.
-    """
+    """In single precision, with a bound on what that loses, summed over the tiles made so far."""
 
     precision = np.float32
 
-    def __init__(self, problem: Problem, room: int, typical: float) -> None:
-        super().__init__(problem, room)
-        self.scale = float(problem.diagonal.max())
-        self.level = float(np.float32(typical / self.scale))
-        self.order = np.arange(problem.n)
+    def __init__(self, problem: Problem, room: int, sample: Array) -> None:
+        super().__init__(problem, room, sample)
+        some = problem.rows[sample[:128]]
+        self.scale = float(problem.diagonal.max()) or 1.0
+        # Taking a typical entry off all the others leaves far less to round.
+        self.level = float(np.float32(problem.kernel.fast_entries(some, some).mean() / self.scale))
         self._radial = problem.kernel.radial(problem.rows.shape[1])
         if self._radial:
-            self._place(self._radial.weights)
+            self._place(np.median(some, axis=0), self._radial.weights)
         shares = problem.units.shares[self.order]
         self._heaviest = np.array([shares[block].max() for block in self.blocks])
         #: For each tile, a bound on the Frobenius norm of its error.
         self._errors = np.zeros((len(self.blocks), len(self.blocks)))
 
-    @staticmethod
-    def least_rounding(sample: Array) -> float:
-        """The part of `rounding` that the matrix of a few rows lets one foresee."""
-        return _UNIT * TILE * float(sample.std())
-
-    def _place(self, weights: Array) -> None:
+    def _place(self, middle: Array, weights: Array) -> None:
         """Rows far from the middle lose digits, so they are sorted into tiles of their own."""
-        rows = self.problem.rows
-        points = rows - np.median(rows[:: len(rows) // 200 + 1], axis=0)
         with np.errstate(over="ignore"):
+            points = self.problem.rows - middle
             points *= np.sqrt(2 * weights)
         np.clip(points, -1e12, 1e12, out=points)
         norms = np.einsum("ij,ij->i", points, points) / 2
-        self.order = np.argsort(norms, kind="stable")
-        norms = norms[self.order]
-        self._radii = [float(norms[block.stop - 1]) ** 0.5 for block in self.blocks]
-        rounded = points.astype(np.float32)[self.order]
-        left = np.column_stack([-norms, np.ones(len(rows))]).astype(np.float32)
+        self.order = np.lexsort((norms, self._later))
+        norms, rounded = norms[self.order], points.astype(np.float32)[self.order]
+        self._radii = [float(norms[block].max()) ** 0.5 for block in self.blocks]
+        left = np.column_stack([-norms, np.ones(len(norms))]).astype(np.float32)
         right = left[:, ::-1].copy()
         #: Pairs of factors whose products sum to −s. The norms join a short one at no cost.
         self._pieces: list[tuple[Array, Array]]
-        if rows.shape[1] + 2 <= _PIECE:
+        if len(weights) + 2 <= _PIECE:
             self._pieces = [(np.hstack([rounded, left]), np.hstack([rounded, right]))]
         else:
-            parts = np.array_split(rounded, -(-rows.shape[1] // _PIECE), axis=1)
+            parts = np.array_split(rounded, -(-len(weights) // _PIECE), axis=1)
             self._pieces = [*((part, part) for part in parts), (left, right)]
 
     @property
@@ -143,9 +144,9 @@ class SingleTiles(Tiles):
         if not self._radial:
             return np.inf
         x, y = self._radii[a], self._radii[b]
+        terms = 2 * x * y if len(self._pieces) > 1 else (x + y) ** 2
         sums = len(self._pieces) + 3 + _ARGUMENT_ROUNDINGS
-        longest = 2 * x * y if len(self._pieces) > 1 else (x + y) ** 2
-        in_s = longest * self._pieces[0][0].shape[1] + sums * (x + y) ** 2
+        in_s = self._pieces[0][0].shape[1] * terms + sums * (x + y) ** 2
         return 1.01 * _UNIT * (self._radial.steepness * in_s + _PROFILE_ROUNDINGS)
 
     def _make(self, a: int, b: int, out: Array | None) -> Array:
@@ -160,10 +161,7 @@ class SingleTiles(Tiles):
                 out += left[own] @ right[other].T
             np.subtract(self._radial.profile(out), self.level, out=out)
         else:
-            assert isinstance(self.order, np.ndarray)
-            x, y = (self.problem.rows[self.order[block]] for block in (own, other))
-            out[:] = self.problem.kernel.fast_entries(x, y) / self.scale - self.level
-            share = 0.0
+            out[:], share = self._entries(a, b) / self.scale - self.level, 0.0
         # Frobenius's norm from above: its sum is itself rounded, and the least squares are lost.
         norm = (1.02 * float(np.vdot(out, out)) + 1e-30) ** 0.5
         in_entries = share * (norm + abs(self.level) * out.size**0.5)

@@ -132,7 +132,7 @@ def _by_pivots(problem: Problem, rows: Array, shares: Array, count: int, team: W
             values, vectors = np.linalg.eigh(gram)
             return values[::-1], vectors[:, ::-1]
         padded = np.pad(guess[:, : count + 6], ((0, len(gram) - len(guess)), (0, 0)))
-        return improved_pairs(gram, padded, steps, team)[:2]
+        return improved_pairs(gram.dot, padded, steps, team)[:2]
 
     last, checked, vectors = 0.0, count, np.empty((0, 0))
     while pivots.rank < _MOST_PIVOTS and pool.add_pivots(_PROPOSALS, generator):
