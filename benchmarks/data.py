@@ -1,10 +1,11 @@
-"""A user's rows: the top 50 of the RBF kernel with γ = 1/columns, beside scikit-learn."""
+"""A user's rows: the top 50 of the centred RBF kernel, beside scikit-learn."""
 
+import sys
 from collections.abc import Iterator
 
 import numpy as np
 
-from benchmarks import datasets
+from benchmarks import datasets, embeddings
 from benchmarks.measure import Measured, Row, figures, isolated
 from kbpipe.api.estimate import estimate_spectrum
 from kbpipe.api.known import make_kernel
@@ -14,34 +15,28 @@ from kbpipe.empirical.solvers.cholesky import cholesky_decomposition
 from kbpipe.empirical.solvers.decomposition import Problem
 
 TOP = 50
+SENTENCES = 8000
 #: Eigenvalues, and their stated errors where there are any.
 Found = tuple[Array, Array | None]
 
 # The peers import scikit-learn themselves, so that it doesn't count towards kbpipe's memory.
 
 
-def ours(rows: Array, center: bool = False) -> Found:
-    table = estimate_spectrum(rows, top=TOP, center=center).table
+def ours(rows: Array, center: bool = False, gamma: str | None = None) -> Found:
+    table = estimate_spectrum(rows, top=TOP, center=center, gamma=gamma).table
     return table.eigenvalue.to_numpy(), table.numerical_error.to_numpy()
 
 
 def solver_alone(rows: Array, sampled: bool) -> Found:
-    problem = Problem(Rbf().fitted(rows), rows, np.ones(len(rows)), center=False, top=TOP)
+    problem = Problem(Rbf().fitted(rows), rows, np.ones(len(rows)), center=True, top=TOP)
     found = cholesky_decomposition(problem, sampled=sampled)
     return found.values[:TOP], found.errors[:TOP]
 
 
-def lanczos(rows: Array) -> Found:
-    from scipy.sparse.linalg import eigsh
-    from sklearn.metrics.pairwise import rbf_kernel
-
-    return np.sort(eigsh(rbf_kernel(rows), TOP, return_eigenvectors=False))[::-1] / len(rows), None
-
-
-def kernel_pca(rows: Array, solver: str) -> Found:
+def kernel_pca(rows: Array, solver: str, gamma: float | None = None) -> Found:
     from sklearn.decomposition import KernelPCA
 
-    model = KernelPCA(TOP, kernel="rbf", eigen_solver=solver, random_state=0).fit(rows)
+    model = KernelPCA(TOP, kernel="rbf", gamma=gamma, eigen_solver=solver, random_state=0).fit(rows)
     return model.eigenvalues_ / len(rows), None
 
 
@@ -49,6 +44,7 @@ def nystroem(rows: Array, landmarks: int) -> Found:
     from sklearn.kernel_approximation import Nystroem
 
     features = Nystroem(n_components=landmarks, random_state=0).fit_transform(rows)
+    features -= features.mean(axis=0)
     return np.linalg.eigvalsh(features.T @ features)[: -TOP - 1 : -1] / len(rows), None
 
 
@@ -65,30 +61,47 @@ def _row(data: str, method: str, run: Measured, base: Measured, exact: Array | N
     return row
 
 
-def _beside_peers(data: str, rows: Array, low_rank: bool) -> Iterator[Row]:
-    plain, centred = isolated(ours, rows), isolated(ours, rows, True)
-    whole, arpack = isolated(lanczos, rows), isolated(kernel_pca, rows, "arpack")
-    exact, exact_centred = whole.result[0], arpack.result[0]
-    yield _row(data, "kbpipe", plain, plain, exact)
-    yield _row(data, "rbf_kernel + eigsh", whole, plain, exact)
-    yield _row(data, "kbpipe, centred", centred, centred, exact_centred)
-    yield _row(data, "KernelPCA, arpack", arpack, centred, exact_centred)
-    randomized = isolated(kernel_pca, rows, "randomized")
-    yield _row(data, "KernelPCA, randomized", randomized, centred, exact_centred)
-    if not low_rank:
-        return
-    for landmarks in (1000, 2000, 3000):
-        run = isolated(nystroem, rows, landmarks)
-        yield _row(data, f"Nystroem, {landmarks}", run, plain, exact)
+def _embeddings(data: str, rows: Array, gamma: str | None) -> Iterator[Row]:
+    """The peers are handed the width, so only kbpipe's time includes finding a median."""
+    own, width = isolated(ours, rows, True, gamma), Rbf(gamma).fitted(rows).parameters["gamma"]
+    peers = {name: isolated(kernel_pca, rows, name, width) for name in ("arpack", "randomized")}
+    exact = peers["arpack"].result[0]
+    yield _row(data, "kbpipe", own, own, exact)
+    for name, run in peers.items():
+        yield _row(data, f"KernelPCA, {name}", run, own, exact)
+
+
+def _noise() -> Iterator[Row]:
+    """At 20,000 rows `randomized` is the fastest solver. Here it is too rough to check others."""
+    data, rows = "64 noisy columns", datasets.standardised(datasets.gaussian(20_000, 64))
+    own, peer = isolated(ours, rows, True), isolated(kernel_pca, rows, "randomized")
+    yield _row(data, "kbpipe", own, own, None)
+    yield _row(data, "KernelPCA, randomized", peer, own, None)
+
+
+def _diamonds() -> Iterator[Row]:
+    """These eigenvalues fall so fast that `randomized` has seven digits, and serves as exact."""
+    data, rows = "diamonds", datasets.diamonds(20_000)
+    own, peer = isolated(ours, rows, True), isolated(kernel_pca, rows, "randomized")
+    exact = peer.result[0]
+    yield _row(data, "kbpipe", own, own, exact)
+    yield _row(data, "KernelPCA, randomized", peer, own, None)
+    for landmarks in (1000, 2000):
+        yield _row(data, f"Nystroem, {landmarks}", isolated(nystroem, rows, landmarks), own, exact)
     sampled, by_trace = (isolated(solver_alone, rows, flag) for flag in (True, False))
     yield _row(data, "the solver alone", sampled, sampled, exact)
     yield _row(data, "the solver, trace bound only", by_trace, sampled, exact)
 
 
 def rows() -> Iterator[Row]:
-    yield from _beside_peers("diamonds", datasets.diamonds(20_000), low_rank=True)
-    noisy = datasets.standardised(datasets.gaussian(20_000, 64))
-    yield from _beside_peers("64 noisy columns", noisy, low_rank=False)
+    if embeddings.available(SENTENCES):
+        sentences = embeddings.sentence_embeddings(SENTENCES)
+        yield from _embeddings("embeddings, median width", sentences, "median")
+        yield from _embeddings("embeddings, standardised", datasets.standardised(sentences), None)
+    else:
+        print("The embeddings are left out: install the extra `embeddings`.", file=sys.stderr)
+    yield from _noise()
+    yield from _diamonds()
     flights = isolated(ours, datasets.flights())
     yield _row("flights", "kbpipe", flights, flights, None)
     truth = make_kernel("gaussian", gamma=1 / 3, dim=3).true_eigenvalues(TOP)

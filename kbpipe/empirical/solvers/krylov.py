@@ -65,7 +65,9 @@ def _search(
         return columns - roots * (roots.T @ columns) if problem.center else columns
 
     for done in range(1, problem.max_passes + 1):
-        block = space.new_directions(block, slack=tiles.rounding / (10 * problem.mean_diagonal or 1.0))
+        block = space.new_directions(
+            block, slack=tiles.rounding / (10 * problem.mean_diagonal or 1.0)
+        )
         if not block.shape[1]:
             errors = residuals + tiles.rounding  # the space is invariant
             break
@@ -75,9 +77,9 @@ def _search(
         best, earlier = space.best(width), residuals
         changes, values = abs(best.values - values), best.values
         residuals = column_lengths(best.residuals)
-        # Where the residuals have just fallen steeply, most of the last change is behind us.
-        before, now = (float(np.linalg.norm(own[:top])) for own in (earlier, residuals))
-        changes[:top] *= 4 * now / before if 4 * now < before else 1
+        # Where a residual has just fallen steeply, little of the last change is still to come.
+        steep = 4 * residuals < earlier
+        changes[steep] *= 4 * residuals[steep] / earlier[steep]
         errors, wanted = np.maximum(residuals, changes) + rounding, problem.tol * values
         _check_precision(tiles, (values + residuals)[top - 1])
         aims = wanted if single else np.maximum(wanted, 3 * rounding)

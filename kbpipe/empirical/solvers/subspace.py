@@ -77,7 +77,9 @@ class Subspace:
         self._projected = np.diag(values)
 
 
-def improved_pairs(times: Callable[[Array], Array], guess: Array, steps: int, team: Workers) -> Ritz:
+def improved_pairs(
+    times: Callable[[Array], Array], guess: Array, steps: int, team: Workers
+) -> Ritz:
     """As many Ritz pairs as `guess` has independent columns, after this many products."""
     space, block = Subspace(len(guess), steps * guess.shape[1], team), guess
     for _ in range(steps):
