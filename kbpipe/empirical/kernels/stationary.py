@@ -111,8 +111,13 @@ def resolved_gamma(gamma: float | str | None, rows: Array, metric: str) -> float
     if gamma != "median":
         return float(gamma or 1 / rows.shape[1])
     rows = rows[median_positions(len(rows))]
-    with workers():  # one thread of the BLAS, so that the width is the same for any number
-        pairs = distances(rows, rows, metric)[~np.tri(len(rows), dtype=bool)]
+
+    def to_later_rows(block: slice) -> Array:
+        found = distances(rows[block], rows[block.start :], metric)
+        return found[~np.tri(*found.shape, dtype=bool)]
+
+    with workers() as team:
+        pairs = np.concatenate([*team.map(to_later_rows, row_blocks(len(rows), 256))])
     median = np.median(pairs, overwrite_input=True)
     if not median >= 1e-200:
         raise InputError("gamma: most rows are equal, so the median distance is 0; give a number")

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kbpipe.base.arrays import EPS, Array
+from kbpipe.base.arrays import EPS, Array, ratio
 from kbpipe.base.workers import Workers, row_blocks
 
-_BLOCK_ROWS = 2048
+_BLOCK_ROWS = 1024
 
 
 class Ritz(NamedTuple):
@@ -31,33 +31,45 @@ class Subspace:
     def size(self) -> int:
         return len(self._projected)
 
-    def _inner(self, left: Array, right: Array) -> Array:
-        return np.sum([*self._team.map(lambda b: left[b].T @ right[b], self._blocks)], axis=0)
+    def _summed(self, work: Callable[[slice], Array]) -> Array:
+        return np.sum([*self._team.map(work, self._blocks)], axis=0)
 
-    def _combined(self, columns: Array, weights: Array) -> Array:
-        out = np.empty((len(columns), weights.shape[1]))
-        list(self._team.map(lambda b: np.matmul(columns[b], weights, out=out[b]), self._blocks))
-        return out
+    def _each(self, work: Callable[[slice], object]) -> None:
+        list(self._team.map(work, self._blocks))
+
+    def _orthonormalise(self, block: Array) -> tuple[Array, float]:
+        """One round. Also the least squared length that was scaled up to 1."""
+        basis, rest = self._basis[:, : self.size], np.empty(block.shape)
+        along = self._summed(lambda rows: basis[rows].T @ block[rows])
+
+        def projected(rows: slice) -> Array:
+            own = np.subtract(block[rows], basis[rows] @ along, out=rest[rows])
+            return own.T @ own
+
+        gram = self._summed(projected)
+        lengths = np.sqrt(np.diag(gram) + np.sum(along**2, axis=0))
+        scales = ratio(np.ones(len(gram)), lengths)[:, None]
+        sizes, rotation = np.linalg.eigh(gram * scales * scales.T)
+        kept = sizes > 1e-12
+        weights = scales * rotation[:, kept] / np.sqrt(sizes[kept])
+        out = np.empty((len(block), weights.shape[1]))
+        self._each(lambda rows: np.matmul(rest[rows], weights, out=out[rows]))
+        return out, float(sizes[kept].min(initial=1.0))
 
     def new_directions(self, block: Array, slack: float) -> Array:
         """What `block` adds, orthonormal within `slack`. What is lost in rounding is left out."""
-        basis = self._basis[:, : self.size]
-        for _ in range(2):
-            block = block / np.maximum(column_lengths(block), 1e-300)
-            if self.size:
-                block -= self._combined(basis, self._inner(basis, block))
-            sizes, rotation = np.linalg.eigh(self._inner(block, block))
-            kept = sizes > 1e-12
-            block = self._combined(block, rotation[:, kept] / np.sqrt(sizes[kept]))
-            if EPS * len(block) < slack * sizes[kept].min(initial=1.0):
-                break
-        return block
+        block, least = self._orthonormalise(block)
+        return block if EPS * len(block) < slack * least else self._orthonormalise(block)[0]
 
     def extend(self, block: Array, image: Array) -> None:
         old, size = self.size, self.size + block.shape[1]
-        self._basis[:, old:size], self._images[:, old:size] = block, image
+
+        def stored(rows: slice) -> Array:
+            self._basis[rows, old:size], self._images[rows, old:size] = block[rows], image[rows]
+            return block[rows].T @ self._images[rows, :size]
+
         self._projected = np.pad(self._projected, (0, size - old))
-        self._projected[old:] = self._inner(block, self._images[:, :size])  # eigh reads no more
+        self._projected[old:] = self._summed(stored)  # eigh reads only the lower triangle
 
     def _leading(self, count: int) -> tuple[Array, Array]:
         values, rotation = np.linalg.eigh(self._projected)
@@ -65,15 +77,24 @@ class Subspace:
 
     def best(self, count: int) -> Ritz:
         values, rotation = self._leading(count)
-        vectors = self._combined(self._basis[:, : self.size], rotation)
-        residuals = self._combined(self._images[:, : self.size], rotation)
-        residuals -= vectors * values
+        vectors, residuals = np.empty((2, len(self._basis), len(values)))
+
+        def combine(rows: slice) -> None:
+            np.matmul(self._basis[rows, : self.size], rotation, out=vectors[rows])
+            np.matmul(self._images[rows, : self.size], rotation, out=residuals[rows])
+            residuals[rows] -= vectors[rows] * values
+
+        self._each(combine)
         return Ritz(values, vectors, residuals)
 
     def cut_to(self, count: int) -> None:
         values, rotation = self._leading(count)
-        for part in (self._basis, self._images):
-            part[:, : len(values)] = self._combined(part[:, : self.size], rotation)
+
+        def rotate(rows: slice) -> None:
+            for part in (self._basis, self._images):
+                part[rows, : len(values)] = part[rows, : self.size] @ rotation
+
+        self._each(rotate)
         self._projected = np.diag(values)
 
 
