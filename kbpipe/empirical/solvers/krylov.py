@@ -45,7 +45,7 @@ def krylov_decomposition(problem: Problem, may_give_up: bool = False) -> Decompo
     room = limits.KEPT_TILE_BYTES
     with workers() as team:
         with suppress(_TooCoarse):
-            if problem.kernel.trusted:
+            if problem.kernel.trusted and problem.n > TILE:  # one tile is quick in any precision
                 return _search(SingleTiles(problem, room, sample), len(sample), generator, team)
         return _search(Tiles(problem, room, sample), len(sample), generator, team)
 
