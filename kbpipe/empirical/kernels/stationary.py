@@ -114,7 +114,7 @@ def resolved_gamma(gamma: float | str | None, rows: Array, metric: str) -> float
 
     def to_later_rows(block: slice) -> Array:
         found = distances(rows[block], rows[block.start :], metric)
-        return found[~np.tri(*found.shape, dtype=bool)]
+        return found[~np.tri(*found.shape, dtype=np.bool_)]
 
     with workers() as team:
         pairs = np.concatenate([*team.map(to_later_rows, row_blocks(len(rows), 256))])
