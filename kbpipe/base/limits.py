@@ -35,6 +35,8 @@ RANK = 10_000
 KRYLOV_ENTRIES = 10_000_000
 #: The memory in which Krylov keeps tiles of the matrix. The others are made again in each pass.
 KEPT_TILE_BYTES = 512_000_000
+#: Features of one row, whose covariance the solver `features` forms whole.
+FEATURES = 5_000
 #: The last index with a split interval. Later ones have `chernoff` alone.
 SPLIT_INDEX = 100
 #: The last cut whose angle is computed.

@@ -22,6 +22,7 @@ class IntervalEntry(NamedTuple):
 
 DATA_SOLVERS = {
     "dense": SolverEntry(whole_matrix=True),
+    "features": SolverEntry(),
     "cholesky": SolverEntry(),
     "krylov": SolverEntry(),
 }

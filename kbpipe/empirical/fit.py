@@ -14,10 +14,13 @@ from kbpipe.empirical.intervals.guaranteed import gather_evidence
 from kbpipe.empirical.intervals.moments import score_moments
 from kbpipe.empirical.kernels.scaled import Scaled, Scaling
 from kbpipe.empirical.model import Model, Regression
+from kbpipe.empirical.offsets import far_from_origin, spread_out
 from kbpipe.empirical.setting import Setting, fit_kernel, read_rows
 from kbpipe.empirical.solvers.auto import decompose
 from kbpipe.empirical.solvers.decomposition import Problem
 from kbpipe.empirical.width import width_warnings
+
+_FREELY_COPIED = 2**22
 
 
 def fit_rows(
@@ -99,7 +102,7 @@ def _problem(setting: Setting, options: Request) -> tuple[Problem, Scaling]:
             f"takes at most {DENSE_ROWS:,} rows, not {len(rows):,}"
         )
     middle = None
-    if options.center and setting.kernel.centres_by_shift:
+    if options.center and setting.kernel.centres_by_shift and _worth_moving(rows):
         # The same centred matrix, without the cancellation that a large offset would bring.
         middle = setting.groups.mean(rows) if setting.groups else rows.mean(axis=0)
         rows, scaling = rows - middle, scaling.then_shifted(middle)
@@ -122,3 +125,8 @@ def _problem(setting: Setting, options: Request) -> tuple[Problem, Scaling]:
         moved_by=middle,
     )
     return problem, scaling
+
+
+def _worth_moving(rows: Array) -> bool:
+    """Many rows are not copied to take away an offset that costs less than a digit."""
+    return rows.size <= _FREELY_COPIED or far_from_origin(spread_out(rows))

@@ -82,6 +82,11 @@ class DataKernel(ABC):
         return False
 
     @property
+    def features_are_rows(self) -> bool:
+        """Whether a row's feature is a multiple of that row, so that any direction is a row's."""
+        return False
+
+    @property
     def own_columns(self) -> tuple[str, ...] | None:
         """The columns that it reads; None for all."""
         return None
@@ -96,8 +101,12 @@ class DataKernel(ABC):
         return self
 
     def feature_count(self, columns: int) -> int | None:
-        """The dimension of its feature space, where that is known to be finite."""
+        """How many `features` a row has; None where they can't be written out."""
         return None
+
+    def features(self, x: Array) -> Array:
+        """Rows f with k(x,y) = f(x)·f(y), each within `roundings` of its length. May be x."""
+        raise NotImplementedError
 
     def roundings(self, columns: int) -> float:
         """How many units of rounding an entry may lose, relative to the diagonal."""

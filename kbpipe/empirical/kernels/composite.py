@@ -90,6 +90,10 @@ class Combination(Composite):
     def diagonal(self, x: Array) -> Array:
         return self._combined(part.diagonal(x) for part in self.parts)
 
+    def feature_count(self, columns: int) -> int | None:
+        counts = [part.feature_count(columns) for part in self.parts]
+        return None if None in counts else self.operation.reduce(counts, dtype=object)
+
     def roundings(self, columns: int) -> float:
         return sum(part.roundings(columns) + 1 for part in self.parts)
 
@@ -127,6 +131,12 @@ class Transformed(Composite):
 
     def diagonal(self, x: Array) -> Array:
         return self.kernel.diagonal(self.seen(x))
+
+    def feature_count(self, columns: int) -> int | None:
+        return self.kernel.feature_count(self.seen(np.empty((0, columns))).shape[1])
+
+    def features(self, x: Array) -> Array:
+        return self.kernel.features(self.seen(x))
 
     def width_remedy(self, rows: Array, wider: bool) -> str | None:
         return self.kernel.width_remedy(self.seen(rows), wider)

@@ -16,6 +16,12 @@ class Constant(Stationary):
     def entries(self, x: Array, y: Array) -> Array:
         return np.full((len(x), len(y)), self.variance)
 
+    def feature_count(self, columns: int) -> int:
+        return 1
+
+    def features(self, x: Array) -> Array:
+        return np.full((len(x), 1), self.variance**0.5)
+
     def roundings(self, columns: int) -> float:
         return 0
 

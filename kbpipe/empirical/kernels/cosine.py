@@ -11,20 +11,37 @@ class Cosine(DataKernel):
     name = "cosine"
     formula = "x·y/(‖x‖‖y‖), and 0 for a row of zeros"
     diagonal_bound = 1.0
+    features_are_rows = True
 
     def feature_count(self, columns: int) -> int:
         return columns
 
+    def features(self, x: Array) -> Array:
+        x, inverses = _with_inverse_lengths(x)
+        return x * inverses
+
     def entries(self, x: Array, y: Array) -> Array:
-        return _unit(x) @ _unit(y).T
+        x, inverses = _with_inverse_lengths(x)
+        products = x @ self.features(y).T
+        products *= inverses
+        return products
 
     def diagonal(self, x: Array) -> Array:
-        return x.any(axis=1).astype(float)
+        filled = x[:, 0] != 0
+        filled[~filled] = x[~filled].any(axis=1)
+        return filled.astype(float)
 
     def width_remedy(self, rows: Array, wider: bool) -> None:
         return None
 
 
-def _unit(x: Array) -> Array:
-    x = x / np.maximum(abs(x).max(axis=1, keepdims=True), 1e-308)
-    return x / np.maximum(np.linalg.norm(x, axis=1, keepdims=True), 1e-308)
+def _with_inverse_lengths(x: Array) -> tuple[Array, Array]:
+    """The rows, rescaled where their squares would leave the range, and 1/‖x‖ as a column."""
+    with np.errstate(over="ignore"):
+        squares = np.vecdot(x, x)
+    extreme = ~((squares > 1e-200) & (squares < 1e200))
+    if extreme.any():
+        x, own = x.astype(float), x[extreme]
+        x[extreme] = own = own / np.maximum(abs(own).max(axis=1, keepdims=True), 1e-308)
+        squares[extreme] = np.vecdot(own, own)
+    return x, 1 / np.sqrt(np.where(squares > 0, squares, 1.0))[:, None]

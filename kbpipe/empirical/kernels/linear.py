@@ -11,15 +11,19 @@ class Linear(DataKernel):
     name = "linear"
     formula = "x·y"
     centres_by_shift = True
+    features_are_rows = True
 
     def feature_count(self, columns: int) -> int:
         return columns
+
+    def features(self, x: Array) -> Array:
+        return x
 
     def entries(self, x: Array, y: Array) -> Array:
         return x @ y.T
 
     def diagonal(self, x: Array) -> Array:
-        return np.einsum("ij,ij->i", x, x)
+        return np.asarray(np.vecdot(x, x))
 
     def width_remedy(self, rows: Array, wider: bool) -> None:
         return None

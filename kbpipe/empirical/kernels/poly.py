@@ -1,6 +1,9 @@
 import math
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
+from itertools import combinations_with_replacement
 from typing import Self, cast
 
 import numpy as np
@@ -23,6 +26,17 @@ class Poly(DataKernel):
     def feature_count(self, columns: int) -> int:
         return math.comb(columns + self.degree - (self.coef0 == 0), self.degree)
 
+    def features(self, x: Array) -> Array:
+        """The terms of the multinomial expansion, with √coef0 as one more column."""
+        columns = x.T * math.sqrt(cast(float, self.gamma))
+        if self.coef0:
+            columns = np.vstack([columns, np.full(len(x), math.sqrt(self.coef0))])
+        factors, roots = _monomials(len(columns), self.degree)
+        terms = columns[factors[0]] * roots[:, None]
+        for own in factors[1:]:
+            terms *= columns[own]
+        return terms.T
+
     def roundings(self, columns: int) -> float:
         return self.degree * super().roundings(columns)
 
@@ -41,3 +55,11 @@ class Poly(DataKernel):
         if wider or not square * (self.gamma or 0) < self.coef0 / 4 or not rows.std(axis=0).any():
             return None  # it is not the constant term that hides the rows
         return f"set gamma to {self.coef0 / square:.2g}"
+
+
+@lru_cache(maxsize=8)
+def _monomials(columns: int, degree: int) -> tuple[Array, Array]:
+    """For each factor, its column in every monomial; and the roots of their coefficients."""
+    monomials = list(combinations_with_replacement(range(columns), degree))
+    repeats = (math.prod(map(math.factorial, Counter(own).values())) for own in monomials)
+    return np.array(monomials).T, np.sqrt([math.factorial(degree) / own for own in repeats])

@@ -8,6 +8,7 @@ import numpy as np
 from kbpipe.base.arrays import EPS, Array
 from kbpipe.base.matrices import centre
 from kbpipe.base.workers import Workers
+from kbpipe.empirical.intervals.splitting.principal_rows import principal_rows, suits_covariance
 from kbpipe.empirical.kernels.base import DataKernel
 from kbpipe.empirical.solvers.decomposition import Problem
 from kbpipe.empirical.solvers.pivots import Pivots, Pool
@@ -48,11 +49,11 @@ class Directions:
     def scores(self, problem: Problem, positions: Positions) -> tuple[Array, Array]:
         """For these rows: their scores v_j·(φ − c), and φ·c − ‖c‖²/2."""
         kernel, rows, middle = problem.kernel, problem.rows[positions], self.middle
-        found = _against(kernel, rows if middle is None else rows - middle, self.anchors)
-        found = found @ self.coefficients - self.offsets
+        rows = rows if middle is None else rows - middle
+        found = _against(kernel, rows, self.anchors) @ self.coefficients - self.offsets
         if middle is None:
             return found[:, :-1], found[:, -1]
-        return found[:, :-1], found[:, -1] + kernel.entries(rows - middle / 2, middle[None])[:, 0]
+        return found[:, :-1], found[:, -1] + rows @ middle + middle @ middle / 2
 
 
 def _against(kernel: DataKernel, rows: Array, anchors: Array) -> Array:
@@ -83,6 +84,8 @@ def pilot_directions(
     seen = rows[pilot] if middle is None else rows[pilot] - middle
     if kernel.is_matrix or len(pilot) <= _WHOLE_ROWS:
         span = _whole(problem, seen, shares, pilot if kernel.is_matrix else seen)
+    elif suits_covariance(kernel, seen):
+        span = _Span(*principal_rows(problem, seen, shares, count))
     else:
         span = _by_pivots(problem, seen, shares, count, team)
 
