@@ -17,7 +17,7 @@ from kbpipe.base.errors import InputError, KbpipeWarning
 from kbpipe.base.workers import row_blocks
 from kbpipe.config.data import GIVEN_LABELS, Request
 from kbpipe.config.data_kernels import is_matrix, registered
-from kbpipe.empirical.answers.stability import resampled_angles, safe_cuts, stability
+from kbpipe.empirical.answers.stability import quick_safe_cuts
 from kbpipe.empirical.findings import Findings
 from kbpipe.empirical.fit import fit_rows
 from kbpipe.empirical.inference import Inference
@@ -70,7 +70,8 @@ class KernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
     alpha, fit_inverse_transform
         The ridge of the fit from scores back to rows, and whether to make that fit.
     eigen_solver
-        "auto", "dense", "cholesky" or "krylov". "arpack" and "randomized" stand for "auto".
+        "auto", "dense", "features", "cholesky" or "krylov". "arpack" and "randomized" stand for
+        "auto".
     tol, max_iter
         The largest relative error of an eigenvalue, where 0 stands for 1e-4, and krylov's passes.
     remove_zero_eig
@@ -265,8 +266,7 @@ class KernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         if not isinstance(wanted, str):
             short = np.cumsum(values[:real]) < wanted * findings.moments.trace
             return min(int(short.sum()) + 1, max(real, 1))
-        table = stability(Inference(findings, request), resampled_angles(findings, model))
-        if not (cuts := safe_cuts(table)):
+        if not (cuts := quick_safe_cuts(Inference(findings, request), model)):
             message = "No cut is safe on these rows, so one component was kept; it is not stable."
             warnings.warn(message, KbpipeWarning, stacklevel=4)
         return max(cuts, default=1)

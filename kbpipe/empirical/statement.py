@@ -1,5 +1,6 @@
 """What every output says of itself: the kernel, the scaling, the centring and the assumptions."""
 
+from copy import copy
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -120,7 +121,9 @@ def _guarantee(
 
 def flat_facts(findings: Findings) -> dict[str, Any]:
     """The records as one dictionary of plain values, for `info` and for a file's metadata."""
-    view = asdict(findings.kernel) | asdict(findings.rows) | asdict(findings.solver)
+    # `asdict` would copy the names of thousands of columns one by one.
+    rows = {key: copy(value) for key, value in vars(findings.rows).items()}
+    view = asdict(findings.kernel) | rows | asdict(findings.solver)
     view |= {"center": findings.center, "standardize": findings.standardize}
     view |= {"block_length": findings.moments.block_length}
     return view | {"notes": list(findings.notes), "warnings": list(findings.warnings)}

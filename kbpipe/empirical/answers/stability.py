@@ -1,6 +1,7 @@
 """How far the top q space may lie from the true one. See docs/methods/components.md."""
 
 import math
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -10,10 +11,10 @@ import pandas as pd
 
 from kbpipe.base import limits
 from kbpipe.base.arrays import Array, ratio
-from kbpipe.base.workers import row_blocks, workers
+from kbpipe.base.workers import Workers, row_blocks, workers
 from kbpipe.empirical.findings import Findings
 from kbpipe.empirical.inference import Inference
-from kbpipe.empirical.intervals.approximate import TOO_FEW
+from kbpipe.empirical.intervals.approximate import TOO_FEW, Approximation
 from kbpipe.empirical.intervals.moments import Moments
 from kbpipe.empirical.model import Model
 from kbpipe.empirical.solvers.decomposition import Decomposition, Problem
@@ -27,7 +28,7 @@ _LEAST_UNITS = 20
 POOLS = 512
 #: How many reweightings are drawn at each stretch. Stretched ones stand in for rare ones.
 _DRAWS = {1.0: 399, 1.5: 99, 2.5: 49}
-_DRAWS_AT_ONCE = 50
+_DRAWS_AT_ONCE = 25
 _MOST_REST_DIMENSIONS = 200
 
 
@@ -65,30 +66,60 @@ def resampled_angles(findings: Findings, model: Model) -> Angles:
     return angles_from_pools(findings.moments, model.problem, model.found, _pooled)
 
 
+class _Reweighting:
+    """Draws weights for the pools, and finds how far they turn the top q spaces."""
+
+    def __init__(
+        self, moments: Moments, problem: Problem, found: Decomposition, pooled: Pooling
+    ) -> None:
+        self.cuts, self._center = min(moments.top, limits.STABLE_CUT), problem.center
+        kept = min(self.cuts + limits.NEIGHBOURS, moments.singles)
+        # Two streams, so that the weights are the same whatever `top` is.
+        self._generator, self._for_rest = np.random.default_rng(problem.seed).spawn(2)
+        self._pools = pooled(moments, problem, found, kept, self._generator)
+        self._plain = self._pools.operators(np.ones((1, len(self._pools.shares))), self._center)
+        self._leaks, self._dimensions = _leaks(moments, self.cuts, kept)
+        self.numerical = _numerical(moments, self.cuts, found.vectors is None)
+
+    def turned(self, stretch: float, count: int, wanted: Array, team: Workers) -> Array:
+        """For `count` further draws. A cut that is not `wanted` gets 90°."""
+        weights = self._generator.standard_exponential((count, len(self._pools.shares)))
+        outside = self._for_rest.standard_normal((count, self._dimensions, self.cuts))
+        outside *= stretch * np.sqrt(self._leaks / self._dimensions)
+
+        def some(draws: slice) -> Array:
+            moves = self._pools.operators(weights[draws], self._center) - self._plain
+            vectors = np.linalg.eigh(self._plain + stretch * moves).eigenvectors
+            return _largest_angles(vectors[:, :, ::-1][:, :, : self.cuts], outside[draws], wanted)
+
+        return np.vstack(list(team.map(some, row_blocks(count, _DRAWS_AT_ONCE))))
+
+
 def angles_from_pools(
     moments: Moments, problem: Problem, found: Decomposition, pooled: Pooling
 ) -> Angles:
-    cuts = min(moments.top, limits.STABLE_CUT)
-    kept = min(cuts + limits.NEIGHBOURS, moments.singles)
-    # Two streams, so that the weights are the same whatever `top` is.
-    generator, for_rest = np.random.default_rng(problem.seed).spawn(2)
-    pools = pooled(moments, problem, found, kept, generator)
-    plain = pools.operators(np.ones((1, len(pools.shares))), problem.center)
-    leaks, dimensions = _leaks(moments, cuts, kept)
+    reweighting = _Reweighting(moments, problem, found, pooled)
+    wanted = ~_unknown(moments)[: reweighting.cuts]
+    with workers() as team:
+        draws = [reweighting.turned(*own, wanted, team) for own in _DRAWS.items()]
+    return Angles(list(_DRAWS), [np.sort(own, axis=0) for own in draws], reweighting.numerical)
 
-    def turned(stretch: float, count: int) -> Array:
-        weights = generator.standard_exponential((count, len(pools.shares)))
-        moved = plain + stretch * (pools.operators(weights, problem.center) - plain)
-        vectors = np.linalg.eigh(moved).eigenvectors[:, :, ::-1][:, :, :cuts]
-        outside = for_rest.standard_normal((count, dimensions, cuts))
-        return _largest_angles(vectors, outside * stretch * np.sqrt(leaks / dimensions))
 
-    draws = []
-    with workers():  # on matrices this small, the BLAS's own threads only slow it
-        for stretch, count in _DRAWS.items():
-            parts = [turned(stretch, b.stop - b.start) for b in row_blocks(count, _DRAWS_AT_ONCE)]
-            draws.append(np.sort(np.vstack(parts), axis=0))
-    return Angles(list(_DRAWS), draws, _numerical(moments, cuts, found.vectors is None))
+def quick_safe_cuts(inference: Inference, model: Model) -> list[int]:
+    """Those of `stability`. A cut is followed only until too many draws have turned it too far."""
+    moments, count = inference.moments, _DRAWS[1.0]
+    beyond = _passing(count, _deviate(inference))
+    if beyond < 2:
+        return safe_cuts(stability(inference, resampled_angles(inference.findings, model)))
+    reweighting = _Reweighting(moments, model.problem, model.found, _pooled)
+    wanted, passed = ~_unknown(moments)[: reweighting.cuts], np.zeros(reweighting.cuts, int)
+    with workers() as team:
+        for block in row_blocks(count, 2 * _DRAWS_AT_ONCE):
+            if wanted.any():
+                angles = reweighting.turned(1.0, block.stop - block.start, wanted, team)
+                passed += np.sum(angles + reweighting.numerical >= STABLE_ANGLE, axis=0)
+                wanted &= passed < min(beyond, count)
+    return [int(q) for q in np.flatnonzero(wanted) + 1]
 
 
 def _pooled(
@@ -115,8 +146,14 @@ def _pooled(
             products += scores.T @ scores
         return shares[rows].sum(), sums, products
 
+    def several(pools: slice) -> list[tuple[float, Array, Array]]:
+        return [reduce(rows) for rows in members[pools]]
+
+    # Small pools go together, since a thread's task costs more than they do.
+    tasks = row_blocks(len(members), BLOCK_ROWS * len(members) // problem.n + 1)
     with workers() as team:
-        return Pools(*map(np.array, zip(*team.map(reduce, members, "stability"), strict=True)))
+        parts = [own for part in team.map(several, tasks, "stability") for own in part]
+    return Pools(*map(np.array, zip(*parts, strict=True)))
 
 
 def _leaks(moments: Moments, cuts: int, kept: int) -> tuple[Array, int]:
@@ -134,14 +171,14 @@ def _leaks(moments: Moments, cuts: int, kept: int) -> tuple[Array, int]:
     return leaks, int(np.clip(spread, 1, _MOST_REST_DIMENSIONS))
 
 
-def _largest_angles(vectors: Array, outside: Array) -> Array:
-    """For each draw and q, between the first q vectors and the first q axes.
+def _largest_angles(vectors: Array, outside: Array, wanted: Array) -> Array:
+    """For each draw and wanted q, between the first q vectors and the first q axes.
 
     `outside` holds the vectors' further coordinates, along the directions that are not kept.
     """
     leaked = outside.mT @ outside
-    squared_sines = np.empty((len(vectors), vectors.shape[2]))
-    for q in range(1, vectors.shape[2] + 1):
+    squared_sines = np.ones((len(vectors), vectors.shape[2]))
+    for q in np.flatnonzero(wanted) + 1:
         beyond = vectors[:, q:, :q]
         squared_sines[:, q - 1] = np.linalg.eigvalsh(beyond.mT @ beyond + leaked[:, :q, :q])[:, -1]
     return _degrees(np.sqrt(np.maximum(squared_sines, 0)))
@@ -163,22 +200,37 @@ def _degrees(sines: Array) -> Array:
 def stability(inference: Inference, angles: Angles) -> pd.DataFrame:
     """The angle is null where reweighting can say nothing of it."""
     moments, cuts = inference.moments, len(angles.numerical)
-    deviate = inference.approximation.quantile(inference.delta / min(inference.shares, cuts))
     angle = np.full(moments.top, np.nan)
-    angle[:cuts] = np.minimum(_upper_point(angles, deviate) + angles.numerical, 90)
-    # No reweighting leaves the span of the sample, so few rows make a space look steady.
-    unknown = inference.table.flag.str.contains(f"{TOO_FEW}|noise|negative").to_numpy()
-    angle[unknown | (moments.units < _LEAST_UNITS)] = np.nan
+    angle[:cuts] = np.minimum(_upper_point(angles, _deviate(inference)) + angles.numerical, 90)
+    angle[_unknown(moments)] = np.nan
     return pd.DataFrame(
         {"q": np.arange(1, moments.top + 1), "angle": angle, "stable": angle < STABLE_ANGLE}
     )
+
+
+def _unknown(moments: Moments) -> Array:
+    """No reweighting leaves the span of the sample, so few rows make a space look steady."""
+    flags = Approximation(moments).flags()[: moments.top]
+    flagged = [bool(re.search(f"{TOO_FEW}|noise|negative", own)) for own in flags]
+    return np.array(flagged) | (moments.units < _LEAST_UNITS)
+
+
+def _deviate(inference: Inference) -> float:
+    return inference.approximation.quantile(
+        inference.delta / min(inference.shares, limits.STABLE_CUT)
+    )
+
+
+def _passing(draws: int, deviate: float) -> int:
+    """How many of the draws stand for a normal variable's passing ± this deviate."""
+    return math.floor((draws + 1) * math.erfc(deviate / math.sqrt(2)))
 
 
 def _upper_point(angles: Angles, deviate: float) -> Array:
     """The angle that is passed as rarely as a normal variable passes ± this deviate."""
     point = np.zeros(len(angles.numerical))
     for stretch, draws in zip(angles.stretches, angles.draws, strict=True):
-        beyond = math.floor((len(draws) + 1) * math.erfc(deviate / stretch / math.sqrt(2)))
+        beyond = _passing(len(draws), deviate / stretch)
         point = np.maximum(point, draws[-np.clip(beyond, 1, len(draws))])
         if beyond >= 2:
             return point

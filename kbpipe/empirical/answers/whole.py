@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from kbpipe.base.arrays import Array
-from kbpipe.base.limits import DENSE_ROWS
+from kbpipe.base.limits import DENSE_ROWS, EXACT_ROWS
 from kbpipe.base.workers import row_blocks
 from kbpipe.config.methods import DATA_SOLVERS
 from kbpipe.empirical.answers.levels import CountedValues, likeliest
@@ -99,9 +99,11 @@ def exact_spectrum(model: Model) -> WholeSpectrum:
 def whole_spectrum(findings: Findings, model: Model) -> WholeSpectrum:
     """The most that a bounded amount of further work can tell."""
     moments, n = findings.moments, findings.moments.n
-    if is_complete(moments):
+    by_matrix = DATA_SOLVERS[findings.solver.solver].whole_matrix
+    cheaply_finished = by_matrix and len(moments.values) < n <= EXACT_ROWS
+    if is_complete(moments) and not cheaply_finished:
         return as_solved(moments)
-    if n <= ALL_VALUES_ROWS or DATA_SOLVERS[findings.solver.solver].whole_matrix:
+    if n <= ALL_VALUES_ROWS or by_matrix:
         return exact_spectrum(model)
     whole = _deeper(moments, model)
     passes = int(_PASS_WORK / (n * n * (1 + model.problem.rows.shape[1] / _COLUMNS)))

@@ -25,6 +25,7 @@ from kbpipe.empirical.intervals.splitting.design import (
 )
 from kbpipe.empirical.intervals.splitting.directions import Directions, pilot_directions
 from kbpipe.empirical.intervals.splitting.ends import lower_pencil, solve, upper_pencil
+from kbpipe.empirical.intervals.splitting.floors import with_floors
 from kbpipe.empirical.intervals.splitting.forecast import forecast
 from kbpipe.empirical.intervals.splitting.held_out import HeldOut, Sums, bounded
 from kbpipe.empirical.pilot import held_out_batches, pilot_batch
@@ -40,6 +41,8 @@ _UPPER_SHARE = 2 / 3
 #: Each index has a design of its own while rows × top stays below this.
 _SINGLE_WORK = 10**5
 _BAND_RATIO = 1.5
+#: From this many held-out units, the time that floors save is worth a slightly wider interval.
+_FLOORED_UNITS = 10_000
 _SAMPLE_UNITS, _BATCH_ROWS = 600, 2048
 
 
@@ -136,7 +139,11 @@ def plan_split(problem: Problem, pilot: Batch, units: int, team: Workers) -> Spl
     directions, sample = _study_pilot(problem, pilot, top, team)
     reach = _reach(problem, directions)
     designs = [choose_design(sample, edges, LOWER, level / m) for level in (_USUAL, _STRICT)]
-    designs += [choose_design(sample, edges, UPPER, _USUAL / m, reach)] if reach else []
+    if reach:
+        upper = choose_design(sample, edges, UPPER, _USUAL / m, reach)
+        if m >= _FLOORED_UNITS:
+            upper = with_floors(upper, sample, _USUAL / m, pilot.count)
+        designs.append(upper)
     return SplitPlan(directions, sample, reach, designs, units, m)
 
 

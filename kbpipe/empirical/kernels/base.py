@@ -108,6 +108,10 @@ class DataKernel(ABC):
         """Rows f with k(x,y) = f(x)·f(y), each within `roundings` of its length. May be x."""
         raise NotImplementedError
 
+    def along(self, x: Array, directions: Array) -> Array:
+        """The products of the rows' `features` with the columns of `directions`."""
+        return self.features(x) @ directions
+
     def roundings(self, columns: int) -> float:
         """How many units of rounding an entry may lose, relative to the diagonal."""
         return columns + 4

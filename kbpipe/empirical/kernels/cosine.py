@@ -20,11 +20,14 @@ class Cosine(DataKernel):
         x, inverses = _with_inverse_lengths(x)
         return x * inverses
 
-    def entries(self, x: Array, y: Array) -> Array:
+    def along(self, x: Array, directions: Array) -> Array:
         x, inverses = _with_inverse_lengths(x)
-        products = x @ self.features(y).T
+        products = x @ directions
         products *= inverses
         return products
+
+    def entries(self, x: Array, y: Array) -> Array:
+        return self.along(x, self.features(y).T)
 
     def diagonal(self, x: Array) -> Array:
         filled = x[:, 0] != 0

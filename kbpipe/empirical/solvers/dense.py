@@ -9,7 +9,11 @@ from kbpipe.base.errors import InputError
 from kbpipe.base.limits import EXACT_ROWS
 from kbpipe.base.matrices import refuse_past_dense_limit, rounding_error
 from kbpipe.empirical.solvers.decomposition import Decomposition, Problem, Solver, from_vectors
+from kbpipe.empirical.solvers.leading import Eigenpairs, leading_pairs
 from kbpipe.empirical.whole_matrix import WholeMatrix, whole_matrix
+
+#: Up to this many rows, or this many for each pair wanted, LAPACK finds all pairs as quickly.
+_ALL_PAIRS_ROWS, _ROWS_PER_PAIR = 800, 12
 
 
 def dense_decomposition(problem: Problem, may_give_up: bool = False) -> Decomposition:
@@ -19,14 +23,14 @@ def dense_decomposition(problem: Problem, may_give_up: bool = False) -> Decompos
     if whole.indefinite and problem.every_vector:
         raise InputError("target: a ridge fit needs Euclidean distances, and these are not")
     matrix = _weighted(whole, shares)
-    values, vectors = _eigenpairs(matrix, problem, problem.every_vector or whole.indefinite)
+    values, vectors, added = _eigenpairs(matrix, problem, problem.every_vector or whole.indefinite)
     if len(rows) < n:
         # Each repeat of a row adds an eigenvalue that is exactly 0.
         vectors = vectors[owner] * np.sqrt(weights / shares[owner])[:, None]
         vectors = np.pad(vectors, ((0, 0), (0, max(problem.components - len(values), 0))))
         if len(values) == len(rows):  # the zeros go before any noise below 0, which has no scores
             values = np.sort(np.pad(values, (0, n - len(rows))))[::-1]
-    rounding = _rounding(problem, whole, values)
+    rounding = _rounding(problem, whole, values) + added
     error = rounding + whole.defect + given.norm
     # With a negative part, the sums over the spectrum are those of the positive part.
     diagonal = vectors**2 @ np.maximum(values, 0) / weights if whole.indefinite else None
@@ -115,25 +119,33 @@ def _distinct_rows(problem: Problem) -> tuple[Array, Array, Array]:
     return rows, np.arange(n), problem.units.shares
 
 
-def _eigenpairs(matrix: Array, problem: Problem, every: bool) -> tuple[Array, Array]:
-    """Decreasing. Of a large matrix, only those that are needed."""
-    size, count = len(matrix), problem.components
-    if not every and size > max(EXACT_ROWS, count):
+def _eigenpairs(matrix: Array, problem: Problem, every: bool) -> Eigenpairs:
+    """Of a large matrix, only those that are needed. Each attempt spares the lower triangle."""
+    size, count, diagonal = len(matrix), problem.components, np.diag(matrix).copy()
+    # Where all could be had, the upper end keeps the further scores that it would use.
+    ample = count + problem.top * (size <= EXACT_ROWS)
+    if not every and size > max(_ALL_PAIRS_ROWS, _ROWS_PER_PAIR * ample):
+        if found := leading_pairs(matrix, ample, problem.seed):
+            return found
+        np.fill_diagonal(matrix, diagonal)
+    partial = not every and size > max(EXACT_ROWS, count)
+    if partial:
         from scipy.linalg import eigh
 
-        diagonal, wanted = np.diag(matrix).copy(), (size - count, size - 1)
+        for row in range(size):
+            matrix[row, row:] = matrix[row:, row]
+        wanted = (size - count, size - 1)
         with suppress(np.linalg.LinAlgError):
             values, vectors = eigh(
                 matrix.T, subset_by_index=wanted, overwrite_a=True, check_finite=False
             )
             if len(values) == count:
-                return values[::-1], vectors[:, ::-1]
-        # LAPACK can't cut through a cluster of ties. It has left the lower triangle as it was.
-        np.fill_diagonal(matrix, diagonal)
-        values, vectors = np.linalg.eigh(matrix, UPLO="L")
-        return values[::-1][:count], vectors[:, ::-1][:, :count].copy()
-    values, vectors = np.linalg.eigh(matrix)
-    return values[::-1], vectors[:, ::-1]
+                return Eigenpairs(values[::-1], vectors[:, ::-1])
+        np.fill_diagonal(matrix, diagonal)  # LAPACK can't cut through a cluster of ties
+    values, vectors = np.linalg.eigh(matrix, UPLO="L")
+    if partial:
+        return Eigenpairs(values[::-1][:count], vectors[:, ::-1][:, :count].copy())
+    return Eigenpairs(values[::-1], vectors[:, ::-1])
 
 
 def _turn(problem: Problem) -> float:

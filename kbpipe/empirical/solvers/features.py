@@ -17,9 +17,10 @@ from kbpipe.base.workers import row_blocks, workers
 from kbpipe.empirical.kernels.base import DataKernel
 from kbpipe.empirical.offsets import far_from_origin, spread_out
 from kbpipe.empirical.solvers.decomposition import Decomposition, Problem, Projection, Solver
+from kbpipe.empirical.solvers.pivots import BLOCK_ROWS
 from kbpipe.empirical.units import Positions
 
-_BLOCK_ROWS = 1024
+_BLOCK_ROWS = 4096
 #: Each interval reads all the scores. They are kept up to this many, or half the size of the rows.
 _HELD_SCORES = 10**7
 #: Up to this many features, no low rank can save much.
@@ -114,10 +115,15 @@ def _training_scores(
     offsets = mean @ columns
 
     def computed(positions: Positions) -> tuple[Array, Array]:
-        features = mapped(problem.rows[positions])
-        products = features @ columns
-        squares = np.vecdot(features, features) - 2 * products[:, -1] + offsets[-1]
-        return products[:, :-1] - offsets[:-1], squares
+        rows = problem.rows[positions]
+        if mapped.origin is None:
+            products, squares = problem.kernel.along(rows, columns), problem.diagonal[positions]
+        else:
+            features = mapped(rows)
+            products, squares = features @ columns, np.vecdot(features, features)
+        squares = squares - 2 * products[:, -1] + offsets[-1]
+        products -= offsets
+        return products[:, :-1], squares
 
     if problem.n * directions.shape[1] > max(_HELD_SCORES, problem.rows.size / 2):
         return computed
@@ -127,7 +133,7 @@ def _training_scores(
         scores[block], diagonal[block] = computed(block)
 
     with workers() as team:
-        list(team.map(keep, row_blocks(problem.n, _BLOCK_ROWS), "scores"))
+        list(team.map(keep, row_blocks(problem.n, BLOCK_ROWS), "scores"))
     scores.flags.writeable = diagonal.flags.writeable = False
     return lambda positions: (scores[positions], diagonal[positions])
 

@@ -40,6 +40,8 @@ class Design:
     inverses: Array
     #: The end to expect at each index.
     expected: Array
+    #: For an upper end: the least weight that a unit gets in each band. See floors.py.
+    floors: Array | None = None
 
 
 def row_weights(q: Array, side: int) -> Array:

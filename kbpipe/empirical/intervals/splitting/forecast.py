@@ -7,6 +7,12 @@ from kbpipe.empirical.intervals.splitting.design import LOWER, PilotSample, choo
 from kbpipe.empirical.pilot import pilot_size
 
 
+def leanings(squares: Array, values: Array, pilot: int) -> Array:
+    """A pilot's directions lean towards their neighbours. Each pair costs an end this much."""
+    noise, gaps = squares.T @ squares / (len(squares) * pilot), values[:, None] - values
+    return np.asarray(noise / np.maximum(np.sqrt(gaps**2 + noise), 1e-300))
+
+
 def forecast(
     sample: PilotSample,
     values: Array,
@@ -21,9 +27,7 @@ def forecast(
     price, values = level / max(units - pilot, 1), np.maximum(values[:known], 0)
     squares = sample.squares * values / np.maximum(sample.squares.mean(axis=0), 1e-300)
     typical = PilotSample(squares, sample.rest, sample.centred)
-    # A pilot's directions lean towards their neighbours, which costs each end this much.
-    noise, gaps = squares.T @ squares / (len(squares) * pilot), values[:, None] - values
-    leaning = noise / np.maximum(np.sqrt(gaps**2 + noise), 1e-300)
+    leaning = leanings(squares, values, pilot)
     outside = sample.rest @ squares / (len(squares) * pilot * np.maximum(values, 1e-300))
     later, earlier = np.triu(leaning, 1).sum(axis=1), np.tril(leaning, -1).sum(axis=1)
     losses = np.append(later + outside if side == LOWER else earlier, 0)[np.minimum(i - 1, known)]

@@ -1,13 +1,15 @@
 """The weighted second moments of the rows outside the pilot, in one pass."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from kbpipe.base.arrays import Array
 from kbpipe.empirical.intervals.splitting.design import LOWER, Design, row_weights
 from kbpipe.empirical.intervals.splitting.directions import Directions
+from kbpipe.empirical.kernels.base import DataKernel
 from kbpipe.empirical.solvers.decomposition import Problem
 from kbpipe.empirical.solvers.envelope import Envelope
 from kbpipe.empirical.units import Batch, Positions
@@ -49,28 +51,61 @@ class HeldOut:
         last = np.full(len(moves), self.unit), moves / self.unit
         return np.column_stack([scores, solved[:, : self.rank], *last])
 
+    @cached_property
+    def _folded(self) -> Directions:
+        return _without_middle(self.directions, self.problem.kernel)
+
+    def pilot_scores(self, rows: Positions) -> tuple[Array, Array]:
+        """As `Directions.scores`. Where that is one product, copying the rows would cost more."""
+        problem = self.problem
+        if problem.kernel.features_are_rows and not isinstance(rows, slice):
+            first, last = rows.min(), rows.max()
+            if last - first < 1.3 * len(rows):
+                scores, shifts = self._folded.scores(problem, slice(first, last + 1))
+                return scores[rows - first], shifts[rows - first]
+        return self._folded.scores(problem, rows)
+
     def sums(self, batch: Batch, designs: Sequence[Design]) -> Sums:
-        scores, shifts = self.directions.scores(self.problem, batch.rows)
+        scores, shifts = self.pilot_scores(batch.rows)
         squares = batch.means(scores * scores)
-        lengths = batch.means(self.problem.diagonal[batch.rows] - 2 * shifts)
+        # A column to a row, so that the weights run along memory.
+        across = np.ones((scores.shape[1] + 1, len(scores)))
+        across[1:] = scores.T
         found = Sums([], np.zeros(0), np.zeros(0))
         for design in designs:
+            q = squares @ design.inverses[:, :-1].T
             if design.side == LOWER:
-                final = np.full(len(squares), float(self.problem.center))
-                columns = np.column_stack([np.ones(len(scores)), scores])
+                weights = row_weights(q + self.problem.center * design.inverses[:, -1], LOWER)
                 widths = np.count_nonzero(design.inverses, axis=1)
-            else:
-                final = np.maximum(lengths - squares.sum(axis=1), 0)
-                columns = self.columns(batch, scores, shifts)
-                widths = np.full(len(design.windows), columns.shape[1])
-            q = squares @ design.inverses[:, :-1].T + np.outer(final, design.inverses[:, -1])
-            weights = row_weights(q, design.side)
-            found.weighted.append(_weighted_sums(columns, batch.shared_out(weights), widths))
-            if design.side != LOWER:
-                ones = batch.shared_out(np.ones((len(q), 1)))
-                found.plain = _weighted_sums(columns, ones, widths[:1])[0]
-                found.heaviest = weights.max(axis=0)
+                found.weighted.append(_weighted_sums(across, batch.shared_out(weights), widths))
+                continue
+            lengths = batch.means(self.problem.diagonal[batch.rows] - 2 * shifts)
+            rest = np.maximum(lengths - squares.sum(axis=1), 0)
+            weights = row_weights(q + np.outer(rest, design.inverses[:, -1]), design.side)
+            floors = np.ones(q.shape[1]) if design.floors is None else design.floors
+            columns = self.columns(batch, scores, shifts)
+            found.plain = _sum_over_weighted(columns, batch.shared_out(np.ones(len(q))))
+            above = batch.shared_out(np.maximum(weights - floors, 0))
+            added = [_sum_over_weighted(columns, own) for own in above.T]
+            found.weighted.append(floors[:, None, None] * found.plain + added)
+            found.heaviest = np.maximum(weights.max(axis=0), floors)
         return found
+
+
+def _without_middle(directions: Directions, kernel: DataKernel) -> Directions:
+    """The same scores from rows as they are, if the pilot's mean is no longer than an anchor."""
+    middle, anchors = directions.middle, directions.anchors
+    if middle is None or not middle @ middle < kernel.diagonal(anchors).max(initial=0.0) / 4:
+        return directions
+    last = np.eye(len(directions.offsets))[-1]
+    moves = kernel.entries(middle[None], anchors)[0] @ directions.coefficients
+    return replace(
+        directions,
+        anchors=np.vstack([anchors, middle]),
+        coefficients=np.vstack([directions.coefficients, last]),
+        offsets=directions.offsets + moves + last * (middle @ middle / 2),
+        middle=None,
+    )
 
 
 def bounded(
@@ -109,11 +144,18 @@ def _remainder(plain: Array, envelope: Envelope, known: int) -> tuple[Array, flo
     return signs @ root @ (vectors[:, kept] / np.sqrt(values[kept])), dropped
 
 
-def _weighted_sums(columns: Array, weights: Array, widths: Array) -> Array:
-    """For each column of weights, Σ w·zzᵀ over the first so many columns."""
-    sums = np.zeros((len(widths), columns.shape[1], columns.shape[1]))
-    across = np.ascontiguousarray(columns.T)
+def _weighted_sums(across: Array, weights: Array, widths: Array) -> Array:
+    """For each column of weights, Σ w·zzᵀ over the first so many entries of the columns z."""
+    sums, room = np.zeros((len(widths), len(across), len(across))), np.empty_like(across)
     for own, roots, width in zip(sums, np.sqrt(weights.T, order="C"), widths, strict=True):
-        scaled = across[:width] * roots
+        scaled = np.multiply(across[:width], roots, out=room[:width])
         own[:width, :width] = scaled @ scaled.T
     return sums
+
+
+def _sum_over_weighted(rows: Array, weights: Array) -> Array:
+    """Σ w·zzᵀ, from only the rows z whose weight is not 0."""
+    chosen = np.flatnonzero(weights)
+    scaled = rows[chosen]
+    scaled *= np.sqrt(weights[chosen])[:, None]
+    return scaled.T @ scaled

@@ -26,7 +26,9 @@ def principal_rows(
     mean = shares @ features * (problem.center and not kernel.centres_by_shift)
     weighted = (features - mean) * np.sqrt(shares)[:, None]
     values, vectors = np.linalg.eigh(weighted.T @ weighted)
-    count = min(count, int(np.sum(values > max(EPS * problem.roundings * squares @ shares, 1e-200))))
+    count = min(
+        count, int(np.sum(values > max(EPS * problem.roundings * squares @ shares, 1e-200)))
+    )
     wanted = np.vstack([vectors.T[::-1][:count], mean])
     # The allowance for rounding is read from the anchors, so they are as long as the longest row.
     anchors = wanted * np.sqrt(squares.max())
