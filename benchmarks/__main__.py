@@ -10,6 +10,7 @@ from kbpipe.render.tables import markdown
 GROUPS = (
     "known",
     "data",
+    "shapes",
     "coverage",
     "sums",
     "stability",

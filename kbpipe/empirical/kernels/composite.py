@@ -92,7 +92,7 @@ class Combination(Composite):
 
     def feature_count(self, columns: int) -> int | None:
         counts = [part.feature_count(columns) for part in self.parts]
-        return None if None in counts else self.operation.reduce(counts, dtype=object)
+        return None if None in counts else self.operation.reduce(np.array(counts, object))
 
     def roundings(self, columns: int) -> float:
         return sum(part.roundings(columns) + 1 for part in self.parts)

@@ -21,6 +21,8 @@ from kbpipe.empirical.solvers.pivots import BLOCK_ROWS
 from kbpipe.empirical.units import Positions
 
 _BLOCK_ROWS = 4096
+#: Up to this many features are summed in runs of this many rows, which lowers the error bound.
+_SHORT = 64
 #: Each interval reads all the scores. They are kept up to this many, or half the size of the rows.
 _HELD_SCORES = 10**7
 #: Up to this many features, no low rank can save much.
@@ -69,7 +71,12 @@ def block_sums(problem: Problem, mapped: FeatureMap, block: slice) -> FeatureSum
     if weights is not None:
         roots = np.sqrt(problem.n * weights[block])
         features = features * roots[:, None]
-    return FeatureSums(features.T @ features, roots @ features, len(features))
+    if features.shape[1] > _SHORT:
+        return FeatureSums(features.T @ features, roots @ features, len(features))
+    padded = np.pad(np.column_stack([features, roots]), ((0, -len(roots) % _SHORT), (0, 0)))
+    runs = padded.reshape(-1, _SHORT, padded.shape[1])
+    total = (runs.mT @ runs).sum(axis=0)
+    return FeatureSums(total[:-1, :-1], total[-1, :-1], min(_SHORT, len(roots)) + len(runs))
 
 
 def features_decomposition(problem: Problem, may_give_up: bool = False) -> Decomposition:
