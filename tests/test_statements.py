@@ -54,7 +54,8 @@ def test_centred_totals_enclose_the_dense_ones_at_a_low_rank(rank):
 def test_the_certificates_risk_is_the_same_however_many_tests_ran():
     assert 0.999 * FAILURE < sum(map(scheduled_risk, range(1, 10_000))) <= FAILURE
     runs = [
-        estimate_spectrum(CLOUD, "linear", top=2),  # its rank is exact, so nothing is tested
+        # Its rank is exact, so nothing is tested.
+        estimate_spectrum(CLOUD, "linear", top=2, solver="cholesky"),
         estimate_spectrum(CLOUD),
         estimate_spectrum(CLOUD, max_rank=25),
     ]

@@ -103,7 +103,8 @@ def features_decomposition(problem: Problem, may_give_up: bool = False) -> Decom
         _training_scores(problem, mapped, directions, mean),
         Projection(mapped, np.empty((count, 0)), leading, mean @ leading),
         details={"features": count},
-        limited_by="rounding",
+        # In the dense solver's place, it leaves such eigenvalues to the flag `noise` as that does.
+        limited_by="rounding" if n > limits.EXACT_ROWS else None,
     )
 
 

@@ -155,7 +155,9 @@ def _weighted_sums(across: Array, weights: Array, widths: Array) -> Array:
 
 def _sum_over_weighted(rows: Array, weights: Array) -> Array:
     """Σ w·zzᵀ, from only the rows z whose weight is not 0."""
+    if (weights == 1).all():
+        return rows.T @ rows
     chosen = np.flatnonzero(weights)
-    scaled = rows[chosen]
+    scaled = rows.take(chosen, axis=0)
     scaled *= np.sqrt(weights[chosen])[:, None]
     return scaled.T @ scaled
