@@ -1,12 +1,10 @@
-"""The leading eigenpairs of a matrix in memory, by Lanczos's method, with a proof. See
-docs/solvers.md."""
+"""The leading eigenpairs of a matrix in memory, with a proof. See docs/solvers.md."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from kbpipe.base.arrays import EPS, Array
-from kbpipe.base.workers import workers
 
 #: Steps between two looks at the residuals.
 _STRIDE = 16
@@ -28,8 +26,7 @@ def leading_pairs(matrix: Array, count: int, seed: int) -> Eigenpairs | None:
 
     # LAPACK's lower triangle of this view is the matrix's upper one.
     view = np.asfortranarray(matrix.T)
-    with workers():  # NumPy's and SciPy's threads would wait for each other at every step
-        found = _lanczos(view, count + 1, np.random.default_rng(seed))
+    found = _lanczos(view, count + 1, np.random.default_rng(seed))
     if found is None:
         return None
     values, vectors, following = found.values[:-1], found.vectors[:, :-1], found.values[-1]
@@ -84,4 +81,8 @@ def _lanczos(view: Array, count: int, generator: np.random.Generator) -> Eigenpa
 
 
 def _outside(vector: Array, basis: Array) -> Array:
-    return np.asarray(vector - (basis @ vector) @ basis)
+    """By SciPy's BLAS too: its threads and NumPy's would wait for each other at every step."""
+    from scipy.linalg.blas import dgemv
+
+    along = dgemv(1.0, basis.T, vector, trans=True)
+    return np.asarray(dgemv(-1.0, basis.T, along, beta=1.0, y=vector))
