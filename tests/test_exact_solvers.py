@@ -1,4 +1,4 @@
-"""The solver `features` and the dense solver's leading pairs, and the shortcuts that follow them."""
+"""The solver `features` and the dense solver's leading pairs, and the shortcuts after them."""
 
 import pickle
 from dataclasses import replace
