@@ -36,7 +36,7 @@ def width(table):
 
 def test_the_keywords_are_those_of_one_spectrum():
     own, plain = (inspect.signature(f).parameters for f in (contrast, estimate_spectrum))
-    assert set(plain) - set(own) == {"data", "target", "tune_on"}
+    assert set(plain) - set(own) == {"data", "rows", "target", "tune_on"}
     assert all(own[key].default == plain[key].default for key in set(own) & set(plain))
     with pytest.raises(InputError, match="unknown keyword 'by'"):
         estimate_spectrum(frame(9), by="x")

@@ -20,8 +20,8 @@ from kbpipe.config.fields import (
     unknown,
     validated,
 )
-from kbpipe.config.sweeps import Sweepable
 from kbpipe.config.kernels import KernelSpec, dimension, entry_of, known_kernel
+from kbpipe.config.sweeps import Sweepable
 
 SCHEMES = ("iid", "grid", "gauss", "sobol")
 _CHOICES_OF_R = ("best", "index", "by_n")
