@@ -12,7 +12,7 @@ import numpy as np
 
 from kbpipe.base.arrays import Array
 from kbpipe.base.limits import SPLIT_INDEX
-from kbpipe.base.workers import Workers, workers
+from kbpipe.base.workers import Workers, row_blocks, workers
 from kbpipe.empirical.findings import Findings
 from kbpipe.empirical.intervals.method import Interval, IntervalMethod
 from kbpipe.empirical.intervals.splitting.design import (
@@ -41,6 +41,7 @@ _UPPER_SHARE = 2 / 3
 #: Each index has a design of its own while rows × top stays below this.
 _SINGLE_WORK = 10**5
 _BAND_RATIO = 1.5
+_SOLVED_TOGETHER = 13
 #: From this many held-out units, the time that floors save is worth a slightly wider interval.
 _FLOORED_UNITS = 10_000
 _SAMPLE_UNITS, _BATCH_ROWS = 600, 2048
@@ -178,28 +179,34 @@ def split_evidence(plan: SplitPlan, sums: Sums, above: Envelope, defect: float) 
     )
 
 
-def _lower(evidence: SplitEvidence, level: float, i: int) -> float:
+def _lower(evidence: SplitEvidence, level: float, indices: list[int]) -> list[float]:
+    """The indices rise. Past the directions that are known, the end is 0."""
     own = evidence.usual if level < _STRICT_FROM else evidence.strict
-    band, known = np.searchsorted(own.design.edges, i) - 1, len(evidence.strain)
-    if i > known:
-        return 0.0
-    k = min(own.design.windows[band], known - i + 1)
-    inverses, stretch = own.design.inverses[band], evidence.stretch[i + k - 2]
-    pencil = lower_pencil(own.matrices[band], inverses, i + k - 1, k, evidence.sample.centred)
-    root = math.sqrt(solve(pencil, level / evidence.m)) - math.sqrt(evidence.noise * stretch)
-    strain = evidence.strain[i + k - 2]
-    root -= math.sqrt(evidence.defect * strain)
-    return float(max(root, 0.0) ** 2 / (1 + stretch + strain))
+    known, pencils, lasts = len(evidence.strain), [], []
+    for i in (i for i in indices if i <= known):
+        band = np.searchsorted(own.design.edges, i) - 1
+        k = min(own.design.windows[band], known - i + 1)
+        parts = own.matrices[band], own.design.inverses[band]
+        pencils.append(lower_pencil(*parts, i + k - 1, k, evidence.sample.centred))
+        lasts.append(i + k - 2)
+    stretch, strain = evidence.stretch[lasts], evidence.strain[lasts]
+    roots = np.sqrt(solve(pencils, level / evidence.m)) - np.sqrt(evidence.noise * stretch)
+    roots -= np.sqrt(evidence.defect * strain)
+    return [
+        *np.maximum(roots, 0) ** 2 / (1 + stretch + strain),
+        *[0.0] * (len(indices) - len(lasts)),
+    ]
 
 
-def _upper(evidence: SplitEvidence, level: float, i: int) -> float:
-    own, price = evidence.upper, level / evidence.m
+def _upper(evidence: SplitEvidence, level: float, indices: list[int]) -> list[float]:
+    own, price, pencils = evidence.upper, level / evidence.m, []
     assert own is not None and own.tails is not None and own.couplings is not None
-    band = np.searchsorted(own.design.edges, i) - 1
-    skipped = min(max(i - own.design.windows[band], 0), len(evidence.stretch))
-    parts = own.matrices[band], own.couplings[band], own.tails[band]
-    pencil = upper_pencil(*parts, own.design.inverses[band], skipped, i - skipped, price)
-    return solve(pencil, price) + evidence.allowance
+    for i in indices:
+        band = np.searchsorted(own.design.edges, i) - 1
+        skipped = min(max(i - own.design.windows[band], 0), len(evidence.stretch))
+        parts = own.matrices[band], own.couplings[band], own.tails[band]
+        pencils.append(upper_pencil(*parts, own.design.inverses[band], skipped, i - skipped, price))
+    return [end + evidence.allowance for end in solve(pencils, price)]
 
 
 def _ends(findings: Findings, delta: float, i: Array, rows: float | None) -> Interval:
@@ -214,11 +221,15 @@ def _ends(findings: Findings, delta: float, i: Array, rows: float | None) -> Int
         upper = expect(UPPER, above, evidence.reach) if evidence.reach else lower * np.nan
     else:
 
-        def both(own: int) -> tuple[float, float]:
-            return _lower(evidence, below, own), _upper(evidence, above, own) if bound else np.nan
+        def both(some: slice) -> Array:
+            own = indices[some].tolist()
+            upper = _upper(evidence, above, own) if bound else [np.nan] * len(own)
+            return np.array([_lower(evidence, below, own), upper])
 
+        indices, places = np.unique(i, return_inverse=True)
         with workers() as team:
-            lower, upper = np.array([*team.map(both, i.tolist())]).reshape(-1, 2).T
+            found = team.map(both, row_blocks(len(indices), _SOLVED_TOGETHER))
+            lower, upper = np.hstack([np.empty((2, 0)), *found])[:, places]
     return Interval(lower, np.minimum(upper, (bound or np.nan) / i))
 
 

@@ -6,6 +6,7 @@ once, so the search below only decides how sharp the end is.
 """
 
 import math
+from collections.abc import Generator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -31,12 +32,14 @@ class Pencil:
     #: An eigenvalue spare[0] − t·spare[1] that occurs any number of times.
     spare: tuple[float, float] | None = None
 
-    def total(self, t: float) -> float:
-        """Rounded towards the safe side."""
-        found = np.linalg.eigvalsh(self.matrix - np.diag(t * self.inverses))
+    def at(self, t: float) -> Array:
+        return self.matrix - np.diag(t * self.inverses)
+
+    def total(self, t: float, found: Array, norm: float) -> float:
+        """From the eigenvalues at t, and the norm that their error follows. Rounded to be safe."""
         spare = [self.spare[0] - t * self.spare[1]] * self.k if self.spare else []
         extreme = np.sort(self.side * np.append(found, spare))[: self.k]
-        rounding = EPS * len(found) * self.k * abs(found).max(initial=0.0)
+        rounding = EPS * len(found) * self.k * norm
         return self.side * float(extreme.sum() - rounding)
 
     def guess(self, price: float) -> "Guess":
@@ -78,8 +81,38 @@ def _growth(margin: float, side: int) -> float:
     return s * (1 - 1e-6)
 
 
-def solve(pencil: Pencil, price: float) -> float:
-    """The end, by secant steps towards the guessed margin. 0 or infinity where none is found."""
+def _spectra(matrices: list[Array]) -> list[tuple[Array, float]]:
+    """Each one's eigenvalues, and the norm of what was solved.
+
+    They go in one call, since NumPy lets other threads run only during a large one. Smaller
+    matrices are filled up with eigenvalues below their own.
+    """
+    size = max(map(len, matrices))
+    stack = np.zeros((len(matrices), size, size))
+    for room, own in zip(stack, matrices, strict=True):
+        np.fill_diagonal(room, -2 * abs(own).sum(axis=1).max(initial=0.0))
+        room[: len(own), : len(own)] = own
+    found = zip(np.linalg.eigvalsh(stack), matrices, strict=True)
+    return [(values[size - len(own) :], abs(values).max(initial=0.0)) for values, own in found]
+
+
+def solve(pencils: list[Pencil], price: float) -> list[float]:
+    """The end for each pencil. 0 or infinity where none is found."""
+    searches, ends = [_search(pencil, price) for pencil in pencils], [math.nan] * len(pencils)
+    trials = {place: next(search) for place, search in enumerate(searches)}
+    while trials:
+        spectra = _spectra([pencils[place].at(t) for place, t in trials.items()])
+        for (place, t), found in zip(list(trials.items()), spectra, strict=True):
+            try:
+                trials[place] = searches[place].send(pencils[place].total(t, *found))
+            except StopIteration as done:
+                ends[place] = done.value
+                del trials[place]
+    return ends
+
+
+def _search(pencil: Pencil, price: float) -> Generator[float, float, float]:
+    """Secant steps towards the guessed margin. It yields each t, and is sent T(t)."""
     side, best = pencil.side, 0.0 if pencil.side == LOWER else math.inf
     t, wanted, slope, _ = pencil.guess(price)
     tolerance = wanted / 3 + _CLOSE * price
@@ -88,7 +121,7 @@ def solve(pencil: Pencil, price: float) -> float:
     known: dict[bool, tuple[float, float]] = {}
     last: tuple[float, float] | None = None
     for _ in range(_MOST_STEPS):
-        margin = side * pencil.total(t) - price
+        margin = side * (yield t) - price
         if margin > 1e-18:
             best = side * max(side * best, side * t * math.exp(_growth(min(margin, 30), side)))
             if abs(margin - wanted) <= tolerance:
