@@ -17,7 +17,8 @@ from kbpipe.empirical.solvers.pivots import BLOCK_ROWS, Pivots, Pool, draw
 
 #: Up to this many rows, all features stay in memory. More rows are streamed.
 POOL_ROWS = 20_480
-_PROPOSALS = 96
+#: Larger blocks of pivots run faster, but overshoot a low rank.
+_FEW_PROPOSALS, _MANY_PROPOSALS = 96, 160
 #: Each interval reads all the scores, so up to this many are kept.
 _HELD_SCORES = 10**7
 #: Pivots fit the pool that they came from better than the other rows, and a failed pass is dear.
@@ -92,7 +93,7 @@ class Search:
     @property
     def sample_size(self) -> int:
         """So that the test costs a small part of a pass."""
-        return int(np.clip(0.6 * (self.problem.n * self.pivots.rank**2) ** (1 / 3), 400, 2500))
+        return int(np.clip(0.5 * (self.problem.n * self.pivots.rank**2) ** (1 / 3), 400, 2500))
 
     def _centred(self, gram: Array, mean: Array) -> Array:
         return gram - np.outer(mean, mean) if self.problem.center else gram
@@ -130,7 +131,8 @@ class Search:
 
     def grow(self) -> bool:
         room = self.max_rank - self.pivots.rank
-        return self.pool.add_pivots(min(_PROPOSALS, room), self.generator) > 0
+        proposals = int(np.clip(self.pivots.rank, _FEW_PROPOSALS, _MANY_PROPOSALS))
+        return self.pool.add_pivots(min(proposals, room), self.generator) > 0
 
     def _pass(self) -> tuple[Array, Array, Array]:
         """The means of ffᵀ and of f, and the residual diagonal, over all the rows."""
