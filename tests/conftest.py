@@ -2,6 +2,8 @@ import os
 
 # Tests run in parallel processes, whose BLAS threads would only compete.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+# Without bytecode, every job of a workflow would compile the package again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 import pytest
 from hypothesis import settings
