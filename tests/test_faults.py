@@ -12,6 +12,7 @@ from project import Project, dataset, experiment, wait_until
 from kbpipe.io.comparison import differences
 
 CONFIG = {"experiments": [experiment(measured_r=[])], "datasets": [dataset()]}
+pytestmark = pytest.mark.long
 STAGES = ["samples", "eigenvalues", "gather", "optimal", "decompose", "report"]
 # A checkout's jobs have its folder on their path, so they run this as sitecustomize.py. The first
 # job of each stage then stops with its output written but not yet in place.

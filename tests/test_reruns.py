@@ -62,12 +62,14 @@ def test_delta_reruns_the_bounds_onward(project):
     assert set(project.table("a", "optimal").delta) == {1e-8}
 
 
+@pytest.mark.long
 def test_a_decay_rate_reruns_its_experiment_from_the_eigenvalues(project):
     jobs = project.configure(experiments=[A | {"kernel": SINE | {"rate": 2}}, B]).jobs_of_run()
     assert rules(jobs) == {"eigenvalues", "measure", "gather", "bounds"} | AFTER_BOUNDS
     assert {job.split("/")[1] for job in jobs - {"report"}} == {"a"}
 
 
+@pytest.mark.long
 def test_an_added_size_and_experiment_run_only_the_new_work(project):
     added = experiment("c", kernel={"name": "abstract", "values": [0.5], "diagonal_bound": 1})
     jobs = project.configure(experiments=[A | {"sizes": [20, 30]}, B, added]).jobs_of_run()
@@ -77,6 +79,7 @@ def test_an_added_size_and_experiment_run_only_the_new_work(project):
     assert "optimal/c" in jobs
 
 
+@pytest.mark.long
 def test_more_replicates_add_batches_and_keep_values(project):
     before = project.table("a", "eigenvalues")
     jobs = project.configure(experiments=[A | {"replicates": 6}, B]).jobs_of_run()
@@ -97,6 +100,7 @@ def test_edited_code_reruns_its_stage_and_what_follows(project, source, expected
     assert rules(project.jobs_of_run()) == expected
 
 
+@pytest.mark.long
 def test_results_do_not_depend_on_cores_or_batches(finished, tmp_path):
     other = Project.fresh(tmp_path / "project")
     other.configure(experiments=[A | {"batch_size": 3}, B]).run(cores=1)

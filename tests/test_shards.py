@@ -271,6 +271,7 @@ def test_the_size_decides_unless_the_config_does(tmp_path, monkeypatch):
         shards(shard_size=10, path=str(tmp_path / "rows.csv.gz"))
 
 
+@pytest.mark.long
 def test_the_workflow_adds_a_round_and_redoes_only_a_lost_shard(tmp_path):
     project = Project.fresh(tmp_path / "project")
     # A small sample for the first pivots, which then miss the far rows.

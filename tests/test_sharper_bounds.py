@@ -165,6 +165,7 @@ def test_samples_needed_is_the_least_that_is_enough():
     assert samples_needed(kernel, [1, 4], simultaneous=True).n.min() > alone.n.max()
 
 
+@pytest.mark.long
 def test_own_kernel_own_bound_and_designed_points_in_the_workflow(project):
     kernel, bound = "config/examples/cosine_kernel.py", "config/examples/normal_guess.py"
     own = experiment("own", kernel=kernel, bounds=["relative", bound], replicates=40)

@@ -130,6 +130,7 @@ def walk(tmp_path):
     return walk
 
 
+@pytest.mark.long
 def test_a_random_walk_always_ends_at_the_clean_results(walk):
     """Each kind of step once, in a seeded order. KBPIPE_WALK_STEPS adds more."""
     kinds = [
@@ -188,6 +189,7 @@ print(Own().sample(2, seed=0), Named().sample(2, seed=0), Own().sample(2, seed=1
     assert first == second and len(set(first.splitlines())) == 3
 
 
+@pytest.mark.long
 def test_each_file_of_a_folder_is_watched(tmp_path):
     project = Project.fresh(tmp_path).configure(datasets=[dataset(path="parts", kernel="linear")])
     (tmp_path / "parts").mkdir()

@@ -97,6 +97,7 @@ def test_compare_allows_the_numerical_error_and_no_more(finished, tmp_path, caps
     assert main(["compare", str(finished.results), str(tmp_path)]) == 2
 
 
+@pytest.mark.long
 def test_shards_change_nothing_beyond_the_numerical_error(project):
     kernels = {
         "sine": SINE | {"terms": 40},
@@ -116,6 +117,7 @@ def test_shards_change_nothing_beyond_the_numerical_error(project):
         assert (table.numerical_error < 1e-10 * table.eigenvalue).all()
 
 
+@pytest.mark.long
 def test_weighted_points_from_a_file(project):
     nodes, weights = np.polynomial.legendre.leggauss(12)
     pd.DataFrame({"x": nodes, "Weight": weights / 2}).to_csv(project.folder / "p.csv", index=False)
