@@ -1,12 +1,15 @@
 import pickle
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from sklearn.datasets import load_digits
 from sklearn.metrics.pairwise import rbf_kernel
 
 from kbpipe import InputError, estimate_spectrum
-from kbpipe.empirical.answers import sums, totals, whole
+from kbpipe.empirical.answers import quantities, sums, totals, whole
 from kbpipe.empirical.answers.decay import describe_decay
 from kbpipe.io.records import read_record, write_record
 
@@ -59,7 +62,7 @@ def test_an_estimate_holds_its_stated_error(monkeypatch, tmp_path, solver, keys)
     found, values = fitted(solver=solver, max_rank=100, **keys), eigenvalues(**keys)
     table = found.summary()
     assert found._whole.method == "estimated"
-    assert (abs(table.value - formulas(values, 400, 3)) <= table.numerical_error + 1e-12).all()
+    assert (abs(table.value - formulas(values, 400, 3)) <= table.numerical_error).all()
     assert (table.numerical_error < 0.1 * table.value).all()
     write_record(tmp_path / "whole.parquet", found._whole, {})
     stored = read_record(tmp_path / "whole.parquet")[0]
@@ -78,6 +81,18 @@ def test_without_a_budget_the_values_are_enclosed(monkeypatch):
     with pytest.raises(InputError, match="raise leftover"):
         found.rank_leaving(1e-4)
     assert found.rank_leaving(0.5) < 10
+
+
+@given(st.integers(0, 10**6), st.integers(1, 8), st.sampled_from([1e-6, 0.1, 1.0]))
+def test_the_truncated_score_is_enclosed_whatever_the_errors(seed, t, size):
+    generator = np.random.default_rng(seed)
+    exact = np.sort(generator.dirichlet(np.full(12, generator.choice([0.3, 30]))))[::-1]
+    found = np.sort(exact[:6] * (1 - size * generator.random(6)))[::-1]
+    known = SimpleNamespace(values=found, errors=(exact[:6] - found) * 1.01, rounding=1e-15)
+    known.trace, known.trace_excess, known.trace_shortfall = 1.0, 0.0, 0.0
+    lower, upper = np.exp(quantities.truncated_vendi(t).enclosure(known))
+    kept = exact[:t] + exact[t:].sum() / t
+    assert lower - 1e-13 <= np.exp(-kept @ np.log(kept)) <= upper + 1e-13
 
 
 def test_noise_replaces_only_the_default_ridge():

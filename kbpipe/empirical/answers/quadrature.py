@@ -45,7 +45,8 @@ def lanczos_quadrature(model: Model, steps: int) -> Quadrature:
 
     scores = [model.found.training_scores(rows)[0] for rows in row_blocks(problem.n, BLOCK_ROWS)]
     scores_kept = np.vstack(scores)
-    basis = np.linalg.qr(roots * scores_kept[:, scores_kept.any(axis=0)])[0]
+    # Scores from single precision lean towards the mean, which no residual below would show.
+    basis = np.linalg.qr(centred(roots * scores_kept[:, scores_kept.any(axis=0)]))[0]
 
     def deflated(columns: Array) -> Array:
         return centred(columns - basis @ (basis.T @ columns))

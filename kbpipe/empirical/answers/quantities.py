@@ -9,7 +9,13 @@ import numpy as np
 
 from kbpipe.base.arrays import TINY, Array, ratio
 from kbpipe.empirical.answers.expansion import Expansion, log_differences
-from kbpipe.empirical.answers.levels import CountedValues, floors, most_concentrated, most_even
+from kbpipe.empirical.answers.levels import (
+    CountedValues,
+    floors,
+    levels,
+    most_concentrated,
+    most_even,
+)
 from kbpipe.empirical.intervals.moments import Moments
 
 
@@ -135,25 +141,43 @@ def _truncated_entropy(spectrum: CountedValues, t: int) -> float:
     return _entropy(CountedValues(raised[raised > 0], counts[raised > 0]))
 
 
+def _concave_steps(totals: Array) -> Array:
+    """The steps of the least concave curve from 0 that lies above these running totals."""
+    pooled: list[tuple[float, int]] = []
+    for step in np.diff(totals, prepend=0).tolist():
+        count = 1
+        while pooled and pooled[-1][0] * count < step * pooled[-1][1]:
+            before, length = pooled.pop()
+            step, count = step + before, count + length
+        pooled.append((step, count))
+    return np.repeat([step / count for step, count in pooled], [count for _, count in pooled])
+
+
+def _entropies_between(least: Array, most: Array) -> list[float]:
+    """Of t falling shares whose first k pass k/t by between least[k] and most[k].
+
+    Entropy falls as such running totals rise, since it is Schur-concave.
+    """
+    even = np.arange(1, len(least) + 1) / len(least)
+    curves = (np.append(np.clip(even + own, even, 1)[:-1], 1) for own in (most, least))
+    return [_entropy(levels(_concave_steps(curve))) for curve in curves]
+
+
+def _unevenness(first: Array, later: Array) -> Array:
+    """For each k, the first k values less k times the mean of all t.
+
+    The first k are read from `first`, and the others from `later`.
+    """
+    even, sums = np.arange(1, len(first) + 1) / len(first), np.cumsum(later)
+    return np.asarray((1 - even) * np.cumsum(first) - even * (sums[-1] - sums))
+
+
 def _truncated_ends(moments: Moments, t: int) -> list[float]:
-    """To first order: each kept eigenvalue moves the way that raises the entropy, or lowers it."""
-    missing = (0, max(t - len(moments.values), 0))
-    low = np.pad(floors(moments), missing)[:t]
-    high = np.maximum(np.pad(moments.values + moments.errors, missing, "edge")[:t], low)
-
-    def shares(kept: Array, total: float) -> Array:
-        return np.asarray(np.maximum((kept - kept.mean()) / total + 1 / t, TINY))
-
-    logs = np.log(shares(low, moments.trace))
-    large, counts = logs > logs.mean(), np.ones(t)
-    least = max(moments.trace - moments.trace_excess - moments.rounding, low.sum())
+    low = np.pad(floors(moments), (0, max(t - len(moments.values), 0)))[:t]
+    high = np.pad(moments.values + moments.errors, (0, t), "edge")[:t]
+    least = max(moments.trace - moments.trace_excess - moments.rounding, low.sum(), TINY)
     most = moments.trace + moments.trace_shortfall + moments.rounding
-    uneven = shares(np.where(large, high, low), least)
-    even = shares(np.where(large, low, high), most)
-    # The entropy is concave, so it lies below its tangent, which is highest at `even`.
-    tangent = min(float(even @ -logs + np.exp(logs).sum() - even.sum()), math.log(t))
-    entropies = [_entropy(CountedValues(own, counts)) for own in (uneven, even)]
-    return [min(entropies), max(tangent, *entropies)]
+    return _entropies_between(_unevenness(low, high) / most, _unevenness(high, low) / least)
 
 
 def _truncated_sampling(cells: Expansion, t: int) -> Sampling:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from kbpipe.base.arrays import Array
+from kbpipe.base.arrays import EPS, Array
 from kbpipe.base.limits import DENSE_ROWS, EXACT_ROWS
 from kbpipe.base.workers import row_blocks
 from kbpipe.config.methods import DATA_SOLVERS
@@ -61,12 +61,11 @@ class WholeSpectrum:
         value = quantity.value(self.levels(moments))
         lower, upper = quantity.enclosure(self.known(moments))
         if self.quadrature:
-            value, error = (
-                float(np.clip(value, lower, upper)),
-                self.quadrature.measure(quantity.value)[1],
-            )
-            return value, max(lower, value - error), min(upper, value + error)
-        return value, min(lower, value), max(upper, value)
+            value = float(np.clip(value, lower, upper))
+            error = self.quadrature.measure(quantity.value)[1]
+            lower, upper = max(lower, value - error), min(upper, value + error)
+        summing = moments.n * EPS * abs(value)
+        return value, min(lower, value) - summing, max(upper, value) + summing
 
 
 def as_solved(moments: Moments) -> WholeSpectrum:
