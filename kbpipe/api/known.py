@@ -20,7 +20,7 @@ from kbpipe.known.bounds.best import best_limits
 from kbpipe.known.bounds.custom import find_bound
 from kbpipe.known.bounds.limits import direct_limits, truncated_limits
 from kbpipe.known.bounds.tails import summed_tail, tail_sum
-from kbpipe.known.kernels.base import Kernel
+from kbpipe.known.kernels.base import Kernel, known_only
 from kbpipe.known.kernels.load import load_kernel
 from kbpipe.known.solvers.auto import solve
 from kbpipe.known.solvers.sample import Sample
@@ -108,6 +108,7 @@ def matrix_eigenvalues(
     >>> matrix_eigenvalues(kernel, [0.1, 0.6, 0.7, 0.8]).eigenvalue.round(6).tolist()
     [0.75, 0.25]
     """
+    known_only(kernel)
     points = kernel.checked_points(points)
     n = len(points)
     if weights is not None:
@@ -175,6 +176,7 @@ def error_bounds(
     >>> bounds[["lower", "upper"]].round(2).to_dict("records")
     [{'lower': 0.38, 'upper': 0.43}]
     """
+    known_only(kernel)
     given = {"n": n, "delta": delta, "indices": indices, "r": r, "simultaneous": simultaneous}
     request = validated(_BoundArguments, {"bound": str(bound), **given})
     if request.bound == "tail_sum":
@@ -240,6 +242,7 @@ def samples_needed(
     >>> [round(int(n), -2) for n in needed.n]
     [500, 2500]
     """
+    known_only(kernel)
     request = validated(_BoundArguments, {"indices": indices, "relative_error": relative_error})
     if bound == "hoeffding":
         raise InputError("bound: hoeffding is a yardstick, and doesn't bound |l_i − λ_i|")
@@ -293,6 +296,7 @@ def tail_bounds(
     >>> tail_bounds(make_kernel("brownian"), n=1000, q=[1, 10]).error_bound.round(3).tolist()
     [0.095, 0.01]
     """
+    known_only(kernel)
     request = validated(_BoundArguments, {"bound": bound, "n": n, "delta": delta})
     starts = np.atleast_1d(q)
     last = min(request.n - 1, limits.INDEX)

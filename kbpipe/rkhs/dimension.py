@@ -14,7 +14,7 @@ from kbpipe.base.errors import NotApplicable
 from kbpipe.config.fields import Count, Positive, Probability, Strict, as_list, at_most, validated
 from kbpipe.known.bounds.best import best_limits
 from kbpipe.known.bounds.tails import tail_sum
-from kbpipe.known.kernels.base import Kernel
+from kbpipe.known.kernels.base import Kernel, known_only
 
 
 class _DimensionArguments(Strict):
@@ -56,6 +56,7 @@ def effective_dimension_limits(
     >>> effective_dimension_limits(kernel, n=1000, ridge=0.01).round(2).to_dict("records")
     [{'ridge': 0.01, 'lower': 3.92, 'upper': 4.22}]
     """
+    known_only(kernel)
     request = validated(_DimensionArguments, {"n": n, "ridge": ridge, "delta": delta})
     ridges, last = np.array(request.ridge), kernel.default_top(request.n)
     # More indices thin out δ. The choice looks at no sample, so it costs none.

@@ -5,7 +5,7 @@ from scipy.linalg import subspace_angles
 
 from kbpipe.base.arrays import Array
 from kbpipe.base.errors import InputError
-from kbpipe.known.kernels.base import Kernel
+from kbpipe.known.kernels.base import Kernel, known_only
 from kbpipe.known.kernels.measures import Uniform
 
 _NODES = 2**16
@@ -38,6 +38,7 @@ def fourier_coefficients(kernel: Kernel, count: int) -> Array:
     >>> kernel.true_eigenvalues(5).round(4).tolist()
     [0.4658, 0.2079, 0.2079, 0.0499, 0.0499]
     """
+    known_only(kernel)
     if kernel.measure != Uniform(0.0, 2 * np.pi):
         raise InputError("the kernel must live on the circle, uniform on [0, 2π]")
     if not 1 <= count <= _NODES // 8:
@@ -80,6 +81,7 @@ def fourier_angles(kernel: Kernel, points: Array, count: int) -> Array:
     >>> fourier_angles(kernel, 2 * np.pi * steps**1.2, 3).round(2).tolist()
     [0.1, 0.21, 0.18]
     """
+    known_only(kernel)
     points = kernel.checked_points(points)
     if not 1 <= 2 * count - 1 <= len(points):
         raise InputError(f"count: must be from 1 to {(len(points) + 1) // 2}")

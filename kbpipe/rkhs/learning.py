@@ -8,7 +8,7 @@ import pandas as pd
 from kbpipe.base.arrays import Array
 from kbpipe.base.errors import InputError
 from kbpipe.empirical.answers.filter import spectral_coefficients
-from kbpipe.known.kernels.base import Kernel
+from kbpipe.known.kernels.base import Kernel, known_only
 from kbpipe.known.solvers.dense import weighted_matrix
 from kbpipe.rkhs.operator import quadrature_rule
 
@@ -44,6 +44,7 @@ def squared_norm_sums(kernel: Kernel, f: Callable[[Array], Array], terms: int) -
     >>> sums[[0, 9, 99]].round(3).tolist()
     [0.811, 0.98, 0.998]
     """
+    known_only(kernel)
     if not 1 <= terms <= _MOST_TERMS:
         raise InputError(f"terms: must be from 1 to {_MOST_TERMS}")
     values = kernel.true_eigenvalues(terms)
@@ -94,6 +95,7 @@ def learning_curve(
     >>> curve.groupby("n").error.mean().round(3).to_dict()
     {10: 0.014, 100: 0.002}
     """
+    known_only(kernel)
     if replicates < 1 or not len(sizes) or not 0 <= noise < np.inf:
         raise InputError("give at least one size and one replicate, and a noise of 0 or more")
     nodes, weights = quadrature_rule(kernel)

@@ -6,7 +6,7 @@ import numpy as np
 
 from kbpipe.base.arrays import EPS, Array
 from kbpipe.base.errors import InputError
-from kbpipe.known.kernels.base import Kernel
+from kbpipe.known.kernels.base import Kernel, known_only
 from kbpipe.known.solvers.dense import weighted_matrix
 
 
@@ -45,6 +45,7 @@ def apply_operator(
     >>> apply_operator(make_kernel("brownian"), np.ones_like, at=[0.5, 1]).round(4).tolist()
     [0.375, 0.5]
     """
+    known_only(kernel)
     if points is None:
         points, weights = quadrature_rule(kernel)
     else:
@@ -84,6 +85,7 @@ def extend_eigenfunctions(kernel: Kernel, points: Array, count: int, at: Array) 
     >>> extend_eigenfunctions(make_kernel("brownian"), points, 1, at=[0.5, 1]).round(3).tolist()
     [[1.0], [1.414]]
     """
+    known_only(kernel)
     points, at = kernel.checked_points(points), kernel.checked_points(at)
     n = len(points)
     values, vectors = np.linalg.eigh(weighted_matrix(kernel, points, None))

@@ -10,7 +10,7 @@ from scipy.special import expit
 from kbpipe.base.arrays import Array
 from kbpipe.base.errors import InputError
 from kbpipe.empirical.answers.filter import checked_ridge
-from kbpipe.known.kernels.base import Kernel
+from kbpipe.known.kernels.base import Kernel, known_only
 from kbpipe.rkhs.ridge import checked_features
 
 #: Each gives the losses and their derivatives in the prediction.
@@ -52,6 +52,7 @@ def feature_map(kernel: Kernel, points: Array, terms: int) -> Array:
     >>> (features @ features.T).round(2).tolist()
     [[0.3, 0.3], [0.3, 0.8]]
     """
+    known_only(kernel)
     terms = min(terms, kernel.spectrum.terms or terms)
     roots = np.sqrt(kernel.true_eigenvalues(terms))
     return kernel.basis(kernel.checked_points(points), terms) * roots

@@ -239,3 +239,12 @@ class FastSeries(Kernel):
     def structure(self) -> str:
         rest = self.spectrum.log_tail(np.array(min(SERIES_TERMS, self.spectrum.known)))
         return "factor" if rest < np.log(1e-20 * self.spectrum.trace) else "entries"
+
+
+def known_only(kernel: object) -> None:
+    """Refuses a kernel for rows of data, such as a `Spectrum`'s, and a bare name."""
+    if not isinstance(kernel, Kernel):
+        raise InputError(
+            "kernel: this needs a kernel whose true spectrum is known, from make_kernel, not "
+            f"{kernel!r:.80}. For rows of your own, use estimate_spectrum"
+        )
