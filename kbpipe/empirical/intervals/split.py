@@ -12,6 +12,7 @@ import numpy as np
 
 from kbpipe.base.arrays import Array
 from kbpipe.base.limits import SPLIT_INDEX
+from kbpipe.base.matrices import SAVED_ROUNDING
 from kbpipe.base.workers import Workers, row_blocks, workers
 from kbpipe.empirical.findings import Findings
 from kbpipe.empirical.intervals.method import Interval, IntervalMethod
@@ -59,6 +60,8 @@ class SplitPlan:
     #: How many units there are, and how many of them are held out.
     units: int
     m: int
+    #: How many directions are too strong for a defect of the kernel to reach.
+    clear: int
 
     @property
     def feature_size(self) -> float:
@@ -91,9 +94,10 @@ class SplitEvidence:
     stretch: Array
     allowance: float
     #: The error of a user's matrix beyond the known rounding, as it may fall on the held-out
-    #: units, and how far it may stretch each direction that stays clear of it.
+    #: units, and how far it may stretch each direction. Both are read from all the rows.
     defect: float
     strain: Array
+    clear: int
 
 
 def _band_edges(top: int, units: int, pilot: Batch) -> Array:
@@ -145,7 +149,9 @@ def plan_split(problem: Problem, pilot: Batch, units: int, team: Workers) -> Spl
         if m >= _FLOORED_UNITS:
             upper = with_floors(upper, sample, _USUAL / m, pilot.count)
         designs.append(upper)
-    return SplitPlan(directions, sample, reach, designs, units, m)
+    reachable = 0 if problem.kernel.trusted else 10 * SAVED_ROUNDING * directions.values.sum()
+    clear = int(np.sum(directions.values > reachable))
+    return SplitPlan(directions, sample, reach, designs, units, m, clear)
 
 
 def _gather(problem: Problem, found: Decomposition) -> SplitEvidence:
@@ -175,7 +181,7 @@ def split_evidence(plan: SplitPlan, sums: Sums, above: Envelope, defect: float) 
     total = count * defect
     strain = total / (count - m) / directions.values
     return SplitEvidence(
-        m, usual, strict, upper, plan.sample, plan.reach, *rounding, total / m, strain[strain < 1]
+        m, usual, strict, upper, plan.sample, plan.reach, *rounding, total / m, strain, plan.clear
     )
 
 
@@ -185,13 +191,14 @@ def _lower(evidence: SplitEvidence, level: float, indices: list[int]) -> list[fl
     known, pencils, lasts = len(evidence.strain), [], []
     for i in (i for i in indices if i <= known):
         band = np.searchsorted(own.design.edges, i) - 1
-        k = min(own.design.windows[band], known - i + 1)
+        # The proof needs a window that the pilot alone has chosen.
+        k = min(own.design.windows[band], max(evidence.clear - i + 1, 1))
         parts = own.matrices[band], own.design.inverses[band]
         pencils.append(lower_pencil(*parts, i + k - 1, k, evidence.sample.centred))
         lasts.append(i + k - 2)
     stretch, strain = evidence.stretch[lasts], evidence.strain[lasts]
     roots = np.sqrt(solve(pencils, level / evidence.m)) - np.sqrt(evidence.noise * stretch)
-    roots -= np.sqrt(evidence.defect * strain)
+    roots = (roots - np.sqrt(evidence.defect * strain)) * (strain < 1)
     return [
         *np.maximum(roots, 0) ** 2 / (1 + stretch + strain),
         *[0.0] * (len(indices) - len(lasts)),
