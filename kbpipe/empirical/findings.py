@@ -23,6 +23,8 @@ class KernelFacts:
     stated_bound: str | None = None
     #: Whether the width or the columns' scales came from the pilot alone.
     tuned_on_pilot: bool = False
+    #: Whether an earlier fit took its width or scales from some of these rows.
+    fitted_to_these_rows: bool = False
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from kbpipe.empirical.dependence import OPTIMISTIC_IN_SERIES, neighbour_warnings
 from kbpipe.empirical.findings import Findings, SolverFacts
 from kbpipe.empirical.intervals.guaranteed import gather_evidence
 from kbpipe.empirical.intervals.moments import score_moments
-from kbpipe.empirical.kernels.scaled import Scaled, Scaling
+from kbpipe.empirical.kernels.scaled import Scaling
 from kbpipe.empirical.model import Model, Regression
 from kbpipe.empirical.offsets import far_from_origin, spread_out
 from kbpipe.empirical.setting import Setting, fit_kernel, read_rows
@@ -71,13 +71,10 @@ def fit_setting(setting: Setting, options: Request) -> tuple[Findings, Model]:
     projection = replace(
         plain, coefficients=plain.coefficients * signs, offset=plain.offset * signs
     )
-    kernel = setting.kernel
-    if options.standardize:
-        kernel = Scaled(kernel, setting.scaling, tuple(prepared.facts.columns))
     model = Model(
         problem,
         found,
-        kernel,
+        setting.reusable,
         prepared.choice,
         scaling,
         prepared.row_numbers,

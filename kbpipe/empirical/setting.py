@@ -31,6 +31,8 @@ class Setting:
     facts: KernelFacts
     input_rounding: InputRounding
     groups: Units | None
+    #: The kernel as fitted, for rows as they are read.
+    reusable: DataKernel
 
 
 def read_rows(
@@ -106,4 +108,7 @@ def fit_kernel(
     given = input_rounding(bound, rows, options.rounding, units.shares)
     diagonal, limit = checked_diagonal(bound, rows, options.diagonal_bound, given.entry)
     facts = kernel_facts(kernel, bound, limit, tuned)
-    return Setting(replace(prepared, rows=rows), scaling, bound, diagonal, facts, given, groups)
+    facts = replace(facts, fitted_to_these_rows=bound.was_fitted_to(rows, names))
+    reusable = scaling.applied_in(kernel, bound, seen, names)
+    scaled = replace(prepared, rows=rows)
+    return Setting(scaled, scaling, bound, diagonal, facts, given, groups, reusable)

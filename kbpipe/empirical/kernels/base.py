@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from numbers import Real
 from typing import Any, ClassVar
 
@@ -10,6 +10,7 @@ import numpy as np
 
 from kbpipe.base.arrays import Array
 from kbpipe.base.errors import InputError
+from kbpipe.empirical.kernels.fingerprints import Fingerprints
 from kbpipe.empirical.kernels.radial import Radial
 
 
@@ -38,6 +39,8 @@ class DataKernel(ABC):
     """
 
     name: ClassVar[str]
+    #: The rows that its width or its scales were taken from.
+    fitted_to: Fingerprints | None = field(default=None, compare=False, kw_only=True)
 
     @property
     @abstractmethod
@@ -93,12 +96,16 @@ class DataKernel(ABC):
 
     @property
     def parameters(self) -> dict[str, Any]:
-        values = {field.name: getattr(self, field.name) for field in fields(self) if field.compare}
+        values = {own.name: getattr(self, own.name) for own in fields(self) if own.compare}
         return {key: value for key, value in values.items() if value is not None}
 
     def bound_to(self, rows: Array, names: Sequence[str]) -> "DataKernel":
         """This kernel with its defaults, its median width and its columns resolved."""
         return self
+
+    def was_fitted_to(self, rows: Array, names: Sequence[str]) -> bool:
+        """Whether it took a parameter from any of these rows. It must have been bound to them."""
+        return self.fitted_to is not None and self.fitted_to.occur_in(rows, names)
 
     def feature_count(self, columns: int) -> int | None:
         """How many `features` a row has; None where they can't be written out."""
@@ -154,7 +161,8 @@ class DataKernel(ABC):
         Returns
         -------
         DataKernel
-            It takes nothing from the rows that it is later used on.
+            It takes nothing from the rows that it is later used on. Where those include one of
+            `rows`, the guarantee is conditional.
 
         Examples
         --------
@@ -162,13 +170,11 @@ class DataKernel(ABC):
         >>> data_kernel("rbf", gamma="median").fitted([0, 1, 3])
         rbf(gamma=0.25, variance=1.0)
         """
-        from kbpipe.empirical.kernels.scaled import Scaled, Scaling
+        from kbpipe.empirical.kernels.scaled import Scaling
 
         values, names = _numbers(rows)
-        if not standardize:
-            return self.bound_to(values, names)
-        scaling = Scaling.standardising(values, names)
-        return Scaled(self.bound_to(scaling(values), names), scaling, tuple(names))
+        scaling = Scaling.standardising(values, names) if standardize else Scaling()
+        return scaling.applied_in(self, self.bound_to(scaling(values), names), values, names)
 
     def __call__(self, x: Any, y: Any = None) -> Array:
         if self.width_from_data:

@@ -53,6 +53,10 @@ class Composite(DataKernel):
             return None
         return tuple(dict.fromkeys(name for names in each for name in names or ()))
 
+    def was_fitted_to(self, rows: Array, names: Sequence[str]) -> bool:
+        parts = (part.was_fitted_to(rows, names) for part in self.children)
+        return super().was_fitted_to(rows, names) or any(parts)
+
 
 @dataclass(frozen=True, repr=False)
 class Combination(Composite):
@@ -63,7 +67,9 @@ class Combination(Composite):
 
     @classmethod
     def of(cls, *kernels: DataKernel) -> Self:
-        return cls(tuple(p for k in kernels for p in (k.parts if isinstance(k, cls) else [k])))
+        """A part of the same kind is taken apart, unless it has rows to remember."""
+        each = (k.parts if isinstance(k, cls) and not k.fitted_to else [k] for k in kernels)
+        return cls(tuple(part for parts in each for part in parts))
 
     @property
     def children(self) -> tuple[DataKernel, ...]:
@@ -110,6 +116,15 @@ class Transformed(Composite):
     @abstractmethod
     def seen(self, rows: Array) -> Array:
         """The rows as the inner kernel gets them."""
+
+    @property
+    @abstractmethod
+    def seen_names(self) -> tuple[str, ...]:
+        """Those of the columns that it gets."""
+
+    def was_fitted_to(self, rows: Array, names: Sequence[str]) -> bool:
+        inner = self.kernel.was_fitted_to(self.seen(rows), self.seen_names)
+        return inner or super().was_fitted_to(rows, names)
 
     @property
     def name(self) -> str:  # type: ignore[override]

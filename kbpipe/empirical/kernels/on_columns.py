@@ -23,6 +23,10 @@ class OnColumns(Transformed):
         inner = self.kernel.bound_to(rows[:, positions], [names[k] for k in positions])
         return replace(self, kernel=inner, positions=positions)
 
+    @property
+    def seen_names(self) -> tuple[str, ...]:
+        return self.columns
+
     def seen(self, rows: Array) -> Array:
         return rows[:, self.positions]
 

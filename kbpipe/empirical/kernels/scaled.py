@@ -8,7 +8,9 @@ import numpy as np
 
 from kbpipe.base.arrays import EPS, Array
 from kbpipe.base.errors import InputError
+from kbpipe.empirical.kernels.base import DataKernel
 from kbpipe.empirical.kernels.composite import Transformed
+from kbpipe.empirical.kernels.fingerprints import Fingerprints
 from kbpipe.empirical.precision import fits_bits, reads_as
 
 _SINGLE_EPS = 2.0**-23
@@ -55,6 +57,15 @@ class Scaling:
             raise InputError(f"standardize: column {name!r} is constant{how}; choose other columns")
         return cls(tuple(rows.mean(axis=0).tolist()), tuple(scale.tolist()))
 
+    def applied_in(
+        self, asked: DataKernel, bound: DataKernel, rows: Array, names: Sequence[str]
+    ) -> DataKernel:
+        """The kernel for rows as they are read. `rows` gave these scales, and made it `bound`."""
+        if not (self.shift or asked.width_from_data):
+            return bound
+        kernel = Scaled(bound, self, tuple(names)) if self.shift else bound
+        return replace(kernel, fitted_to=Fingerprints.of(rows, names))
+
     def then_shifted(self, middle: Array) -> "Scaling":
         """This scaling, followed by subtracting `middle`."""
         scale = np.array(self.scale or np.ones(len(middle)))
@@ -92,6 +103,10 @@ class Scaled(Transformed):
         positions = map(list(names).index, self.names) if by_name else range(len(names))
         placed = replace(self, positions=tuple(positions))
         return replace(placed, kernel=self.kernel.bound_to(placed.seen(rows), self.names))
+
+    @property
+    def seen_names(self) -> tuple[str, ...]:
+        return self.names
 
     def seen(self, rows: Array) -> Array:
         return self.scaling(rows[:, self.positions] if self.positions else rows)
