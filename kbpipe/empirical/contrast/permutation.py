@@ -55,16 +55,21 @@ def operator_test(
     apart = abs(owners[:, None] - owners) > series
     sizes = np.concatenate([np.asarray(side.batch.sizes) for side in sides])
     in_second = np.repeat([False, True], counts)
-    products = _products(first, rows, sizes, in_second, apart)
+    raw = _products(first, rows, sizes, in_second, apart)
+    products = _centred(raw * apart, np.ones((len(sizes), 1)), np.ones(len(sizes)), apart)
     labellings = np.vstack([in_second, _relabelled(owners, in_second, generator)])
     statistics = _statistics(products, np.where(labellings, 1 / counts[1], -1 / counts[0]))
     hits = np.count_nonzero(statistics[1:] >= statistics[0] - _TIED)
+    signed = np.where(in_second, 1 / counts[1], -1 / counts[0])
+    resampled = _resampled(raw * apart, owners, signed, apart, generator)
+    distance = signed @ products @ signed - _TIED * abs(products).max()
+    hits = max(hits, np.count_nonzero(resampled >= distance))
     total = sum(problem.n for problem in problems)
     used = f", on a random {len(rows):,} of the {total:,} rows" * (len(rows) < total)
     return OperatorTest(
         float((1 + hits) / (1 + DRAWS)),
-        f"The test compares the {'centred ' * first.center}operators by {DRAWS} permutations of "
-        f"whole units{used}.",
+        f"The test compares the {'centred ' * first.center}operators{used}. It relabels the "
+        f"independent units at random {DRAWS} times, and resamples each side as often.",
     )
 
 
@@ -90,7 +95,7 @@ def _thinned(units: Sequence[Array], generator: np.random.Generator) -> list[_Pi
 
 
 def _products(problem: Problem, rows: Array, sizes: Array, in_second: Array, apart: Array) -> Array:
-    """Of the pieces' operators less their common mean; 0 for pieces that are not independent."""
+    """Of the pieces' operators. Only those of independent pieces can be used."""
     entries = problem.kernel.entries(rows, rows)
     entries /= abs(entries).max() or 1
     pieces, batch = np.repeat(np.arange(len(sizes)), sizes), Batch(slice(None), sizes)
@@ -101,8 +106,7 @@ def _products(problem: Problem, rows: Array, sizes: Array, in_second: Array, apa
         counts = np.bincount(in_second)
         factors = members @ (counts / (counts - 1)) ** 0.5
         entries *= np.outer(factors, factors)
-    products = batch.means(batch.means(entries**2).T)
-    return _centred(products * apart, np.ones((len(sizes), 1)), np.ones(len(sizes)), apart)
+    return batch.means(batch.means(entries**2).T)
 
 
 def _centred(matrix: Array, members: Array, weights: Array, apart: Array) -> Array:
@@ -137,3 +141,24 @@ def _statistics(products: Array, weights: Array) -> Array:
     """
     distances = np.vecdot(weights @ products, weights)
     return ratio(distances, np.sqrt(np.vecdot(weights**2 @ products**2, weights**2)))
+
+
+def _resampled(
+    products: Array, owners: Array, signed: Array, apart: Array, generator: np.random.Generator
+) -> Array:
+    """‖C_B − C_A‖² where each side varies as its own units do, scaled to the common operator.
+
+    Relabelling lends a small side the other's tails. This keeps its own.
+    """
+    members = np.column_stack([signed < 0, signed > 0])
+    overlaps = ratio(products.sum(axis=1), apart.sum(axis=1))
+    scales = members @ ratio(overlaps.mean(), overlaps @ members / members.sum(axis=0))
+    within = _centred(products, members, np.ones(len(owners)), apart)
+    distinct, unit = np.unique(owners, return_inverse=True)
+    moves = generator.standard_normal((DRAWS, len(distinct)))[:, unit] * signed * scales
+    # As in a bootstrap-t, each draw is divided by a spread that is as uncertain as the side's own.
+    spreads = members * np.sum(within**2, axis=1)[:, None]
+    weights = generator.standard_exponential((DRAWS, len(distinct)))[:, unit]
+    drawn = weights @ spreads / (weights @ members)
+    moves *= np.sqrt(ratio(spreads.sum(axis=0) / members.sum(axis=0), drawn)) @ members.T
+    return np.asarray(np.vecdot(moves @ within, moves))
