@@ -25,6 +25,7 @@ from kbpipe.empirical.kernels.base import DataKernel
 from kbpipe.empirical.kernels.from_sklearn import is_from_sklearn
 from kbpipe.empirical.model import Model
 from kbpipe.empirical.solvers.pivots import BLOCK_ROWS
+from kbpipe.empirical.statement import OTHER_ROWS
 from kbpipe.io.groups import column_or_labels
 
 try:
@@ -59,7 +60,7 @@ class KernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
     ----------
     n_components
         A number; a share of the variance, between 0 and 1; "stable" for the last safe cut; or None
-        for all that are not 0.
+        for all that are not 0. "stable" is for reading and plotting: a model often needs more.
     kernel
         A name, a value from `kbpipe.data_kernel`, a kernel from scikit-learn's Gaussian processes,
         or a function of two single rows.
@@ -188,7 +189,7 @@ class KernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
             findings, model = fit_rows(self.X_fit_, request, self._labels)
             for message in findings.warnings:
                 warnings.warn(message, KbpipeWarning, stacklevel=2)
-            self._spectra.append(Spectrum(Inference(findings, request), model))
+            self._spectra.append(Spectrum(Inference(findings, request, OTHER_ROWS), model))
         return self._spectra[0]
 
     def _kernel_spec(self) -> dict[str, Any]:

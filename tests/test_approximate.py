@@ -162,14 +162,6 @@ def test_the_estimate_removes_the_bias():
     assert abs(np.mean([one.estimates[0] for one in found]) - 4) < 0.12
 
 
-def test_a_shares_lower_end_takes_its_bias_twice():
-    rows = np.random.default_rng(0).standard_normal((200, 10))
-    share = estimate_spectrum(rows, "linear", top=3).variance_share(2)
-    assert share.estimate < share.value
-    bias = share.value - share.estimate
-    assert share.estimate - share.lower == pytest.approx(share.upper - share.estimate + bias)
-
-
 @pytest.mark.parametrize("n", [5, 100, 1000])
 def test_the_quantile_is_students(n):
     found = Approximation(explicit(np.arange(1.0, n + 1), 1))

@@ -166,6 +166,7 @@ def test_levels_agree_with_two_samples_and_survive_the_cache(keys, tmp_path):
         "eigenvalue",
         "approx_lower",
         "approx_upper",
+        "flag",
     ]
     assert parts["contrast"].p_value.between(0.001, 1).all()
 

@@ -1,5 +1,6 @@
 """What people read: the page, the terminal, the printed spectrum and its figure."""
 
+import inspect
 import re
 from html.parser import HTMLParser
 
@@ -9,6 +10,7 @@ import pytest
 from truth import assert_relative
 
 import kbpipe
+from kbpipe import InputError, contrast, estimate_spectrum
 from kbpipe.cli.main import main
 
 
@@ -28,7 +30,7 @@ def test_the_page_gives_answers_then_figures_then_assumptions(frame, tmp_path, c
     flags = [text for kind, own in files.items() for text in (f"--{kind}", str(own))]
     keys = ["--kernel", "linear", "--center", "--top", "2", "--by", "side"]
     assert main(["spectrum", str(path), *keys, "--report", str(page), *flags]) == 0
-    assert re.match(r"safe cuts +after 1\n", capsys.readouterr().out)
+    assert re.match(r"safe cuts, for reading.* +after component 1\n", capsys.readouterr().out)
 
     tags, parser, text = [], HTMLParser(), page.read_text("utf-8")
     parser.handle_starttag = lambda tag, attributes: tags.append((tag, dict(attributes)))
@@ -80,3 +82,34 @@ def test_a_target_array_is_the_same_as_a_column(frame):
     pd.testing.assert_frame_equal(by_array.ridge_path, by_name.ridge_path, check_exact=True)
     with pytest.raises(kbpipe.InputError, match="target"):
         kbpipe.estimate_spectrum(frame, target=np.ones(399))
+
+
+def test_a_contrast_words_its_verdict_and_gives_advice_that_it_takes(frame):
+    differing, same = (
+        contrast(frame[:200], scale * frame[200:], gamma="median", top=2) for scale in (3, 1)
+    )
+    assert "They differ" in repr(differing) and "no clear difference" in repr(same)
+    assert "tune_on" not in repr(same.first) and "other rows" in repr(same.first)
+    assert "tune_on" in repr(estimate_spectrum(frame, gamma="median", top=2))
+
+
+def test_the_model_size_is_that_of_the_recommended_ridge(frame, tmp_path, capsys):
+    frame.to_csv(tmp_path / "rows.csv", index=False)
+    page, keys = tmp_path / "page.html", ["--target", "c", "--standardize"]
+    assert main(["spectrum", str(tmp_path / "rows.csv"), *keys, "--report", str(page)]) == 0
+    path = estimate_spectrum(frame, target="c", standardize=True).ridge_path
+    best = path.loc[path.leave_one_out.idxmin()]
+    [sentence] = re.findall(r"Model size.*", page.read_text("utf-8"))
+    assert f"{best.ridge:.3g}, the fit has {best.effective_dimension:.3g} degrees" in sentence
+    assert re.search(r"of the trace +\d+ in these rows", capsys.readouterr().out)
+
+
+def test_what_needs_a_known_spectrum_says_so(frame):
+    kernel, functions = estimate_spectrum(frame, top=1).kernel, 0
+    for function in filter(inspect.isfunction, (getattr(kbpipe, n) for n in kbpipe.__all__)):
+        parameters = inspect.signature(function).parameters
+        if next(iter(parameters), None) == "kernel":
+            functions += 1
+            with pytest.raises(InputError, match="true spectrum is known"):
+                function(kernel, **dict.fromkeys(list(parameters)[1:]))
+    assert functions >= 12

@@ -11,6 +11,7 @@ from truth import assert_relative
 
 import kbpipe
 from kbpipe.api.keywords import request_from
+from kbpipe.empirical.answers.shares import variance_share
 from kbpipe.empirical.answers.stability import stability
 from kbpipe.empirical.answers.sums import summary
 from kbpipe.empirical.inference import Inference
@@ -168,7 +169,10 @@ def test_shards_agree_with_one_job(kernel, keys, sampled, tmp_path, monkeypatch)
             assert a[end].isna().equals(b[end].isna())
             slack = 4 * b.numerical_error + (0.1 if sampled else 0.01) * width
             assert not (abs(a[end] - b[end]) > slack).any()
-    own, theirs = summary(many, found.groundwork.whole), one.summary()
+    overfit = found.groundwork.overfit
+    own, theirs = summary(many, found.groundwork.whole, overfit), one.summary()
+    shares = variance_share(many, overfit, 2), one.variance_share(2)
+    assert_relative(*(share.upper - share.lower + 1e-9 for share in shares), 0.3)
     assert (abs(own.value - theirs.value) <= own.numerical_error + theirs.numerical_error).all()
     assert_relative(
         stability(many, found.groundwork.angles).angle[:2], one.stability().angle[:2], 0.4

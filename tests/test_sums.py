@@ -66,7 +66,7 @@ def test_an_estimate_holds_its_stated_error(monkeypatch, tmp_path, solver, keys)
     assert (table.numerical_error < 0.1 * table.value).all()
     write_record(tmp_path / "whole.parquet", found._whole, {})
     stored = read_record(tmp_path / "whole.parquet")[0]
-    assert sums.summary(found._inference, stored).equals(table)
+    assert sums.summary(found._inference, stored, found._overfit).equals(table)
     least, enough = totals.rank_limits(found._inference, 0.01, stored)
     assert least <= np.sum(np.cumsum(values) < 0.99 * values.sum()) + 1 <= enough < 1.5 * least
 
@@ -124,7 +124,7 @@ def test_the_ends_cover_a_known_population(dependence):
 def test_the_bias_of_a_log_determinant_is_wisharts():
     rows = np.random.default_rng(3).standard_normal((1000, 10))
     found = fitted(rows, "linear", noise=1e-3)
-    gain = sums.spectral_sums(found._inference, found._whole)[2]
+    gain = sums.spectral_sums(found._inference, found._whole, found._overfit)[2]
     assert gain.bias == pytest.approx(10 * 11 / (4 * 1000), rel=0.05)
     error = found._inference.moments.standard_error(gain.weights)
     assert error == pytest.approx((10 / (2 * 1000)) ** 0.5, rel=0.1)

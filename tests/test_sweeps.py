@@ -9,7 +9,9 @@ from truth import assert_relative
 import kbpipe
 from kbpipe.config.fields import validated
 from kbpipe.config.model import Config
+from kbpipe.io.results import Results
 from kbpipe.pipeline.plan import Plan
+from kbpipe.render.sweeps.dataset import draw
 
 PENGUINS = {"path": "kbpipe:penguins.csv"}
 
@@ -100,6 +102,9 @@ def test_the_gathered_tables_hold_each_points_own_numbers(tmp_path):
     assert_relative(project.table("a", "table", "sweeps").bound_rate, -0.5, 1e-9)
     page = (project.results / "report.html").read_text()
     assert "Sweep d" in page and "d.gamma-10" in page and "Dataset d" not in page
+    assert "unsettled" in page and table.vendi_flag.str.contains("unsettled").any()
+    figure = draw(Results([project.results / "sweeps" / "d" / "table.parquet"]), "d")
+    assert any(text.get_text().startswith("unsettled") for text in figure.legends[0].texts)
 
 
 def test_rows_takes_nested_subsets():
@@ -116,6 +121,6 @@ def test_rows_takes_nested_subsets():
 def test_rows_keeps_groups_and_series_together():
     values, groups = np.random.default_rng(0).standard_normal(60), np.arange(60) % 12
     grouped = kbpipe.estimate_spectrum(values, groups=groups, rows=22, top=1)
-    assert pd.Series(groups[grouped.row_numbers - 1]).value_counts().tolist() == [5, 5, 5, 5, 2]
+    assert pd.Series(groups[grouped.row_numbers - 1]).value_counts().tolist() == [5, 5, 5, 5]
     series = kbpipe.estimate_spectrum(values, series=2, rows=30, top=1)
     assert set(np.diff(series.row_numbers)) == {1}

@@ -23,8 +23,9 @@ class ComponentAnswers(Fitted):
         -------
         DataFrame
             For each `q` up to top: `angle`, an approximate upper end in degrees for the largest
-            angle between the two spaces, and whether it is `stable`, which is below 30°. The angle
-            is null for noise, for a component that rests on few rows or units, and past q = 50.
+            angle between the two spaces, and whether it is `stable`, which is below 30° and
+            not within a tie. The angle is null for noise, for a component that rests on few rows or
+            units, and past q = 50.
 
         Examples
         --------
@@ -40,7 +41,7 @@ class ComponentAnswers(Fitted):
 
     @property
     def safe_cuts(self) -> list[int]:
-        """The numbers of components to keep whose space is stable.
+        """The numbers of components whose space is stable, for reading and plotting.
 
         Examples
         --------
@@ -83,7 +84,8 @@ class ComponentAnswers(Fitted):
         Returns
         -------
         float
-            An extrapolation from these rows; infinite for an eigenvalue that is noise.
+            An extrapolation from these rows, which allows for the bias and for any tie. It is
+            infinite for an eigenvalue that these rows can't tell from 0.
 
         Examples
         --------
@@ -92,7 +94,7 @@ class ComponentAnswers(Fitted):
         >>> rows = np.random.default_rng(0).standard_normal(500)
         >>> spectrum = estimate_spectrum(rows, gamma=0.5, top=8)
         >>> spectrum.rows_needed(2, precision=0.05)
-        799
+        858
         """
         return components.rows_needed(self._inference, i, precision, guaranteed)
 

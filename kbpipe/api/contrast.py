@@ -13,11 +13,13 @@ from kbpipe.api.keywords import request_from, sorts_keywords
 from kbpipe.api.spectrum import Spectrum
 from kbpipe.base.errors import InputError, KbpipeWarning
 from kbpipe.config.data import GIVEN_LABELS, Questions
+from kbpipe.empirical.answers.words import flag_key, verdict_of_test
 from kbpipe.empirical.contrast.levels import spectrum_parts
 from kbpipe.empirical.contrast.ratios import eigenvalue_ratios, sum_ratios
 from kbpipe.empirical.contrast.samples import NAMES, GivenSample, fit_pair
 from kbpipe.empirical.contrast.sides import FittedSide, PairFindings
 from kbpipe.empirical.inference import Inference
+from kbpipe.empirical.statement import OTHER_ROWS
 from kbpipe.io.groups import column_or_labels
 
 if TYPE_CHECKING:
@@ -32,9 +34,10 @@ class Contrast:
     table
         One row for each i. `ratio` is B's eigenvalue over A's, each without its bias; `lower` and
         `upper` are the ends of an approximate interval for the populations' ratio; `flag` holds
-        either side's flags. A ratio of numerical noise is null.
+        either side's flags. A ratio of numerical noise is null, and so is one that the samples'
+        sizes alone would move.
     p_value
-        Of "both have the same operator"; None where the test doesn't apply.
+        Small if the populations differ in how they vary; None where the test doesn't apply.
     note
         How the test was made, or why it was not.
     first, second
@@ -51,21 +54,22 @@ class Contrast:
 
     def __init__(self, sides: Sequence[FittedSide], pair: PairFindings, asked: Questions) -> None:
         self._sides, self._pair, self._asked = sides, pair, asked
-        self._inferences = first, second = [Inference(side.findings, asked) for side in sides]
+        self._inferences = first, second = [Inference(s.findings, asked, OTHER_ROWS) for s in sides]
         self.first, self.second = Spectrum(first, sides[0].model), Spectrum(second, sides[1].model)
         self.table = eigenvalue_ratios(first, second, pair.linkage)
         self.p_value, self.note = pair.test.p_value, pair.test.note
 
     def __repr__(self) -> str:
         first, second = self.first.info, self.second.info
-        test = "" if self.p_value is None else f"Same operator: p = {self.p_value:.3g}. "
+        test = "" if self.p_value is None else verdict_of_test(self.p_value, first["delta"])
+        key = flag_key(self.table.flag)
         lines = [
             f"B ({second['n']:,} rows) over A ({first['n']:,} rows), {first['formula']}"
             + ", centred" * first["center"],
             f"Ratios of eigenvalues, with approximate {100 * (1 - first['delta']):g}% intervals"
             + " for all at once" * first["simultaneous"],
             self.table.to_string(index=False, float_format="{:.4g}".format, max_rows=60),
-            textwrap.fill(test + self.note, 100),
+            *(textwrap.fill(text, 100) for text in (key, f"{test} {self.note}".strip()) if text),
         ]
         return "\n".join(line.rstrip() for line in "\n".join(lines).splitlines())
 

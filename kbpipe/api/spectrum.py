@@ -10,7 +10,7 @@ from kbpipe.api.sum_answers import SumAnswers
 from kbpipe.base.arrays import Array
 from kbpipe.base.errors import InputError
 from kbpipe.empirical.answers.filter import checked_ridge
-from kbpipe.empirical.answers.words import cuts_in_words
+from kbpipe.empirical.answers.words import cuts_in_words, flag_key
 from kbpipe.empirical.inference import Inference
 from kbpipe.empirical.model import Model
 from kbpipe.empirical.presentation import basic_parts
@@ -71,11 +71,12 @@ class Spectrum(SumAnswers, ComponentAnswers):
         centred = ", centred" * info["center"]
         heading = [
             f"Spectrum of {info['n']:,} rows, {info['formula']}{centred}",
-            f"Safe cuts: {cuts_in_words(self.stability())}",
+            f"Safe cuts, for reading and plotting: {cuts_in_words(self.stability())}",
         ]
         scope = " for all indices at once" * info["simultaneous"]
         level = f"{100 * (1 - info['delta']):.10g}% intervals for the population{scope}."
-        return heading, [f"{level} Guarantee: {info['guarantee']}.", *info["reasons"]]
+        legend = [f"{level} Guarantee: {info['guarantee']}.", *info["reasons"]]
+        return heading, [*legend, *filter(None, [flag_key(self.table.flag)])]
 
     def _brief_table(self) -> pd.DataFrame:
         def ends(prefix: str) -> list[str]:

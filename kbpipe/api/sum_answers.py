@@ -9,7 +9,7 @@ import pandas as pd
 from kbpipe.api.fitted import Fitted
 from kbpipe.base.errors import KbpipeWarning
 from kbpipe.base.limits import DENSE_ROWS
-from kbpipe.empirical.answers import components, sums, totals
+from kbpipe.empirical.answers import shares, sums, totals
 from kbpipe.empirical.answers.decay import Decay, decay
 from kbpipe.empirical.answers.estimate import Estimate
 from kbpipe.empirical.answers.whole import WholeSpectrum, exact_spectrum, whole_spectrum
@@ -24,6 +24,11 @@ class SumAnswers(Fitted):
     @cached_property
     def _whole(self) -> WholeSpectrum:
         return whole_spectrum(self._inference.findings, self._model)
+
+    @cached_property
+    def _overfit(self) -> shares.Overfit:
+        model = self._model
+        return shares.measure_overfit(self._inference.moments, model.problem, model.found)
 
     def summary(self, truncation: int | None = None) -> pd.DataFrame:
         """Sums over the whole spectrum: this matrix's values, and intervals for the population's.
@@ -52,7 +57,7 @@ class SumAnswers(Fitted):
         [2.9, 2.8, 3.2]
         """
         truncation = sums.checked_truncation(self._inference, truncation)
-        return sums.summary(self._inference, self._whole, truncation)
+        return sums.summary(self._inference, self._whole, self._overfit, truncation)
 
     def variance_share(self, q: int) -> Estimate:
         """The share of the total variance that the leading components hold.
@@ -78,7 +83,7 @@ class SumAnswers(Fitted):
         >>> round(spectrum.variance_share(2), 3)
         0.859
         """
-        return components.variance_share(self._inference, q)
+        return shares.variance_share(self._inference, self._overfit, q)
 
     def rank_limits(self, leftover: float) -> tuple[int, int]:
         """The two ends of `rank_leaving`, which differ where the solver's error leaves it open.
@@ -126,7 +131,7 @@ class SumAnswers(Fitted):
         Returns
         -------
         int
-            The least rank that is known to be enough.
+            The least rank that is known to be enough for these rows. More rows may need more.
 
         Examples
         --------
@@ -177,7 +182,7 @@ class SumAnswers(Fitted):
         Decay
             `law`, and its `rate` with the approximate ends `lower` and `upper`, fitted from the
             index `first` to `last`. The law is "unclear" where both fit or neither does, later
-            eigenvalues contradict it, or fewer than four are resolved.
+            eigenvalues contradict it or level out, or fewer than four are resolved.
 
         Examples
         --------

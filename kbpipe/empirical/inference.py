@@ -14,20 +14,22 @@ from kbpipe.empirical.findings import Findings
 from kbpipe.empirical.intervals.approximate import Approximation
 from kbpipe.empirical.intervals.guaranteed import Guaranteed
 from kbpipe.empirical.intervals.method import Interval
-from kbpipe.empirical.statement import flat_facts, statement
+from kbpipe.empirical.statement import PILOT, flat_facts, statement
 
 
 class Inference:
     """Both intervals for one δ. The answers are functions of this."""
 
-    def __init__(self, findings: Findings, questions: Questions) -> None:
+    def __init__(self, findings: Findings, questions: Questions, remedy: str = PILOT) -> None:
         self.findings, self.moments, self.questions = findings, findings.moments, questions
         self.delta = questions.delta or DEFAULT_DELTA
         #: Among how many indices δ is shared.
         self.shares = self.moments.top if questions.simultaneous else 1
         self.approximation = Approximation(findings.moments)
         self._guaranteed = Guaranteed(findings)
-        self.statement = statement(findings, self._guaranteed, self.delta, questions.simultaneous)
+        self.statement = statement(
+            findings, self._guaranteed, self.delta, questions.simultaneous, remedy
+        )
 
     @property
     def info(self) -> dict[str, Any]:
@@ -45,19 +47,24 @@ class Inference:
         top = self.moments.top
         i = np.arange(1, top + 1)
         below, above = self.approximation.interval(self.delta / self.shares)
+        lower, upper = guaranteed = self.guaranteed(i)
+        estimates = self.approximation.estimates[:top]
+        for own in (below[:top], above[:top], estimates):
+            # No approximate end passes a guaranteed one. An end that is null stays null.
+            own[:] = np.where(own < lower, lower, np.where(own > upper, upper, own))
         return pd.DataFrame(
             {
                 "i": i,
                 "eigenvalue": self.moments.values[:top],
                 "numerical_error": self.moments.errors[:top],
-                **self.guaranteed(i)._asdict(),
+                **guaranteed._asdict(),
                 "approx_lower": below[:top],
                 "approx_upper": above[:top],
                 # Of the eigenvalue after the last row's, nothing is known.
                 "resolved": (below > np.append(above[1:], np.inf))[:top],
                 "flag": self.approximation.flags()[:top],
                 "guarantee": self.statement.guarantee,
-                "estimate": self.approximation.estimates[:top],
+                "estimate": estimates,
             }
         )
 

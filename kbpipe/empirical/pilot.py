@@ -24,10 +24,19 @@ def pilot_units(units: int, seed: int) -> Array:
 
 def pilot_batch(units: Units, seed: int, is_matrix: bool = False) -> Batch:
     """The pilot's rows, with large groups cut to a few rows each."""
-    batch = units.batch(pilot_units(units.count, seed))
+    return within_rows(units.batch(pilot_units(units.count, seed)), fitted_rows(is_matrix))
+
+
+def fitted_rows(is_matrix: bool) -> int:
+    """The most rows from which directions are found."""
+    return _MOST_MATRIX_ROWS if is_matrix else _MOST_ROWS
+
+
+def within_rows(batch: Batch, rows: int) -> Batch:
+    """The same units, with large ones cut so that all have about this many rows."""
     if batch.sizes is None:
         return batch
-    most = max((_MOST_MATRIX_ROWS if is_matrix else _MOST_ROWS) // len(batch.sizes), 1)
+    most = max(rows // len(batch.sizes), 1)
     kept, starts = np.minimum(batch.sizes, most), np.cumsum(batch.sizes) - batch.sizes
     spread = [
         start + np.arange(k) * size // k

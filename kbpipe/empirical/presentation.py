@@ -8,7 +8,7 @@ from kbpipe.empirical.answers.groundwork import Groundwork, LandmarkAnswer
 from kbpipe.empirical.answers.questions import answers
 from kbpipe.empirical.answers.stability import stability
 from kbpipe.empirical.answers.sums import summary
-from kbpipe.empirical.answers.words import in_words
+from kbpipe.empirical.answers.words import flag_key, in_words
 from kbpipe.empirical.contrast.levels import LevelFindings, contrast_parts
 from kbpipe.empirical.inference import Inference
 from kbpipe.empirical.intervals.moments import Moments
@@ -31,14 +31,17 @@ def presented(
     levels: LevelFindings | None = None,
 ) -> dict[str, pd.DataFrame]:
     parts = basic_parts(inference)
-    parts["summary"] = summary(inference, groundwork.whole)
+    parts["summary"] = summary(inference, groundwork.whole, groundwork.overfit)
     parts["stability"] = stability(inference, groundwork.angles)
     parts["landmarks"] = landmarks.table
     if levels:
         parts |= contrast_parts(levels, inference.questions)
         parts["about"] = pd.concat([parts["about"], _about_levels(levels)], ignore_index=True)
-    parts["answers"] = answers(inference, groundwork.whole, parts, landmarks.found)
-    return parts | {"words": in_words(inference, parts, landmarks.found)}
+    flags = (flag for table in parts.values() for flag in table.get("flag", ()))
+    if key := flag_key(flags):
+        parts["about"].loc[len(parts["about"])] = "note", f"The flags mean: {key}."
+    parts["answers"] = answers(inference, groundwork, parts, landmarks.found)
+    return parts | {"words": in_words(inference, groundwork.overfit, parts, landmarks.found)}
 
 
 def _listed(items: list[str]) -> str:

@@ -11,13 +11,16 @@ from kbpipe.empirical.intervals.method import NO_BOUND
 
 #: For each kind of unit, what is taken to be independent.
 _INDEPENDENCE = {
-    "rows": "The rows are independent draws from one distribution. Designed points void both "
-    "intervals, as do repeated measurements without groups and a time series without series.",
+    "rows": "The rows are independent draws from one distribution. Neither interval holds for rows "
+    "that were placed by design, as on a grid. For repeated measurements set groups, and for a "
+    "time series set series.",
     "groups": "The {units:,} groups are independent draws from one distribution, and count equally "
     "whatever their sizes. The rows of one group may depend on each other.",
     "series": "The rows are a stationary series in order, and its {units:,} blocks are long enough "
-    "to be nearly independent. A trend, or a cycle longer than a block, voids the interval.",
+    "to be nearly independent. The interval fails under a trend, or a cycle longer than a block.",
 }
+#: What keeps a guarantee proved, where the key `tune_on` is offered and where it is not.
+PILOT, OTHER_ROWS = "tune_on: pilot", "a kernel that was fitted to other rows"
 _FIXED_KERNEL = "The kernel is positive semidefinite, and was fixed before the rows were seen."
 _FITTED_KERNEL = (
     "The kernel is positive semidefinite. Its width or the columns' scales came from these rows, "
@@ -47,7 +50,7 @@ class Statement:
 
 
 def statement(
-    findings: Findings, guaranteed: Guaranteed, delta: float, simultaneous: bool
+    findings: Findings, guaranteed: Guaranteed, delta: float, simultaneous: bool, remedy: str
 ) -> Statement:
     columns = "standardised" if findings.standardize else "as given"
     return Statement(
@@ -55,14 +58,15 @@ def statement(
         "centred in feature space, as in kernel PCA" if findings.center else "not centred",
         delta,
         simultaneous,
-        *_guarantee(findings, guaranteed, delta),
+        *_guarantee(findings, guaranteed, delta, remedy),
         _assumptions(findings),
         guaranteed.methods,
     )
 
 
 def _assumptions(findings: Findings) -> list[str]:
-    fitted = findings.kernel.width_from_data or findings.standardize
+    kernel = findings.kernel
+    fitted = kernel.width_from_data or kernel.fitted_to_these_rows or findings.standardize
     found = [
         _INDEPENDENCE[findings.moments.unit].format(units=findings.moments.units),
         _FITTED_KERNEL if fitted else _FIXED_KERNEL,
@@ -95,18 +99,19 @@ def _obstacle(findings: Findings, guaranteed: Guaranteed, delta: float) -> str |
 
 
 def _guarantee(
-    findings: Findings, guaranteed: Guaranteed, delta: float
+    findings: Findings, guaranteed: Guaranteed, delta: float, remedy: str
 ) -> tuple[str, str, list[str]]:
     if obstacle := _obstacle(findings, guaranteed, delta):
         return "none", "none", [obstacle]
-    kernel, remedy = findings.kernel, "; tune_on: pilot avoids that."
+    kernel = findings.kernel
     conditions = {
-        f"The width was taken from these rows{remedy}": kernel.width_from_data,
-        f"The columns were standardised on these rows{remedy}": findings.standardize,
+        "The width was taken from these rows": kernel.width_from_data,
+        "The columns were standardised on these rows": findings.standardize,
     }
-    reasons = [
-        text for text, applies in conditions.items() if applies and not kernel.tuned_on_pilot
-    ]
+    taken = [text for text, applies in conditions.items() if applies and not kernel.tuned_on_pilot]
+    reasons = [f"{text}; {remedy} avoids that." for text in taken]
+    if kernel.fitted_to_these_rows:
+        reasons.append("The kernel was fitted to some of these rows; fit it to others.")
     coarse = findings.moments.input_error > SAVED_ROUNDING * abs(findings.moments.trace)
     if coarse and "split" in guaranteed.methods:
         reasons.append("The split interval allows for the matrix's rounding, but without a proof.")

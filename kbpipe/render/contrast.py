@@ -1,5 +1,7 @@
 """Several samples' spectra over each other, and their ratios to the first."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -10,7 +12,7 @@ from kbpipe.render.style import COLOURS, INDEX_LABEL, label, legend_below, liter
 
 _MARKERS = "osD^v<>pXh"
 #: Under these flags the interval stands.
-_SOUND = ["", "tie"]
+_SOUND = ["", "tie", "tie, unequal_bias", "unequal_bias"]
 #: How far past the ratios, as a factor, the axis follows an interval.
 _REACH = 5
 
@@ -29,9 +31,12 @@ def contrast_figure(parts: dict[str, pd.DataFrame], name: str) -> Figure:
         spectra.fill_between(
             own.i, own.approx_lower, own.approx_upper, color=COLOURS[k], alpha=0.22, lw=0
         )
-        spectra.plot(own.i, own.eigenvalue, marker=_MARKERS[k], color=COLOURS[k], ms=3, label=text)
+        marks: dict[str, Any] = {"marker": _MARKERS[k], "color": COLOURS[k], "ms": 3}
+        spectra.plot(own.i, own.eigenvalue, label=text, **marks)
+        flagged = own[~own.flag.isin(_SOUND)]
+        spectra.plot(flagged.i, flagged.eigenvalue, ls="", mfc="white", **marks)
         _ratios(ratios, compared, k, 0.7 * (k / len(names) - 0.5))
-    if not table.flag[table.ratio.notna()].isin(_SOUND).all():
+    if not table.flag[table.lower.notna()].isin(_SOUND).all():
         ratios.plot([], [], "o", color="0.3", mfc="white", label="flagged: interval in doubt")
     label(spectra, INDEX_LABEL, "eigenvalue", "The spectra, with approximate intervals as bands")
     label(ratios, INDEX_LABEL, "ratio of eigenvalues", f"Each over {_short(names[0])}")
@@ -49,11 +54,12 @@ def _short(level: str) -> str:
 
 
 def _p_value(values: pd.Series) -> str:
-    return f"; same operator: $p$ = {values.iloc[0]:.3g}" if values.notna().any() else ""
+    return f"; test for a difference: $p$ = {values.iloc[0]:.3g}" if values.notna().any() else ""
 
 
 def _ratio_axis(axes: Axes, table: pd.DataFrame) -> None:
-    middles = np.append(table.ratio.dropna(), 1.0)
+    middles = np.append(table.ratio.fillna((table.lower * table.upper) ** 0.5).dropna(), 1.0)
+    middles = middles[np.isfinite(middles) & (middles > 0)]
     ends = table[["lower", "upper"]].clip(middles.min() / _REACH, middles.max() * _REACH)
     log_y(axes, middles, ends)
     low, high = axes.get_ylim()

@@ -64,6 +64,7 @@ def _dataset_rows(results: Results, name: str) -> pd.DataFrame:
     if "ridge" in parts:
         best = parts["ridge"].loc[parts["ridge"].leave_one_out.idxmin()]
         whole |= {"best_ridge": best.ridge, "leave_one_out": best.leave_one_out}
+        whole["best_ridge_dimension"] = best.effective_dimension
     whole["warnings"] = " ".join(about.value[about["item"] == "warning"])
     table = parts["table"].join(parts["stability"].drop(columns="q")).assign(**whole)
     table.insert(0, "n", results.metadata(name, "answers")["n"])
@@ -88,6 +89,8 @@ def overview(table: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
     safe = table[table.stable].groupby("entry").i.agg(lambda cuts: ", ".join(map(str, cuts)))
     rows = table.drop_duplicates("entry")
     rows = rows.assign(safe_cuts=rows.entry.map(safe).fillna("none"))
-    shown = ["n", "safe_cuts", "vendi", "effective_dimension", "landmarks", "best_ridge"]
-    shown += ["leave_one_out", "guarantee", "warnings", "entry"]
-    return rows[[*keys, *(name for name in shown if name in rows)]]
+    size = ["effective_dimension_ridge", "effective_dimension", "effective_dimension_flag"]
+    if "best_ridge" in rows:  # the size that matters is then that of the best fit
+        size = ["best_ridge", "best_ridge_dimension", "leave_one_out"]
+    shown = ["n", "safe_cuts", "vendi", "vendi_flag", *size, "landmarks", "guarantee", "warnings"]
+    return rows[[*keys, *shown, "entry"]]

@@ -1,4 +1,4 @@
-"""Answers about the leading components: how many to trust, what they hold, how many rows."""
+"""Answers about the leading components: how many to trust, and how many rows they need."""
 
 import math
 
@@ -6,37 +6,13 @@ import numpy as np
 
 from kbpipe.base.errors import InputError
 from kbpipe.base.optimise import smallest_size
-from kbpipe.empirical.answers.estimate import Estimate
 from kbpipe.empirical.inference import Inference
-from kbpipe.empirical.intervals.approximate import TOO_FEW, normal_quantile
+from kbpipe.empirical.intervals.approximate import TOO_FEW
 
 
 def resolved_components(inference: Inference) -> int:
     table = inference.table
     return int((table.resolved & ~table.flag.str.contains(TOO_FEW)).cummin().sum())
-
-
-def variance_share(inference: Inference, q: int) -> Estimate:
-    """The interval is approximate, by the delta method."""
-    moments, q, trace = (
-        inference.moments,
-        inference.checked_index("q", q),
-        inference.checked_trace(),
-    )
-    share = moments.values[:q].sum() / trace
-    approximation = inference.approximation
-    spread = approximation.quantile(inference.delta) * moments.standard_error(
-        (np.arange(len(moments.means)) < q) - share
-    )
-    reach = (spread + moments.errors[:q].sum() + share * moments.trace_excess) / trace
-    # Centring shrinks the trace as it does the eigenvalues, so it leaves the share alone.
-    bias = max(approximation.repulsions[:q].sum() / trace, 0)
-    # The real bias is up to twice the computed one, which is damped between close eigenvalues.
-    middle = share - bias
-    lower, upper, estimate = np.clip([middle - bias - reach, middle + reach, middle], 0, 1)
-    raised = ", ".join(approximation.flags()[:q]).split(", ")
-    flag = ", ".join(name for name in ("few_rows", "few_units", "heavy_tails") if name in raised)
-    return Estimate(min(share, 1), lower, upper, estimate, flag)
 
 
 def rows_needed(inference: Inference, i: int, precision: float, guaranteed: bool = False) -> float:
@@ -46,10 +22,7 @@ def rows_needed(inference: Inference, i: int, precision: float, guaranteed: bool
     if approximation.noise[k]:
         return math.inf
     if not guaranteed:
-        spread = (
-            normal_quantile(inference.delta / inference.shares) * approximation.relative_errors[k]
-        )
-        return max(math.ceil(inference.moments.n * (spread / math.log1p(precision)) ** 2), i + 1)
+        return max(_rows_for_approximate(inference, k, precision), i + 1)
     if inference.statement.guarantee == "none":
         raise InputError(inference.statement.reasons[0])
 
@@ -58,3 +31,32 @@ def rows_needed(inference: Inference, i: int, precision: float, guaranteed: bool
         return bool(np.all(abs(ends / inference.moments.values[k] - 1) <= precision))
 
     return smallest_size(enough, least=i, slack=0.01)
+
+
+def _rows_for_approximate(inference: Inference, k: int, precision: float) -> float:
+    """The interval says how far l may be from λ now, and that distance shrinks with the rows.
+
+    It is taken between the square roots, where a tie's spread falls exactly as 1/√n by the
+    Marchenko–Pastur law, as the sampling error does. A bias outside a tie falls as 1/n.
+    """
+    approximation, n = inference.approximation, inference.moments.n
+    value, ends = (
+        approximation.values[k],
+        approximation.interval(inference.delta / inference.shares),
+    )
+    lower, upper = ends[0][k] + approximation.errors[k], ends[1][k] - approximation.errors[k]
+    if not ends[0][k] > 0:
+        return math.inf
+    bias = math.sqrt(value / approximation.estimates[k]) - 1
+    bias *= not approximation.ties()[:, k].any()
+    sides = (
+        (math.sqrt(value / lower) - 1, bias, math.sqrt(1 + precision) - 1),
+        (1 - math.sqrt(value / max(upper, lower)), -bias, 1 - (1 + precision) ** -0.5),
+    )
+
+    def rows(distance: float, lasting: float, wanted: float) -> float:
+        """Solves spread·x + lasting·x² = wanted, for x = √(n/rows)."""
+        spread, lasting = max(distance - lasting, 0), max(lasting, 0)
+        return n * ((spread + math.sqrt(spread**2 + 4 * lasting * wanted)) / (2 * wanted)) ** 2
+
+    return math.ceil(max(rows(*side) for side in sides))

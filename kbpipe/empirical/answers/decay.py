@@ -24,6 +24,8 @@ _MISSES = 0.15
 _NEAR = 1.2
 #: The last components with scores have too few neighbours for an interval.
 _MARGIN = 10
+#: The fewest tied eigenvalues that count as a plateau.
+_PLATEAU = 10
 
 
 class _Law(NamedTuple):
@@ -91,6 +93,13 @@ class _Others(NamedTuple):
     values: Array
     lower: Array
     upper: Array
+    #: How many of the following eigenvalues are tied with each.
+    tied: Array
+
+    def level_out(self, last: int) -> bool:
+        """Whether a plateau may start soon after this index. Spikes above one can mimic a law."""
+        soon = self.i <= 2 * last
+        return bool(np.any(self.tied[soon] >= np.maximum(self.i[soon], _PLATEAU)))
 
 
 class _Fit(NamedTuple):
@@ -118,7 +127,12 @@ def decay(inference: Inference) -> Decay:
     values = approximation.values[k]
     spread = approximation.relative_errors[k] + approximation.errors[k] / values
     quantile = approximation.quantile(inference.delta)
-    return fit_decay(k + 1, approximation.estimates[k], spread, quantile, _others(inference))
+    others = _others(inference)
+    found = fit_decay(k + 1, approximation.estimates[k], spread, quantile, others)
+    if found.rate is not None and others.level_out(found.last or 0):
+        unclear = {"law": "unclear", "rate": None, "lower": None, "upper": None}
+        return found._replace(**unclear, slopes=_slopes(others))
+    return found
 
 
 def _others(inference: Inference) -> _Others:
@@ -131,7 +145,7 @@ def _others(inference: Inference) -> _Others:
     too_few = [bool(re.search(TOO_FEW, flag)) for flag in longer.flags()]
     k = np.flatnonzero(~np.logical_or.accumulate(too_few) & ~longer.negative)
     values = np.where(longer.noise, 0, longer.values)
-    return _Others(k + 1, values[k], quiet_log(lower[k]), quiet_log(upper[k]))
+    return _Others(k + 1, values[k], quiet_log(lower[k]), quiet_log(upper[k]), longer.ties()[1, k])
 
 
 def fit_decay(

@@ -4,8 +4,12 @@ import numpy as np
 
 from kbpipe.base.arrays import Array, ratio
 from kbpipe.empirical.answers.levels import CountedValues
+from kbpipe.empirical.answers.shares import Overfit
 from kbpipe.empirical.intervals.bands import band_edges
 from kbpipe.empirical.intervals.moments import Moments
+
+#: The leverage of a direction that two units share.
+_SHARED = 0.5
 
 
 class Expansion:
@@ -14,8 +18,11 @@ class Expansion:
     A band's moments are shared among its cells in proportion to their part of the trace.
     """
 
-    def __init__(self, moments: Moments, spectrum: CountedValues, cut: int) -> None:
-        """`cut` is a rank at which a cell must end."""
+    def __init__(
+        self, moments: Moments, spectrum: CountedValues, cut: int, overfit: Overfit, quantile: float
+    ) -> None:
+        """`cut` is a rank at which a cell must end, and `quantile` that of the intervals."""
+        self.spectrum, self.overfit, self.quantile = spectrum, overfit, quantile
         self.moments, ranks = moments, np.append(0, np.cumsum(spectrum.counts))
         steps = ranks[band_edges(spectrum.values, 0, 0.0)]
         edges = np.unique([*moments.edges, cut, *steps[steps > moments.edges[-1]], ranks[-1]])
@@ -52,11 +59,23 @@ class Expansion:
         """What each cell takes from the sum on average, from the slope's divided differences."""
         return np.asarray(-(differences * self.variances).sum(axis=1) / 2)
 
-    def leverage(self, losses: Array, ridge: float = 0.0) -> float:
-        """How far single units hold the directions that cause the bias; 1 is wholly."""
+    def _leverages(self, ridge: float) -> Array:
+        """How far single units hold each cell's directions; 1 is wholly."""
         heights = np.maximum.outer(self.values, self.values) + ridge
-        own = (self.variances / heights).sum(axis=1) / self.masses
-        return float(ratio(abs(losses) @ np.minimum(own, 1), abs(losses).sum()))
+        return np.asarray(np.minimum((self.variances / heights).sum(axis=1) / self.masses, 1))
+
+    def leverage(self, losses: Array, ridge: float = 0.0) -> float:
+        """Its mean over the directions that cause the bias."""
+        return float(ratio(abs(losses) @ self._leverages(ridge), abs(losses).sum()))
+
+    def lone_masses(self) -> tuple[Array, Array]:
+        """The trace in directions that one unit holds alone, and its upper end.
+
+        By Good and Turing, the population has as much in directions that the sample lacks.
+        """
+        alone = self.masses * np.clip((self._leverages(0.0) - _SHARED) / (1 - _SHARED), 0, 1)
+        count = max(float(ratio(alone.sum() ** 2, alone @ self.values)), 1)
+        return alone, alone * (1 + self.quantile / count**0.5 + self.quantile**2 / count)
 
     def unscored_share(self, losses: Array) -> float:
         """The part of the bias that comes from components without scores."""

@@ -8,6 +8,7 @@ import pandas as pd
 from kbpipe.base.arrays import Array
 from kbpipe.base.errors import InputError
 from kbpipe.empirical.answers.landmarks import Landmarks, choose_landmarks, landmark_curve
+from kbpipe.empirical.answers.shares import Overfit, measure_overfit
 from kbpipe.empirical.answers.stability import Angles, resampled_angles
 from kbpipe.empirical.answers.whole import WholeSpectrum, whole_spectrum
 from kbpipe.empirical.findings import Findings
@@ -20,10 +21,12 @@ from kbpipe.io.schemas import SCHEMAS
 class Groundwork:
     whole: WholeSpectrum
     angles: Angles
+    overfit: Overfit
 
 
 def groundwork(findings: Findings, model: Model) -> Groundwork:
-    return Groundwork(whole_spectrum(findings, model), resampled_angles(findings, model))
+    overfit = measure_overfit(findings.moments, model.problem, model.found)
+    return Groundwork(whole_spectrum(findings, model), resampled_angles(findings, model), overfit)
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kbpipe.base.arrays import TINY, Array, ratio
+from kbpipe.base.arrays import TINY, Array
 from kbpipe.empirical.answers.expansion import Expansion, log_differences
 from kbpipe.empirical.answers.levels import (
     CountedValues,
@@ -30,6 +30,8 @@ class Sampling(NamedTuple):
     unsettled: bool = False
     #: The part of the bias that comes from components without scores.
     unscored: float = 0.0
+    #: A further standard error, which `weights` can't express.
+    second_order: float = 0.0
 
 
 class Quantity(NamedTuple):
@@ -60,16 +62,30 @@ class _Leverage(NamedTuple):
 
 
 _DIMENSION, _GAIN, _ENTROPY = _Leverage(0.16, 2), _Leverage(0.19, 2), _Leverage(0.27, 1)
+#: A sum is also unsettled where unseen directions could add this many times its usual error.
+_UNSEEN = 2.0
 
 
 def _concave(
-    cells: Expansion, slopes: Array, differences: Array, ridge: float, effect: _Leverage
+    cells: Expansion,
+    slopes: Array,
+    differences: Array,
+    ridge: float,
+    effect: _Leverage,
+    per_trace: Callable[[Array], Array],
 ) -> Sampling:
+    """`per_trace` is what an eigenvalue adds to the sum, over that eigenvalue."""
     weights, losses = cells.weights(slopes), cells.losses(differences)
     bias = float(losses.sum()) + cells.centring(weights)
     leverage = cells.leverage(losses, ridge)
     weights /= (1 - min(leverage, effect.most)) ** effect.power
-    return Sampling(weights, bias, 0.0, bias, leverage > effect.most, cells.unscored_share(losses))
+    # As if each direction of one unit stood for as many as there are units.
+    alone, most = cells.lone_masses()
+    unseen = float(most @ per_trace(cells.values / cells.moments.units))
+    unseen -= float(alone @ per_trace(cells.values))
+    usual = bias + cells.quantile * cells.moments.standard_error(weights)
+    unsettled = leverage > effect.most or unseen > _UNSEEN * usual
+    return Sampling(weights, bias, 0.0, max(bias, unseen), unsettled, cells.unscored_share(losses))
 
 
 def trace() -> Quantity:
@@ -84,11 +100,14 @@ def effective_dimension(ridge: float) -> Quantity:
     def value(spectrum: CountedValues) -> float:
         return float(spectrum.counts @ (spectrum.values / (spectrum.values + ridge)))
 
+    def per_trace(values: Array) -> Array:
+        return 1 / (values + ridge)
+
     def sampling(cells: Expansion) -> Sampling:
         inverses = 1 / (cells.values + ridge)
         removed = ridge * inverses
         differences = -np.outer(removed, inverses) * np.add.outer(inverses, inverses)
-        return _concave(cells, removed * inverses, differences, ridge, _DIMENSION)
+        return _concave(cells, removed * inverses, differences, ridge, _DIMENSION, per_trace)
 
     return Quantity("effective_dimension", value, sampling, ridge)
 
@@ -99,9 +118,13 @@ def information_gain(noise: float, n: int) -> Quantity:
     def value(spectrum: CountedValues) -> float:
         return float(spectrum.counts @ np.log1p(spectrum.values / ridge)) / 2
 
+    def per_trace(values: Array) -> Array:
+        return np.log1p(values / ridge) / (2 * values)
+
     def sampling(cells: Expansion) -> Sampling:
         inverses = 1 / (cells.values + ridge)
-        return _concave(cells, inverses / 2, -np.outer(inverses, inverses) / 2, ridge, _GAIN)
+        differences = -np.outer(inverses, inverses) / 2
+        return _concave(cells, inverses / 2, differences, ridge, _GAIN, per_trace)
 
     return Quantity("information_gain", value, sampling, noise)
 
@@ -121,9 +144,14 @@ def _entropy_sampling(cells: Expansion) -> Sampling:
     total = cells.masses.sum()
     surprises = -np.log(cells.values / total)
     slopes = (surprises - cells.masses @ surprises / total) / total
-    found = _concave(cells, slopes, -log_differences(cells.values) / total, 0.0, _ENTROPY)
+    differences = -log_differences(cells.values) / total
+
+    def per_trace(values: Array) -> Array:
+        return np.log(total / values) / total
+
+    found = _concave(cells, slopes, differences, 0.0, _ENTROPY, per_trace)
     bias = found.bias + _normalising(cells, cells.weights(slopes))
-    return found._replace(bias=bias, below=max(-bias, 0), above=max(bias, 0))
+    return found._replace(bias=bias, below=max(-bias, 0), above=max(bias, found.above))
 
 
 def entropy() -> Quantity:
@@ -181,28 +209,28 @@ def _truncated_ends(moments: Moments, t: int) -> list[float]:
 
 
 def _truncated_sampling(cells: Expansion, t: int) -> Sampling:
-    total, inside = cells.masses.sum(), cells.starts < t
-    lift = cells.masses[~inside].sum() / t
-    raised = cells.values + lift
-    surprises = -np.log(raised / total)
+    """The bias is bracketed as that of the share of variance is."""
+    total, inside, overfit = cells.masses.sum(), cells.starts < t, cells.overfit
+    surprises = -np.log((cells.values + cells.masses[~inside].sum() / t) / total)
     surprises[~inside] = cells.counts[inside] @ surprises[inside] / t
-    slopes = (surprises - cells.masses @ surprises / total) / total
-    within = -log_differences(raised) / total * np.outer(inside, inside)
-    # Eigenvalues on the two sides of the cut repel, by no more than their noise.
-    gaps = np.subtract.outer(cells.values, cells.values)
-    noise = cells.variances / np.outer(cells.counts, cells.counts)
-    across = np.subtract.outer(slopes, slopes) * ratio(gaps, gaps**2 + noise)
-    across *= np.not_equal.outer(inside, inside)
-    weights, losses = cells.weights(slopes), cells.losses(within + across)
-    bias = float(losses.sum()) + cells.centring(weights) + _normalising(cells, weights)
-    # The lift varies too, and moves every kept eigenvalue.
-    inverses, lifts = cells.weights(inside / raised), cells.weights(~inside / t)
-    bias += cells.covariance(2 * inverses + lifts * (inside @ (cells.counts / raised)), lifts) / (
-        2 * total
+    weights = cells.weights((surprises - cells.masses @ surprises / total) / total)
+    shares = cells.spectrum.leading_sums(np.arange(1, t + 1)) / total
+    even = np.arange(1, t + 1) / t
+
+    def lowered(gaps: Array) -> Array:
+        """Past the components with scores, a share is only known to be no lower."""
+        known = shares[: len(gaps)] - gaps[:t]
+        return np.maximum.accumulate(np.pad(known, (0, t - len(known)), "edge"))
+
+    # To second order, a third of the gap is the sample's bias, and the rest the fitted half's loss.
+    likely = shares - np.pad(np.maximum(overfit.gaps, 0) / 3, (0, t), "edge")[:t]
+    least = lowered(overfit.most(cells.quantile))
+    value, estimate = (_entropies_between(*[s - even * s[-1]] * 2)[0] for s in (shares, likely))
+    lower, upper = _entropies_between(
+        least - even * shares[-1], shares - even * np.maximum(least[-1], shares)
     )
-    below, above = (-float(cells.losses(abs(part)).sum()) for part in (across, within))
-    unsettled = cells.leverage(losses * inside, lift) > _ENTROPY.most
-    return Sampling(weights, bias, below, above, unsettled, cells.unscored_share(losses * inside))
+    estimate = min(max(estimate, lower), upper)
+    return Sampling(weights, estimate - value, estimate - lower, upper - estimate)
 
 
 def truncated_vendi(t: int) -> Quantity:

@@ -19,7 +19,6 @@ from kbpipe.empirical.intervals.moments import Moments
 from kbpipe.empirical.model import Model
 from kbpipe.empirical.solvers.decomposition import Decomposition, Problem
 from kbpipe.empirical.solvers.pivots import BLOCK_ROWS
-from kbpipe.empirical.units import Units
 
 #: In degrees. Towards 45°, a tie that chance has pulled apart too often passes for a gap.
 STABLE_ANGLE = 30.0
@@ -112,7 +111,8 @@ def quick_safe_cuts(inference: Inference, model: Model) -> list[int]:
     if beyond < 2:
         return safe_cuts(stability(inference, resampled_angles(inference.findings, model)))
     reweighting = _Reweighting(moments, model.problem, model.found, _pooled)
-    wanted, passed = ~_unknown(moments)[: reweighting.cuts], np.zeros(reweighting.cuts, int)
+    wanted = ~(_unknown(moments) | _within_a_tie(inference))[: reweighting.cuts]
+    passed = np.zeros(reweighting.cuts, int)
     with workers() as team:
         for block in row_blocks(count, 2 * _DRAWS_AT_ONCE):
             if wanted.any():
@@ -129,9 +129,7 @@ def _pooled(
     kept: int,
     generator: np.random.Generator,
 ) -> Pools:
-    units = problem.units
-    if moments.unit == "series":
-        units = Units(problem.n, "series", np.arange(problem.n) * moments.units // problem.n)
+    units = moments.units_of(problem)
     owners = generator.permutation(units.count) % POOLS
     owners = owners if units.labels is None else owners[units.labels]
     members = np.split(np.argsort(owners, kind="stable"), np.cumsum(np.bincount(owners))[:-1])
@@ -203,9 +201,13 @@ def stability(inference: Inference, angles: Angles) -> pd.DataFrame:
     angle = np.full(moments.top, np.nan)
     angle[:cuts] = np.minimum(_upper_point(angles, _deviate(inference)) + angles.numerical, 90)
     angle[_unknown(moments)] = np.nan
-    return pd.DataFrame(
-        {"q": np.arange(1, moments.top + 1), "angle": angle, "stable": angle < STABLE_ANGLE}
-    )
+    stable = (angle < STABLE_ANGLE) & ~_within_a_tie(inference)
+    return pd.DataFrame({"q": np.arange(1, moments.top + 1), "angle": angle, "stable": stable})
+
+
+def _within_a_tie(inference: Inference) -> Array:
+    """Chance can pull equal eigenvalues far enough apart for the angle to look small."""
+    return np.asarray(inference.approximation.ties()[1, : inference.moments.top] > 0)
 
 
 def _unknown(moments: Moments) -> Array:

@@ -11,6 +11,7 @@ from kbpipe.base.errors import InputError
 from kbpipe.empirical.answers import quantities
 from kbpipe.empirical.answers.expansion import Expansion
 from kbpipe.empirical.answers.quantities import Quantity
+from kbpipe.empirical.answers.shares import Overfit
 from kbpipe.empirical.answers.whole import WholeSpectrum
 from kbpipe.empirical.inference import Inference
 
@@ -18,6 +19,8 @@ from kbpipe.empirical.inference import Inference
 _UNSCORED = 0.25
 #: A numerical error is flagged where it is past this share of the value, and the sampling error.
 _NUMERICAL = 0.01
+#: Past this share of its ceiling, a score is nearly the same for any rows.
+_SATURATED = 0.9
 
 
 class SpectralSum(NamedTuple):
@@ -40,9 +43,9 @@ class SpectralSum(NamedTuple):
 
 
 def summary(
-    inference: Inference, whole: WholeSpectrum, truncation: int | None = None
+    inference: Inference, whole: WholeSpectrum, overfit: Overfit, truncation: int | None = None
 ) -> pd.DataFrame:
-    table = pd.DataFrame(spectral_sums(inference, whole, truncation))
+    table = pd.DataFrame(spectral_sums(inference, whole, overfit, truncation))
     return table.drop(columns=["bias", "weights"])
 
 
@@ -57,7 +60,7 @@ def checked_truncation(inference: Inference, truncation: int | None) -> int:
 
 
 def spectral_sums(
-    inference: Inference, whole: WholeSpectrum, truncation: int | None = None
+    inference: Inference, whole: WholeSpectrum, overfit: Overfit, truncation: int | None = None
 ) -> list[SpectralSum]:
     """The truncated Vendi score keeps `truncation` eigenvalues; by default `top`."""
     moments, asked = inference.moments, inference.questions
@@ -73,7 +76,8 @@ def spectral_sums(
     ]
     if whole.values[0] <= 2 * whole.rounding:
         return [_of_noise(inference, whole, own, own in absolute) for own in absolute + of_shares]
-    cells = Expansion(moments, whole.levels(moments), t)
+    quantile = inference.approximation.quantile(inference.delta)
+    cells = Expansion(moments, whole.levels(moments), t, overfit, quantile)
     return [_with_ends(inference, whole, cells, own) for own in absolute + of_shares]
 
 
@@ -96,7 +100,7 @@ def _with_ends(
     value, least, most = whole.measure(moments, quantity)
     sampling = quantity.sampling(cells)
     weights, unsettled = sampling.weights, sampling.unsettled
-    spread = approximation.quantile(inference.delta) * moments.standard_error(weights)
+    spread = cells.quantile * math.hypot(moments.standard_error(weights), sampling.second_order)
     lower = least + sampling.bias - sampling.below - spread
     upper = most + sampling.bias + sampling.above + spread
     population = np.clip([value + sampling.bias, lower, upper], 0, quantity.most)
@@ -106,6 +110,7 @@ def _with_ends(
     size = 1.0 if quantity.exponential else value
     raised = {
         "unsettled": unsettled,
+        "saturated": value > quantity.most + math.log(_SATURATED),
         "few_units": approximation.few_units,
         "few_scores": sampling.unscored > _UNSCORED,
         "heavy_tails": "heavy_tails" in approximation.flags()[0],

@@ -1,20 +1,35 @@
 """The main answers as sentences, for a reader who will not study the tables."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from typing import Any
 
 import pandas as pd
 
 from kbpipe.base.errors import InputError
-from kbpipe.empirical.answers import components
+from kbpipe.empirical.answers.estimate import Estimate
 from kbpipe.empirical.answers.landmarks import Landmarks
+from kbpipe.empirical.answers.shares import Overfit, variance_share
 from kbpipe.empirical.answers.stability import safe_cuts
 from kbpipe.empirical.inference import Inference
+from kbpipe.empirical.intervals.approximate import IN_DOUBT
 
 Sentences = Iterator[tuple[str, str]]
 _MOST_NUMBERS = 20
-_SAME = "The test that both vary by the same amounts in the same directions"
+#: What each flag means, for the sentences that hold a flagged number.
+FLAG_WORDS = {
+    "tie": "it may equal its neighbours",
+    "few_rows": "too few rows carry it for these ends to be sure",
+    "few_units": "there are too few groups or blocks for these ends to be sure",
+    "few_scores": "these ends may be too close; raise top",
+    "heavy_tails": "a few large rows dominate it, so these ends may miss",
+    "noise": "it is lost in rounding",
+    "negative": "it is below 0",
+    "unsettled": "it would still grow with more rows",
+    "saturated": "it is near its ceiling, where it tells few samples apart",
+    "numerical": "the solver's error outweighs the sampling error",
+    "positive_part": "negative eigenvalues were left out",
+    "unequal_bias": "the samples' sizes alone would move the ratio, so only its ends are given",
+}
 
 
 def listed(numbers: Sequence[int], joint: str = "or") -> str:
@@ -26,74 +41,99 @@ def listed(numbers: Sequence[int], joint: str = "or") -> str:
 
 def cuts_in_words(stability: pd.DataFrame) -> str:
     cuts = safe_cuts(stability)
-    return f"after {listed(cuts)}" if cuts else f"none among the top {len(stability)}"
+    return f"after component {listed(cuts)}" if cuts else f"none among the top {len(stability)}"
 
 
 def number(value: float) -> str:
     return f"{value:,.0f}" if 1e3 <= abs(value) < 1e7 else f"{value:.3g}"
 
 
-def population_ends(row: Any) -> str:
-    """Of one row of the summary."""
-    doubt = f" ({row.flag})" if row.flag else ""
-    if pd.isna(row.lower):
-        return f"unknown{doubt}"
-    if pd.isna(row.upper):
-        return f"at least {number(row.lower)}{doubt}"
-    if number(row.lower) == number(row.upper):
-        return f"{number(row.lower)}{doubt}"
-    return f"about {number(row.lower)} to {number(row.upper)}{doubt}"
+def doubts(flag: str) -> str:
+    """To follow a number."""
+    return f" ({flag_key([flag])})" if flag else ""
+
+
+def flag_key(flags: Iterable[str]) -> str:
+    """Each flag that occurs, with its meaning."""
+    names = dict.fromkeys(name for own in flags for name in own.split(", ") if name)
+    return "; ".join(f"{name}: {FLAG_WORDS[name]}" for name in names)
+
+
+def ends_in_words(lower: float, upper: float, flag: str) -> str:
+    if pd.isna(lower):
+        return f"unknown{doubts(flag)}"
+    if pd.isna(upper):
+        return f"at least {number(lower)}{doubts(flag)}"
+    if number(lower) == number(upper):
+        return f"{number(lower)}{doubts(flag)}"
+    return f"about {number(lower)} to {number(upper)}{doubts(flag)}"
+
+
+def share_ends(share: Estimate) -> str:
+    return f"about {share.lower:.1%} to {share.upper:.1%}{doubts(share.flag)}"
+
+
+def verdict_of_test(p_value: float, delta: float) -> str:
+    """A small p rejects sameness. A large one does not show it."""
+    if p_value <= delta:
+        return f"They differ in how much or in which directions they vary (p = {p_value:.3g})."
+    return f"The test finds no clear difference in how they vary (p = {p_value:.3g})."
 
 
 def in_words(
-    inference: Inference, parts: dict[str, pd.DataFrame], landmarks: Landmarks | str
+    inference: Inference,
+    overfit: Overfit,
+    parts: dict[str, pd.DataFrame],
+    landmarks: Landmarks | str,
 ) -> pd.DataFrame:
     sentences = [
-        *_components(inference, parts["stability"]),
-        *_contrasts(parts),
+        *_components(inference, overfit, parts["stability"]),
+        *_contrasts(parts, inference.delta),
         *_largest(inference),
-        *_sums(parts["summary"]),
+        *_sums(parts["summary"], "ridge" in parts),
         ("Inducing points", _landmarks(landmarks)),
         *_target(inference),
     ]
     return pd.DataFrame(sentences, columns=["topic", "answer"])
 
 
-def _components(inference: Inference, stability: pd.DataFrame) -> Sentences:
+def _components(inference: Inference, overfit: Overfit, stability: pd.DataFrame) -> Sentences:
+    topic = "Components to read or plot"
     if not (cuts := safe_cuts(stability)):
-        text = "another sample could give a quite different space. More rows would help"
-        yield "How many components", f"No cut among the top {len(stability)} is safe: {text}."
+        text = "another sample could give quite different ones. More rows may help"
+        yield topic, f"No number of components up to {len(stability)} is safe to read: {text}."
         return
     q = cuts[-1]
+    kept = "The first component lies" if q == 1 else f"The first {q} components together lie"
     text = (
-        f"It is safe to keep {listed(cuts)}: another sample would give much the same space. "
-        f"That of the first {q} lies within about {stability.angle.iloc[q - 1]:.0f}° of the "
-        "population's"
+        f"It is safe to keep {listed(cuts)}: another sample would give much the same picture. "
+        f"{kept} within about {stability.angle.iloc[q - 1]:.0f}° of the population's."
     )
     with suppress(InputError):
-        share = components.variance_share(inference, q)
+        share = variance_share(inference, overfit, q)
         text += (
-            f", and holds {share.value:.1%} of the variance here; in the population, about "
-            f"{share.lower:.1%} to {share.upper:.1%}"
+            f" {'It holds' if q == 1 else 'They hold'} {share.value:.1%} of the variance in these "
+            f"rows, and {share_ends(share)} in the population."
         )
-    yield "How many components", f"{text}."
+    yield topic, f"{text} A model that predicts from components often needs many more."
 
 
 def _largest(inference: Inference) -> Sentences:
     row = inference.table.iloc[0]
-    doubt = f" (flagged: {row.flag})" if row.flag else ""
     text = (
-        f"It is {number(row.eigenvalue)} here. The population's is about "
-        f"{number(row.approx_lower)} to {number(row.approx_upper)}{doubt}"
+        f"It is {number(row.eigenvalue)} in these rows. The population's is "
+        f"{ends_in_words(row.approx_lower, row.approx_upper, row.flag)}."
     )
     if pd.notna(row.lower):
         end = number(row.lower)
         ends = f"at least {end}" if pd.isna(row.upper) else f"{end} to {number(row.upper)}"
-        text += f", and {ends} by the guaranteed interval ({inference.statement.lower_guarantee})"
-    yield "The largest eigenvalue", f"{text}."
+        text += f" The guaranteed interval says {ends}"
+        proved = inference.statement.lower_guarantee == "proved"
+        text += "." if proved else ", under the conditions that the guarantee lists."
+    yield "The largest eigenvalue", text
 
 
-def _sums(summary: pd.DataFrame) -> Sentences:
+def _sums(summary: pd.DataFrame, has_target: bool) -> Sentences:
     wording = {
         "vendi": (
             "Diversity",
@@ -101,26 +141,34 @@ def _sums(summary: pd.DataFrame) -> Sentences:
         ),
         "effective_dimension": (
             "Model size",
-            "A fit at the ridge {parameter:.3g} has {value} degrees of freedom",
+            "A ridge regression with the ridge {parameter:.3g} would have {value} degrees of "
+            "freedom on these rows",
         ),
         "information_gain": (
             "Information",
-            "At the noise {parameter:.3g}, the rows give a Gaussian process {value} nats",
+            "At the noise variance {parameter:.3g}, the rows give a Gaussian process {value} nats",
         ),
     }
+    if has_target:  # the size that matters is then that of the best fit
+        del wording["effective_dimension"]
     for row in summary[summary.quantity.isin(wording) & summary.value.notna()].itertuples():
         topic, text = wording[row.quantity]
         text = text.format(value=number(row.value), parameter=row.parameter)
-        yield topic, f"{text}. For the population it is {population_ends(row)}."
+        ends = ends_in_words(row.lower, row.upper, row.flag)
+        yield topic, f"{text}. For the population it is {ends}."
+
+
+def uniform_in_words(landmarks: Landmarks) -> str:
+    count = f"{landmarks.uniform:,}" if landmarks.uniform else "more than max_rank"
+    return f"Of rows drawn at random, {count} would be needed."
 
 
 def _landmarks(landmarks: Landmarks | str) -> str:
     if isinstance(landmarks, str):
         return f"Unknown: {landmarks}."
-    uniform = f"{landmarks.uniform:,}" if landmarks.uniform else "more than was tried"
     return (
-        f"{len(landmarks.positions):,} chosen rows reproduce the kernel but for "
-        f"{landmarks.left:.1%} of its trace. Random rows would need {uniform}."
+        f"{len(landmarks.positions):,} chosen rows can stand in for all: they miss "
+        f"{landmarks.left:.1%} of the kernel matrix's trace. {uniform_in_words(landmarks)}"
     )
 
 
@@ -128,24 +176,33 @@ def _target(inference: Inference) -> Sentences:
     if target := inference.findings.target:
         best = target.ridge.loc[target.ridge.leave_one_out.idxmin()]
         error = f"a mean squared error of {number(best.leave_one_out)} on rows that are left out"
-        yield "Prediction", f"The ridge {best.ridge:.3g} is best, with {error}."
+        yield "Prediction", f"The ridge {best.ridge:.3g} predicts the target best, with {error}."
+        size = f"{number(best.effective_dimension)} degrees of freedom"
+        yield "Model size", f"At that ridge, {best.ridge:.3g}, the fit has {size}."
 
 
-def _contrasts(parts: dict[str, pd.DataFrame]) -> Sentences:
+def _contrasts(parts: dict[str, pd.DataFrame], delta: float) -> Sentences:
     if "contrast" not in parts:
         return
     sums = parts["contrast_summary"]
     for (level, reference), rows in parts["contrast"].groupby(["level", "reference"], sort=False):
         p_value = rows.p_value.iloc[0]
-        text = "" if pd.isna(p_value) else f"{_SAME} gives p = {p_value:.2g}. "
+        text = "" if pd.isna(p_value) else f"{verdict_of_test(p_value, delta)} "
+        sound = rows[~rows.flag.str.contains(IN_DOUBT)]
         sides = {
-            "larger": rows.i[rows.lower > 1].tolist(),
-            "smaller": rows.i[rows.upper < 1].tolist(),
+            "larger": sound.i[sound.lower > 1].tolist(),
+            "smaller": sound.i[sound.upper < 1].tolist(),
         }
         clear = [
             f"clearly {side} at i = {listed(own, 'and')}" for side, own in sides.items() if own
         ]
-        text += f"Its eigenvalues are {', and '.join(clear) or 'nowhere clearly different'}."
+        found = ", and ".join(clear) or "nowhere clearly larger or smaller"
+        text += f"Beside those of {reference}, the eigenvalues of {level} are {found}."
+        if len(sound) < len(rows):
+            text += f" That leaves out {len(rows) - len(sound)} whose intervals are flagged."
         for row in sums[(sums.level == level) & (sums.quantity == "vendi")].itertuples():
-            text += f" The ratio of their diversities (Vendi scores) is {population_ends(row)}."
+            text += (
+                f" The diversity (Vendi score) of {level} over that of {reference} is "
+                f"{ends_in_words(row.lower, row.upper, row.flag)}."
+            )
         yield f"{level} against {reference}", text

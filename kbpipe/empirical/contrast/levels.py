@@ -117,7 +117,8 @@ def spectrum_parts(
         )
         for own, pair in zip(inferences[1:], pairs, strict=True)
     ]
-    spectra = [own.table[["i", "eigenvalue", "approx_lower", "approx_upper"]] for own in inferences]
+    shown = ["i", "eigenvalue", "approx_lower", "approx_upper", "flag"]
+    spectra = [own.table[shown] for own in inferences]
     return {
         "contrast": _stacked(ratios, level=names[1:], reference=names[0]),
         "levels": _stacked(spectra, level=names, n=[own.moments.n for own in inferences]),

@@ -16,6 +16,8 @@ from kbpipe.empirical.inference import Inference
 
 #: Under these flags an eigenvalue has no size to compare.
 _VOID = "noise|negative"
+#: Where the sizes alone could move a ratio by this share, only its ends are given.
+_UNEVEN_BIAS = 0.1
 
 
 def eigenvalue_ratios(first: Inference, second: Inference, link: Linkage | None) -> pd.DataFrame:
@@ -35,8 +37,21 @@ def eigenvalue_ratios(first: Inference, second: Inference, link: Linkage | None)
             flags.str.contains("tie"), np.minimum(correlations, 0), correlations
         )
     table = _ratios(sides, correlations)
+    uneven = _bias_from_sizes(first, second)[:top] > _UNEVEN_BIAS
+    table.loc[uneven, "ratio"] = np.nan
+    flags = _joined([flags, pd.Series(np.where(uneven, "unequal_bias", ""))])
     table.loc[flags.str.contains(_VOID)] = np.nan
     return pd.concat([sides[0].i, table, flags], axis=1)
+
+
+def _bias_from_sizes(*sides: Inference) -> Array:
+    """The log ratio that two samples of the larger one's population could show.
+
+    Among equal eigenvalues an estimate keeps a factor 1 + √c, where c is their number over n.
+    """
+    smaller, larger = sorted(sides, key=lambda side: side.moments.units)
+    crowding = np.minimum(larger.approximation.crowding(), 1)  # √c/(1 + √c)
+    return np.log1p(crowding * ((larger.moments.units / smaller.moments.units) ** 0.5 - 1))
 
 
 def sum_ratios(
@@ -46,8 +61,9 @@ def sum_ratios(
     own, other = first.findings.moments, second.findings.moments
     noise = questions.noise and questions.noise * other.n / own.n
     asked = questions, questions.model_copy(update={"noise": noise})
+    top = min(own.top, other.top)
     sides = [
-        pd.DataFrame(spectral_sums(Inference(s.findings, q), s.whole, min(own.top, other.top)))
+        pd.DataFrame(spectral_sums(Inference(s.findings, q), s.whole, s.overfit, top))
         for s, q in zip((first, second), asked, strict=True)
     ]
     # Where σ²/n is also a given ridge, rounding may have listed it twice on one side.

@@ -8,6 +8,7 @@ import numpy as np
 
 from kbpipe.base.arrays import Array
 from kbpipe.config.data import Request
+from kbpipe.empirical.answers.shares import Overfit, measure_overfit
 from kbpipe.empirical.answers.whole import WholeSpectrum, whole_spectrum
 from kbpipe.empirical.contrast.linkage import Linkage, linkage
 from kbpipe.empirical.contrast.permutation import OperatorTest, operator_test
@@ -23,6 +24,7 @@ from kbpipe.io.prepare import Prepared
 class SideFindings:
     findings: Findings
     whole: WholeSpectrum
+    overfit: Overfit
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,9 @@ class FittedSide(NamedTuple):
     model: Model
 
     def recorded(self) -> SideFindings:
-        return SideFindings(self.findings, whole_spectrum(self.findings, self.model))
+        findings, model = self
+        overfit = measure_overfit(findings.moments, model.problem, model.found)
+        return SideFindings(findings, whole_spectrum(findings, model), overfit)
 
 
 def fit_side(setting: Setting, request: Request) -> FittedSide:

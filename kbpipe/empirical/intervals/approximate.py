@@ -6,15 +6,19 @@ import numpy as np
 
 from kbpipe.base.arrays import Array, ratio
 from kbpipe.empirical.intervals.moments import Moments
-from kbpipe.empirical.intervals.ties import Runs
+from kbpipe.empirical.intervals.ties import Runs, log_bias
 
 #: The flags under which a component is not counted or fitted, as a pattern.
 TOO_FEW = "few_rows|few_units"
+#: And those under which an interval may miss too often.
+IN_DOUBT = f"{TOO_FEW}|heavy_tails"
 
 #: If fewer rows than this carry an eigenfunction, the normal approximation fails. Within a tie,
 #: the run's wider interval holds with fewer.
 _FEW_ROWS, _FEW_TIED_ROWS = 10, 4
 _FEW_UNITS = 20
+#: The leverage at which each row holds a direction alone.
+_LONE = 0.9
 #: A score's tails are heavy past this variance of s²/l, which is 2 for normal scores, ...
 _HEAVY = 2.8
 #: ... unless the units are enough to know that variance within this share of itself.
@@ -41,14 +45,22 @@ class Approximation:
         self.standard_errors = np.sqrt(np.maximum(variances, 0) / max(units - 1, 1))
 
         pushes, centring = _pushes(moments), moments.centring[:singles] / units
-        #: The part of the bias that comes from the other eigenvalues, and not from centring.
-        self.repulsions = pushes.sum(axis=1)[:count]
         biases = pushes.sum(axis=1) - centring
         self.biases = biases[:count]
         # Each push is a multiple of a χ²₁, but a band's and the rest's are sums of many.
         terms = np.column_stack([pushes[:, :singles], centring])
         self._second_order = np.sqrt(2 * (terms[:count] ** 2).sum(axis=1))
         self._runs = Runs(moments, terms, biases)
+
+    def crowding(self) -> Array:
+        """By what share those tied with each eigenvalue may move it. No estimate undoes that."""
+        moments, (before, after) = self.moments, self.ties()
+        own, bands = np.arange(len(self.values))[:, None], np.arange(len(moments.means))
+        last = own + after[:, None]
+        # A run that reaches the last score may go on.
+        tied = (bands >= own - before[:, None]) & ((bands <= last) | (last + 1 >= moments.singles))
+        noise = np.sum(moments.cross[: len(own)] * (tied & (bands != own)), axis=1) / moments.units
+        return ratio(np.sqrt(np.maximum(noise, 0)), self.values)
 
     @property
     def relative_errors(self) -> Array:
@@ -59,6 +71,10 @@ class Approximation:
     def estimates(self) -> Array:
         """The eigenvalues without their bias."""
         return np.where(self.negative, np.nan, np.maximum(self.values, 0) * self._factor(0.0))
+
+    def ties(self, delta: float = _TIE_LEVEL) -> Array:
+        """Two rows: how many before each eigenvalue, and how many after it, are tied with it."""
+        return self._runs.extents(_tie_deviate(delta))[:, : len(self.values)]
 
     @property
     def few_units(self) -> bool:
@@ -75,11 +91,16 @@ class Approximation:
 
         return float(-stdtrit(freedom, delta / 2))
 
+    def quantiles_below(self, delta: float) -> Array:
+        """The first of many tied values is the luckiest, so its lower end gets less of δ."""
+        before, after = self.ties(delta)
+        return np.sqrt(self.quantile(delta) ** 2 + 2 * np.log1p(after / (1 + before)))
+
     def interval(self, delta: float) -> tuple[Array, Array]:
         """On the scale of log l_i, widened by the numerical error and to hold any tie's mean."""
         quantile, count = self.quantile(delta), len(self.values)
         least = quantile * ratio(self._second_order, self.values)
-        down = self._factor(np.minimum(self._reach(-quantile), -least))
+        down = self._factor(np.minimum(self._reach(-self.quantiles_below(delta)), -least))
         up = self._factor(np.maximum(self._reach(quantile), least))
         # An error of second order alone may well be 0, so then the interval holds l_i too.
         flat = self._second_order > self.standard_errors
@@ -92,10 +113,9 @@ class Approximation:
 
     def flags(self) -> list[str]:
         count = len(self.values)
-        tied = self._runs.tied(_tie_deviate(_TIE_LEVEL))[:count]
         raised = {
-            "tie": tied,
-            "few_rows": self._few_rows(tied),
+            "tie": self.ties().sum(axis=0) > 0,
+            "few_rows": self._few_rows(),
             "few_units": np.full(count, self.few_units),
             "heavy_tails": self._heavy_tails(),
         }
@@ -104,10 +124,10 @@ class Approximation:
 
     def _factor(self, reach: Array | float) -> Array:
         """From l_i to the point that lies this far from the estimate, on the log scale."""
-        exponent = np.clip(reach - ratio(self.biases, self.values), -50, 50)
+        exponent = np.clip(reach - log_bias(self.biases, self.values), -50, 50)
         return np.exp(np.where(self.noise, 0, exponent))
 
-    def _reach(self, deviate: float) -> Array:
+    def _reach(self, deviate: Array | float) -> Array:
         """The first-order error at a normal deviate, corrected for skewness."""
         errors = ratio(self.standard_errors, self.values)
         skew = self.moments.skewness / np.sqrt(self.moments.units)
@@ -116,18 +136,26 @@ class Approximation:
         # To second order this is moved + bend·moved², and it rises with the deviate.
         return errors * moved * np.exp(np.arctan(bend * moved))
 
-    def _few_rows(self, tied: Array) -> Array:
+    def _few_rows(self) -> Array:
         # The mean leverage, within the first i components, of the rows that carry the i-th. Once
         # single rows hold a direction, later eigenfunctions live where the sample has none.
-        real, count = np.where(self.noise, 0, self.values), len(self.values)
-        cross = self.moments.cross[:count, :count]
-        overlaps = ratio(cross, self.moments.units * np.outer(real, real))
-        needed = np.where(tied, _FEW_TIED_ROWS, _FEW_ROWS)
-        return np.logical_or.accumulate(needed * np.tril(overlaps).sum(axis=1) > 1)
+        moments, count = self.moments, len(self.values)
+        real = (moments.values * (moments.values > moments.errors))[: moments.singles]
+        cross = moments.cross[:count, : moments.singles]
+        leverages = np.cumsum(ratio(cross, moments.units * np.outer(real[:count], real)), axis=1)
+        own, (before, after) = np.arange(count), self.ties()
+        needed = np.where(before + after > 0, _FEW_TIED_ROWS, _FEW_ROWS)
+        # Tied components are any mix of each other, so only their whole run shows lone rows.
+        lone = leverages[own, own + after] > _LONE
+        return np.logical_or.accumulate((needed * leverages[own, own] > 1) | lone)
 
     def _heavy_tails(self) -> Array:
         moments = self.moments
         variances = moments.units * ratio(self.standard_errors, self.values) ** 2
+        # Long rows show in all the components together, also where one has missed its large scores.
+        means, apart = moments.means, 1 - np.eye(len(moments.means))
+        together = ratio(np.array(np.sum(moments.products * apart)), means @ apart @ means)
+        variances = np.maximum(variances, 3 * together - 1)
         unsettled = moments.kurtosis - 1 > _SETTLED**2 * moments.units
         return (variances > _HEAVY) & unsettled & (not moments.constant_diagonal)
 

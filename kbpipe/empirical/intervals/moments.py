@@ -11,7 +11,7 @@ from kbpipe.empirical.intervals.bands import band_edges, band_sums, cross_sums
 from kbpipe.empirical.intervals.blocks import series_units
 from kbpipe.empirical.solvers.decomposition import Decomposition, Problem
 from kbpipe.empirical.solvers.pivots import BLOCK_ROWS
-from kbpipe.empirical.units import Batch
+from kbpipe.empirical.units import Batch, Units
 
 #: How many of the last bands stand in for the components that have no scores.
 _STAND_INS = 10
@@ -67,6 +67,12 @@ class Moments:
     @property
     def block_length(self) -> int | None:
         return self.n // self.units if self.unit == "series" else None
+
+    def units_of(self, problem: Problem) -> Units:
+        """Those that the means are over. The problem does not know a series' blocks."""
+        if self.unit != "series":
+            return problem.units
+        return Units(problem.n, "series", np.arange(problem.n) * self.units // problem.n)
 
     @property
     def band_values(self) -> Array:
@@ -133,7 +139,7 @@ def score_moments(
         *_shape(
             means[:leading] * inverses, np.diag(products)[:leading] * inverses, inverses, powers
         ),
-        bool(np.ptp(problem.diagonal) <= 1e-6 * abs(problem.diagonal).max()),
+        _has_constant_diagonal(problem),
         # Groups count equally. The blocks of a series, which may differ by a row, do not.
         float(means.sum() if units.weights is not None else diagonal * (units.count / problem.n)),
         found.trace_excess,
@@ -143,6 +149,14 @@ def score_moments(
         units.count,
     )
     return moments, np.where(largest < 0, -1.0, 1.0)[: problem.top]
+
+
+def _has_constant_diagonal(problem: Problem) -> bool:
+    diagonal = problem.diagonal
+    if (middle := problem.moved_by) is not None:
+        unmoved = problem.kernel.diagonal(problem.unmoved(slice(0, BLOCK_ROWS)))
+        diagonal = diagonal if np.ptp(unmoved) > 1e-12 * middle @ middle else unmoved
+    return bool(np.ptp(diagonal) <= 1e-6 * abs(diagonal).max())
 
 
 def _scores(found: Decomposition, batch: Batch) -> tuple[Array, Array]:

@@ -41,13 +41,16 @@ class Runs:
         # One noisy eigenvalue must not tie itself to far smaller ones that are known well.
         reach = np.sqrt(_upwards(cross) / units) + errors
         deviates = np.maximum(deviates, ratio(self._means - values, reach) - 2)
+        # A run is tied only if every run within it is.
+        deviates = np.maximum.accumulate(np.where(lengths > 1, deviates, -np.inf), axis=1)
+        deviates = np.maximum.accumulate(deviates[::-1], axis=0)[::-1]
         self._deviates = np.where(lengths > 1, deviates, np.inf)
 
         second = pushes[:count] ** 2
         outside = _along(second.sum(axis=1)) - _within(second[:, :count])
         variances = np.maximum(of_total / max(units - 1, 1), 2 * outside)
         self._relative_errors = ratio(np.sqrt(variances) / lengths, self._means)
-        self._shifts = ratio(_along(biases[:count]) / lengths, self._means)
+        self._shifts = log_bias(_along(biases[:count]) / lengths, self._means)
         self._errors = _along(errors) / lengths
 
         # A run that reaches the last score may be the top of a larger cluster. By Marchenko and
@@ -57,9 +60,10 @@ class Runs:
         edge = 1 - np.minimum(np.sqrt(np.maximum(later, 0) / units) / values, 1)
         self._floors = (values - errors) * edge**2
 
-    def tied(self, level: float) -> Array:
-        """Whether each eigenvalue lies in a run that passes the test at this normal deviate."""
-        return self._over_runs(np.where(self._deviates <= level, 1.0, 0.0), 0.0) > 0
+    def extents(self, level: float) -> Array:
+        """For each eigenvalue, how many before it and how many after it are tied with it."""
+        tied, missing = self._deviates <= level, (0, self._total - self._count)
+        return np.array([np.pad(tied.sum(axis=axis), missing) for axis in (0, 1)])
 
     def ends(self, level: float, quantile: float) -> tuple[Array, Array]:
         """For each eigenvalue, the hull of its runs' intervals; from ∞ to −∞ if it is in none."""
@@ -79,6 +83,12 @@ class Runs:
         holding = np.where(np.tri(self._count, k=-1, dtype=bool), otherwise, started)
         found = holding.max(axis=1, initial=otherwise)
         return np.append(found, np.full(self._total - self._count, otherwise))
+
+
+def log_bias(biases: Array, values: Array) -> Array:
+    """log(l/λ). For a push upwards this inverts the spiked model, however large the push."""
+    relative = ratio(biases, values)
+    return np.where(relative > 0, np.log1p(np.maximum(relative, 0)), relative)
 
 
 def _along(values: Array) -> Array:

@@ -12,6 +12,7 @@ from kbpipe.base.arrays import Array
 from kbpipe.base.workers import workers
 from kbpipe.config.data import Request
 from kbpipe.empirical.answers.groundwork import Groundwork
+from kbpipe.empirical.answers.shares import measure_overfit
 from kbpipe.empirical.answers.stability import angles_from_pools
 from kbpipe.empirical.answers.whole import as_solved
 from kbpipe.empirical.dependence import neighbour_warnings
@@ -133,7 +134,8 @@ class Merge:
         )
         angles = angles_from_pools(moments, self.sample, found, partial(weighted_pools, shares))
         scores = NumberedRows(on_first.projection(first.rows) * signs, head.numbers)
-        return Finished(findings, Groundwork(as_solved(moments), angles), scores)
+        overfit = measure_overfit(moments, self.sample, found, self.stands_for)
+        return Finished(findings, Groundwork(as_solved(moments), angles, overfit), scores)
 
     def _evidence(self, tuned: bool) -> dict[str, Any]:
         evidence: dict[str, Any] = {}

@@ -1,5 +1,7 @@
 """The spectrum, the safe cuts, the sums and the prediction error against one swept key."""
 
+from typing import Any
+
 import pandas as pd
 import seaborn as sns
 from matplotlib.axes import Axes
@@ -35,7 +37,7 @@ def draw(results: Results, name: str) -> Figure:
             grid.dress(axes, own[X])
     bands = "\nLines are for these rows, and bands are the population's approximate intervals"
     figure.suptitle(grid.title(name) + bands, fontsize=10)
-    legend_below(figure, figure.axes, 5)
+    legend_below(figure, figure.axes, 4)
     return figure
 
 
@@ -47,11 +49,24 @@ def _line(
         sns.lineplot(rows, x=X, y=column, errorbar=None, legend=False, ax=axes, **marks)
 
 
+def _flags(axes: Axes, rows: pd.DataFrame, column: str, flags: pd.Series, colour: Any) -> None:
+    unsettled = flags.str.contains("unsettled")
+    for own, marker, text in [
+        (unsettled, "^", "unsettled: still grows with the rows"),
+        (~unsettled & ~flags.isin(["", "tie"]), "o", "flagged: interval in doubt"),
+    ]:
+        if own.any():
+            marks: dict[str, Any] = {"mfc": "white", "ms": 7, "zorder": 4}
+            axes.plot(rows[X][own], rows[column][own], marker, color=colour, **marks)
+            axes.plot([], [], marker, color="0.3", label=text, **marks)
+
+
 def _spectrum(axes: Axes, rows: pd.DataFrame) -> None:
     rows = rows[rows.i.isin(_INDICES) & (rows.eigenvalue > rows.numerical_error)]
     for i, colour in zip(_INDICES, sns.color_palette("mako", len(_INDICES)), strict=True):
         own = rows[rows.i == i]
         _line(axes, own, "eigenvalue", f"$i$ = {i}", colour, "o")
+        _flags(axes, own, "eigenvalue", own.flag, colour)
         axes.fill_between(own[X], own.approx_lower, own.approx_upper, color=colour, alpha=0.2, lw=0)
     log_y(axes, rows.eigenvalue, rows.approx_upper)
     axes.set(title="Spectrum", ylabel="eigenvalue")
@@ -73,7 +88,11 @@ def _sums(axes: Axes, rows: pd.DataFrame) -> None:
     rows = rows.drop_duplicates("entry")
     for column, (text, colour) in _SUMS.items():
         if column in rows:
+            ridges = rows.effective_dimension_ridge.unique()
+            if column == "effective_dimension" and len(ridges) == 1:
+                text += f" at ridge {ridges[0]:.3g}"
             _line(axes, rows, column, text, colour, "D")
+            _flags(axes, rows, column, rows[f"{column}_flag"], colour)
             ends = (rows[f"{column}_{end}"].astype(float) for end in ("lower", "upper"))
             axes.fill_between(rows[X], *ends, color=colour, alpha=0.2, lw=0)
     log_y(axes)

@@ -1,0 +1,113 @@
+"""The share of variance in the top q, bracketed from both sides. See docs/methods/sums.md.
+
+A sample's own share is too high on average, since its directions were fitted to it. The share of
+held-out rows along other rows' directions is too low, since no directions beat the true ones.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from kbpipe.base.arrays import Array, ratio
+from kbpipe.base.workers import row_blocks, workers
+from kbpipe.empirical.answers.estimate import Estimate
+from kbpipe.empirical.inference import Inference
+from kbpipe.empirical.intervals.approximate import IN_DOUBT
+from kbpipe.empirical.intervals.moments import Moments
+from kbpipe.empirical.intervals.splitting.directions import pilot_directions
+from kbpipe.empirical.pilot import fitted_rows, within_rows
+from kbpipe.empirical.solvers.decomposition import Decomposition, Problem
+from kbpipe.empirical.solvers.pivots import BLOCK_ROWS
+
+#: The held-out rows are cut to about this many scores.
+_HELD_SCORES = 2_000_000
+_LEAST_HELD_ROWS = 2_000
+
+
+@dataclass(frozen=True)
+class Overfit:
+    """For each q with scores: how far the held-out share lies below the sample's own."""
+
+    gaps: Array
+    #: The standard errors of the gaps, and of the held-out shares.
+    gap_errors: Array
+    errors: Array
+
+    def most(self, quantile: float) -> Array:
+        """The upper ends of the gaps."""
+        return np.maximum(self.gaps + quantile * self.gap_errors, 0)
+
+
+def _own_shares(moments: Moments, count: int) -> tuple[Array, Array]:
+    """The sample's share for each q up to `count`, and its standard error."""
+    shares = ratio(np.cumsum(moments.values[:count]), np.array(moments.trace))
+    weights = np.tri(count, len(moments.means)) - shares[:, None]
+    variances = np.vecdot(weights @ moments.products, weights) - (weights @ moments.means) ** 2
+    errors = np.sqrt(np.maximum(variances, 0) / max(moments.units - 1, 1))
+    return shares, ratio(errors, np.array(moments.trace))
+
+
+def measure_overfit(
+    moments: Moments, problem: Problem, found: Decomposition, stands_for: Array | None = None
+) -> Overfit:
+    """`stands_for` weights single rows that are a sample of many more."""
+    units, count = moments.units_of(problem), moments.singles
+    if units.count < 4:
+        return Overfit(np.ones(count), *np.zeros((2, count)))
+    order = np.random.default_rng([problem.seed, *b"overfit"]).permutation(units.count)
+    most_fitted = fitted_rows(problem.kernel.is_matrix)
+    most_held = max(_HELD_SCORES // count, _LEAST_HELD_ROWS)
+    first, second = np.split(order, [min(units.count // 2, most_fitted)])
+    first, second = np.sort(first), np.sort(second[:most_held])
+    fitted = within_rows(units.batch(first), most_fitted)
+    held = within_rows(units.batch(second), most_held)
+    weights = np.ones(units.count) if stands_for is None else stands_for
+    shares, held_shares = (weights[own] / weights[own].sum() for own in (first, second))
+
+    def scored(block: slice) -> Array:
+        """Along the whole sample's directions, along those of the fitted half, and k(x,x)."""
+        rows = np.asarray(held.rows)[block]
+        (own, diagonal), other = found.training_scores(rows), directions.scores(problem, rows)[0]
+        other = np.pad(other, ((0, 0), (0, count - other.shape[1])))
+        return np.column_stack([own[:, :count], other, diagonal])
+
+    with workers() as team:
+        rows, size = np.asarray(fitted.rows), len(np.asarray(held.rows))
+        directions = pilot_directions(problem, rows, fitted.shared_out(shares), count, team)
+        table = np.vstack(list(team.map(scored, row_blocks(size, BLOCK_ROWS), "held out")))
+    scores, lengths = table[:, :-1], held.means(table[:, -1])[:, None]
+    scores -= held.shared_out(held_shares) @ scores * problem.center
+    own, other = (np.cumsum(part, axis=1) for part in np.hsplit(held.means(scores**2), 2))
+    total = held_shares @ lengths
+
+    def share_and_influence(squares: Array) -> tuple[Array, Array]:
+        share = ratio(held_shares @ squares, total)
+        return share, ratio(squares - share * lengths, total)
+
+    (plain, on_plain), (gaps, on_gaps) = map(share_and_influence, (other, own - other))
+    sample, errors = _own_shares(moments, count)
+    of_plain, of_gaps = held_shares**2 @ on_plain**2, held_shares**2 @ on_gaps**2
+    covariances = held_shares @ (on_gaps * (on_gaps + on_plain)) / moments.units
+    paired = np.maximum(errors**2 + of_gaps - 2 * covariances, 0)
+    # Where both sets of directions agree, their difference on the same rows has less noise.
+    chosen = np.where(
+        paired < of_plain, [gaps, of_gaps, paired], [sample - plain, of_plain, of_plain]
+    )
+    return Overfit(chosen[0], *np.sqrt(chosen[1:]))
+
+
+def variance_share(inference: Inference, overfit: Overfit, q: int) -> Estimate:
+    q, trace = inference.checked_index("q", q), inference.checked_trace()
+    moments, approximation = inference.moments, inference.approximation
+    share, error = (float(own[-1]) for own in _own_shares(moments, q))
+    quantile = approximation.quantile(inference.delta)
+    numerical = (moments.errors[:q].sum() + share * moments.trace_excess) / trace
+    luckiest = approximation.quantiles_below(inference.delta)[q - 1]
+    below = max(overfit.gaps[q - 1] + quantile * overfit.errors[q - 1], luckiest * error)
+    lower, upper = np.clip([share - below - numerical, share + quantile * error + numerical], 0, 1)
+    population_trace = trace + moments.centring.sum() / moments.units
+    estimate = np.nansum(approximation.estimates[:q]) / population_trace
+    estimate = np.clip(estimate, share - max(overfit.gaps[q - 1], 0), share)
+    raised = ", ".join(approximation.flags()[:q]).split(", ")
+    flag = ", ".join(name for name in IN_DOUBT.split("|") if name in raised)
+    return Estimate(min(share, 1), lower, upper, np.clip(estimate, lower, upper), flag)
