@@ -12,7 +12,7 @@ GROUPS = (
     "data",
     "shapes",
     "coverage",
-    "sums",
+    "grid",
     "stability",
     "scenarios",
     "jobs",
