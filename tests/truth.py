@@ -22,8 +22,9 @@ def exact_eigenvalues(entry, points, digits=60, weights=None):
 def assert_covered(table, exact, floor=0.0):
     """`floor` is the resolution of the exact values themselves."""
     excess = abs(table.eigenvalue.to_numpy() - exact[: len(table)]) - table.numerical_error
-    assert (excess <= floor).all(), table[excess > floor]
+    assert len(excess) and (excess <= floor).all(), table[excess > floor]
 
 
 def assert_relative(actual, expected, tolerance):
-    np.testing.assert_allclose(actual, expected, rtol=tolerance, atol=0)
+    assert np.size(actual)
+    np.testing.assert_allclose(actual, expected, rtol=tolerance, atol=0, equal_nan=False)
