@@ -36,7 +36,7 @@ def test_the_page_shows_what_its_code_prints(page):
 
 def test_a_changed_digit_is_caught():
     text = README.read_text()
-    last_digit = re.search(r"^truncated_vendi +\d\.\d(\d)", text, re.MULTILINE)
+    last_digit = re.search(r"^participation_ratio +\d\.\d(\d)", text, re.MULTILINE)
     changed = str((int(last_digit[1]) + 1) % 10)
     (report,) = mismatches(text[: last_digit.start(1)] + changed + text[last_digit.end(1) :])
     assert "Expected:" in report
