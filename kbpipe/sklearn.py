@@ -32,6 +32,7 @@ try:
     from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
     from sklearn.exceptions import NotFittedError
     from sklearn.metrics import pairwise_kernels
+    from sklearn.metrics.pairwise import kernel_metrics
     from sklearn.utils import check_array, check_random_state
     from sklearn.utils.validation import check_is_fitted, validate_data
 except ImportError as error:
@@ -152,6 +153,12 @@ class KernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         if column is not None:
             raise InputError("groups: must be one label for each row, and no column of X")
         X = validate_data(self, X, copy=self.copy_X, ensure_min_samples=2, **_ROWS)
+        if self.kernel_params and isinstance(self.kernel, str) and self.kernel in kernel_metrics():
+            message = (
+                f"kernel_params was used, though scikit-learn ignores it for {self.kernel!r}. "
+                "For scikit-learn's result leave it out; gamma, degree and coef0 are arguments."
+            )
+            warnings.warn(message, KbpipeWarning, stacklevel=2)
         request = self._request_for(X.shape[0], labels is not None)
         count, request, model = self._decompose(X, request, labels)
         self._keep(model, count)
