@@ -265,7 +265,6 @@ def test_the_size_decides_unless_the_config_does(tmp_path, monkeypatch):
         return own and own.shards
 
     assert (shards(), shards(shard_size=1000)) == (None, 3)
-    monkeypatch.setattr("kbpipe.pipeline.shards._SMALL_BYTES", 0)
     monkeypatch.setattr("kbpipe.base.limits.SHARD_ROWS", 700)
     assert (shards(), shards(shard_size=0), shards(series=True)) == (5, None, None)
     with pytest.raises(kbpipe.InputError, match="shard_size: can't go with groups"):

@@ -10,10 +10,10 @@ from typing import Annotated, Any, TypeVar, get_args
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from kbpipe.base.errors import InputError
+from kbpipe.base.folders import table_files
 from kbpipe.base.paths import located
 from kbpipe.config.bounds import BOUND_NAMES
 
-PARQUET_ENDINGS = (".parquet", ".pq")
 USE_SWEEP = "to try several values, list them under `sweep` in an entry of the config"
 _ONE_VALUE = {"float_type", "int_type", "string_type", "bool_type", "literal_error"}
 #: Names from scikit-learn and its kin, which no spelling check would lead to kbpipe's.
@@ -59,35 +59,22 @@ def _probability(value: float) -> float:
 def existing_file(path: str) -> str:
     if not located(path).is_file():
         raise ValueError(f"there is no file {path!r} (relative paths start at {Path.cwd()})")
-    return path
-
-
-def folder_files(folder: Path) -> list[Path]:
-    """In order, with part-2 before part-10. Writers keep their own files under . and _."""
-
-    def order(path: Path) -> list[str]:
-        return [re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(path)), str(path)]
-
-    inside = (path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
-    shown = (path for path in inside if not any(step[0] in "._" for step in path.parts))
-    return [folder / path for path in sorted(shown, key=order)]
-
-
-def parquet_files(folder: Path) -> list[Path]:
-    """The files that make up a folder's table."""
-    return [path for path in folder_files(folder) if path.suffix.lower() in PARQUET_ENDINGS]
-
-
-def table_files(path: Path) -> list[Path]:
-    """The file itself, or those of a folder."""
-    return parquet_files(path) if path.is_dir() else [path]
+    return _readable(path)
 
 
 def existing_data(path: str) -> str:
     """A file, or a folder of Parquet files."""
-    if not located(path).is_dir():
-        return existing_file(path)
-    if not parquet_files(located(path)):
+    return _readable(path) if located(path).is_dir() else existing_file(path)
+
+
+def _readable(path: str) -> str:
+    try:
+        files = table_files(located(path))
+        for file in files:
+            file.open("rb").close()
+    except OSError as error:
+        raise ValueError(f"can't read {error.filename}: {error.strerror}") from None
+    if not files:
         raise ValueError(f"the folder {path!r} holds no Parquet file")
     return path
 

@@ -53,6 +53,7 @@ def fit_setting(setting: Setting, options: Request) -> tuple[Findings, Model]:
         found.warnings += [OPTIMISTIC_IN_SERIES] if options.series else []
     if problem.groups is None and not options.series:
         found.warnings += neighbour_warnings(problem, found)
+    of_width = [] if prepared.like_matrix else width_warnings(setting.kernel, prepared.rows)
     findings = Findings(
         setting.facts,
         prepared.facts,
@@ -63,7 +64,7 @@ def fit_setting(setting: Setting, options: Request) -> tuple[Findings, Model]:
         {} if options.series else gather_evidence(options.interval, problem, found),
         tables,
         prepared.notes + found.notes,
-        prepared.warnings + width_warnings(setting.kernel, prepared.rows) + found.warnings,
+        prepared.warnings + of_width + found.warnings,
         options.drop_missing,
         found.no_guarantee,
     )

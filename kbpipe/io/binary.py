@@ -2,41 +2,34 @@
 
 import io
 import zipfile
+from contextlib import closing
 from pathlib import Path
-from typing import IO
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from kbpipe.base.errors import InputError
 from kbpipe.config.data import FileOptions
-from kbpipe.config.fields import folder_files, parquet_files
+from kbpipe.io.arrow import lone_table
 from kbpipe.io.columns import listed
-from kbpipe.io.memory import array_table, frame_table
+from kbpipe.io.extent import stored_shape
+from kbpipe.io.memory import array_table
 from kbpipe.io.table import Table, refuse_oversized
 from kbpipe.io.text import text_table
 
 
-def _stored_shape(file: IO[bytes]) -> tuple[int, ...]:
-    npy = np.lib.format
-    first_version = npy.read_magic(file) == (1, 0)
-    return (npy.read_array_header_1_0 if first_version else npy.read_array_header_2_0)(file)[0]
-
-
 def read_npy(path: Path, options: FileOptions) -> Table:
     with path.open("rb") as file:
-        refuse_oversized(min(_stored_shape(file), default=0), options)
+        refuse_oversized(min(stored_shape(file), default=0), options)
     return array_table(np.lib.format.open_memmap(path, mode="r"), options)
 
 
 def read_npz(path: Path, options: FileOptions) -> Table:
     """A sparse matrix, the only array, or the only one with two dimensions."""
     with zipfile.ZipFile(path) as archive:
-        shapes = {
-            n.removesuffix(".npy"): _stored_shape(archive.open(n)) for n in archive.namelist()
-        }
+        shapes = {n.removesuffix(".npy"): stored_shape(archive.open(n)) for n in archive.namelist()}
     if {"format", "shape", "data"} <= set(shapes):
         from scipy.sparse import load_npz  # slow to import
 
@@ -52,86 +45,48 @@ def read_npz(path: Path, options: FileOptions) -> Table:
     return table
 
 
-def arrow_table(stored: pa.Table, options: FileOptions, folders: tuple[str, ...] = ()) -> Table:
-    """A stored index and the folders' names become columns that are used only when chosen."""
-    frame = stored.to_pandas()
-    labels = {name: "a folder's name" for name in folders}
-    if frame.index.name is not None or not isinstance(frame.index, pd.RangeIndex):
-        index = frame.index.to_frame(index=False)
-        names = ["index" if name is None else str(name) for name in frame.index.names]
-        index.columns = [f"{name} (index)" if name in frame.columns else name for name in names]
-        labels |= dict.fromkeys(index.columns, "the stored index")
-        frame = pd.concat([frame.reset_index(drop=True), index], axis=1)
-    table = frame_table(frame, options)
-    table.labels = {k: labels[name] for k, name in enumerate(table.names) if name in labels}
-    return table
-
-
-def _parquet(path: Path, options: FileOptions) -> pa.Table:
-    with pa.OSFile(str(path)) as file:
-        stored = pq.ParquetFile(file, pre_buffer=False)
-        refuse_oversized(stored.metadata.num_rows, options)
-        return stored.read()
-
-
-def read_parquet(path: Path, options: FileOptions) -> Table:
-    return arrow_table(_parquet(path, options), options)
-
-
-def read_parquet_folder(folder: Path, options: FileOptions) -> Table:
-    """File by file: a pyarrow dataset drops the columns that its first file lacks."""
-    files = parquet_files(folder)
-    if not files:
-        raise InputError("the folder holds no Parquet file")
-    parts, keys = [], set()
-    for file in files:
-        part, own = with_folder_names(_parquet(file, options), file.relative_to(folder))
-        parts.append(part)
-        keys |= own
-        refuse_oversized(sum(map(len, parts)), options)
-    whole = pa.concat_tables(parts, promote_options="permissive")
-    table = arrow_table(whole, options, tuple(keys))
-    table.warnings += other_file_warnings(folder)
-    return table
-
-
-def with_folder_names(part: pa.Table, file: Path) -> tuple[pa.Table, set[str]]:
-    """A file in year=2020/ gets the column year. Also the names of such columns."""
-    keys = set()
-    for step in file.parts[:-1]:
-        key, equals, value = step.partition("=")
-        if equals and key not in part.column_names:
-            part = part.append_column(key, pa.repeat(value, len(part)))
-            keys.add(key)
-    return part, keys
-
-
-def other_file_warnings(folder: Path) -> list[str]:
-    others = sorted(set(folder_files(folder)) - set(parquet_files(folder)))
-    return [f"Left out, as not Parquet: {listed(f.name for f in others)}."] if others else []
-
-
 def read_feather(path: Path, options: FileOptions) -> Table:
     with pa.memory_map(str(path)) as file:
         stored = pa.ipc.open_file(file).read_all()
         refuse_oversized(len(stored), options)
-        return arrow_table(stored, options)
+        return lone_table(stored, options)
 
 
 def read_excel(path: Path, options: FileOptions) -> Table:
-    """The first sheet with cells. It goes through text, for the same titles and headers as CSV."""
+    """The first shown sheet with cells. It goes through text, for the same headers as CSV."""
     try:
-        sheets = pd.read_excel(
-            path, sheet_name=None, header=None, dtype=object, na_filter=False, engine="openpyxl"
-        )
+        with pd.ExcelFile(path, engine="openpyxl") as book:
+            sheets = book.parse(None, header=None, dtype=object, na_filter=False)
+            filled = [name for name, sheet in sheets.items() if not sheet.empty]
+            filled.sort(key=lambda name: book.book[name].sheet_state != "visible")
+            remarks = _formula_warnings(path, book.book[(filled or list(sheets))[0]])
     except (KeyError, SyntaxError) as error:  # a part is absent, or its XML is broken
         raise InputError("it is not an Excel workbook") from error
-    filled = [name for name, sheet in sheets.items() if not sheet.empty]
     if not filled:
         raise InputError("the file is empty")
     cells = sheets[filled[0]].replace(r"[\r\n]+", " ", regex=True)
     text = cells.to_csv(sep="\t", header=False, index=False, lineterminator="\n")
     table = text_table(io.StringIO(text), options.model_copy(update={"delimiter": "\t"}))
+    table.warnings += remarks
     if filled[1:]:
         table.warnings.append(f"Sheet {filled[0]!r} was read, and {listed(filled[1:])} left out.")
     return table
+
+
+def _formula_warnings(path: Path, sheet: Any) -> list[str]:
+    """A library that writes formulas computes none. It stores no value, or 0 for each."""
+    from openpyxl import load_workbook
+
+    with closing(load_workbook(path, read_only=True)) as book:
+        written = book[sheet.title]
+        written.reset_dimensions()
+        places = {(c.row, c.column) for row in written.rows for c in row if c.data_type == "f"}
+    if not places:
+        return []
+    cells = (cell for row in sheet.rows for cell in row if hasattr(cell, "row"))
+    stored = [cell for cell in cells if (cell.row, cell.column) in places]
+    remedy = "open the workbook in a spreadsheet program, recalculate it and save it"
+    if lost := [cell for cell in stored if cell.value is None and cell.data_type == "n"]:
+        raise InputError(f"the formula in {lost[0].coordinate} has no stored value; {remedy}")
+    all_zero = all(cell.value == 0 for cell in stored)
+    return [f"Every formula has the stored value 0; if that is wrong, {remedy}."] * all_zero

@@ -5,6 +5,8 @@ import re
 MISSING = ["", "na", "n/a", "nan", "null", "none", "#n/a", "<na>", "?"]
 #: For each decimal mark, a pattern for what may stand between thousands.
 GROUPING = {".": "[,' \u00a0\u202f]", ",": "[.' \u00a0\u202f]"}
+#: Two or more numbers in brackets.
+LIST = re.compile(r"[\[{]\s*(?:[-+.]*\d|np\.|nan)[-+.\w()]*[,\s][-+.,\w()\s]*[\]}]")
 
 
 def number_pattern(decimal: str) -> str:

@@ -9,7 +9,7 @@ import pandas as pd
 from kbpipe.base.errors import InputError
 from kbpipe.config.data import GIVEN_LABELS, DataOptions, RowOptions
 from kbpipe.io.columns import column_position, listed
-from kbpipe.io.numbers import NOT_NUMBERS, WITH_DIGITS, WITH_UNITS
+from kbpipe.io.numbers import NOT_NUMBERS, RECORDS, WITH_DIGITS, WITH_UNITS
 from kbpipe.io.table import Table, holds_matrix
 from kbpipe.io.values import Values
 
@@ -19,6 +19,7 @@ _HARMLESS = ("text", "empty", "not chosen", "the target", "the groups", _LEVELS,
 _REMEDIES = {
     WITH_UNITS: "remove its units to use it",
     WITH_DIGITS: "make its cells plain numbers, or list its words under missing, to use it",
+    RECORDS: "make each field a column to use it",
     NOT_NUMBERS: "convert it to numbers to use it",
 }
 

@@ -36,7 +36,12 @@ def column_or_labels(groups: Any, data: Any, key: str = "groups") -> tuple[Any, 
             )
         if isinstance(data, pd.DataFrame) and groups.equals(data.get(groups.name)):
             return str(groups.name), None
-    return None, pd.Series(groups.to_flat_index() if isinstance(groups, pd.Index) else groups)
+    values = pd.Series(groups.to_flat_index() if isinstance(groups, pd.Index) else groups)
+    if key == "groups" and values.dtype.kind == "f" and values.isna().any():
+        # Beside a gap, whole numbers became floats, in which large ones merge.
+        exact = groups.to_pylist() if hasattr(groups, "to_pylist") else groups
+        values = pd.Series(exact.tolist() if np.ma.isMA(exact) else list(exact), dtype=object)
+    return None, values
 
 
 def column_labels(table: Table, positions: list[int]) -> pd.Series:
@@ -58,6 +63,11 @@ def grouping(labels: pd.Series, rows: int, missing: Sequence[str]) -> Grouping:
     plain = pd.Series([_plain(name) for name in names], dtype=object)
     absent = plain.isin([_plain(mark) for mark in (*MISSING, *missing)]).to_numpy()
     warnings = []
+    if any(isinstance(label, float) and abs(label) > 2**53 for label in distinct.tolist()):
+        warnings.append(
+            "The labels are floats too large to hold every digit, so different ones may have "
+            "merged; load them as text or as Int64."
+        )
     if len(alike := plain[plain.duplicated(keep=False) & ~absent]):
         first = listed(names[k] for k in alike.index[alike == alike.iloc[0]])
         warnings.append(

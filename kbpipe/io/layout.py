@@ -1,11 +1,12 @@
 """Where the table lies in a text file: its comments, its title lines and its header."""
 
 import re
+from itertools import pairwise
 from typing import NamedTuple
 
 from kbpipe.base.errors import InputError
 from kbpipe.config.data import FileOptions
-from kbpipe.io.cells import is_number, is_word
+from kbpipe.io.cells import LIST, is_number, is_word
 from kbpipe.io.header import column_names, is_header
 from kbpipe.io.lines import Line, Rows, Shape, find_shape, whole_row
 from kbpipe.io.table import holds_matrix, refuse_oversized
@@ -21,6 +22,8 @@ class Layout(NamedTuple):
     comments: list[Line]
     notes: list[str]
     warnings: list[str]
+    #: Where a line of counts stands above the table.
+    stated_rows: int | None
 
 
 def find_layout(lines: list[Line], options: FileOptions) -> Layout:
@@ -31,18 +34,25 @@ def find_layout(lines: list[Line], options: FileOptions) -> Layout:
             "scikit-learn's load_svmlight_file, and pass the matrix or save it by save_npz. "
             "If it is a plain table, set delimiter"
         )
+    lines = _with_lists_as_numbers(lines)
     shape = find_shape(lines, options.delimiter, options.decimal, options.missing)
     comments = [line for line in lines if shape.is_comment(line[1])]
     plain = [line for line in lines if line not in comments]
     # A row is known by its last line, and a quoted cell may have made it start earlier.
     further, starts = iter(plain), {}
     for number, text in further:
-        row = whole_row((number, text), further, shape) if text.count('"') % 2 else text
+        is_open = text.count('"') % 2 and not shape.bare_words
+        row = whole_row((number, text), further, shape) if is_open else text
         starts[number + row.rstrip("\n").count("\n")] = number
     rows = shape.rows(plain)
     if not rows:
         raise InputError("there are no rows of data" if comments else "the file is empty")
-    width = shape.width
+    width, notes, stated_rows = shape.width, [], None
+    _refuse_triangle(rows)
+    if len(rows) > 1 and _are_counts(rows[0][1], width):
+        line, counts = rows.pop(0)
+        stated_rows = int(counts[0])
+        notes.append(f"Line {line} was read as the table's size.")
     start = 0 if options.skip_rows is not None else _first_table_row(rows, width, shape.numeric)
     warnings = _lone_column_of_commas(rows, start, shape.delimiter, options)
     titles, rows = rows[:start], rows[start:]
@@ -65,7 +75,6 @@ def find_layout(lines: list[Line], options: FileOptions) -> Layout:
     reserved = sum(bool(getattr(options, key, None)) for key in ("target", "groups"))
     refuse_oversized(len(shape.numeric) - labelled - reserved, options)
 
-    notes: list[str] = []
     for number, cells in titles:
         remark = f"Line {number} was skipped as a title: {shape.delimiter.join(cells):.60}"
         (warnings if any(map(is_number, cells)) else notes).append(remark)
@@ -75,7 +84,33 @@ def find_layout(lines: list[Line], options: FileOptions) -> Layout:
         names = [str(k + 1) for k in range(width)]
         notes.append("The first row was read as data, and the columns are numbered from 1.")
     above = line if header else starts.get(line, line) - 1
-    return Layout(shape, names, above, comments, notes, warnings)
+    return Layout(shape, names, above, comments, notes, warnings, stated_rows)
+
+
+def _with_lists_as_numbers(lines: list[Line]) -> list[Line]:
+    """The commas and spaces within a list separate no columns. One alone is a column's name."""
+    whole = "".join(text for _, text in lines)
+    plain, count = LIST.subn(lambda found: "0" + "\n" * found[0].count("\n"), whole)
+    if count < 2 or plain.split("\n", 1)[-1] == whole.split("\n", 1)[-1]:
+        return lines
+    return [
+        (number, f"{text}\n") for (number, _), text in zip(lines, plain.split("\n"), strict=False)
+    ]
+
+
+def _are_counts(cells: list[str], width: int) -> bool:
+    """The rows and the columns, or one count for a square. Labels may make the table wider."""
+    counts = len(cells) < min(width, 3) and all(map(str.isdecimal, cells))
+    return counts and int(cells[-1]) in (width, width - 1) and width > 2
+
+
+def _refuse_triangle(rows: Rows) -> None:
+    widths = [len(cells) for _, cells in rows[2:8]]
+    if len(widths) > 3 and {b - a for a, b in pairwise(widths)} in ({1}, {-1}):
+        raise InputError(
+            "it holds a triangle of a matrix. Save the whole square; or, for a lower triangle "
+            "with labels under a line with the number of rows, set the kernel to distances"
+        )
 
 
 def _commented_names(

@@ -1,9 +1,10 @@
 """How the lines of a text file split into cells."""
 
 import csv
+import re
 from collections import Counter
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from kbpipe.base.errors import InputError
 from kbpipe.io.cells import is_number, is_word
@@ -23,9 +24,15 @@ class Shape(NamedTuple):
     numeric: list[int]
     #: The user's further marks of a missing value, in lower case.
     missing: frozenset[str]
+    #: Whether each row is a word and its vector. Any sign may then be a word, also # and a quote.
+    bare_words: bool = False
+
+    @property
+    def quoting(self) -> Any:
+        return csv.QUOTE_NONE if self.bare_words else csv.QUOTE_MINIMAL
 
     def rows(self, lines: list[Line]) -> Rows:
-        return split(lines, self.delimiter, self.missing)
+        return split(lines, self.delimiter, self.missing, self.quoting)
 
     def cells(self, text: str) -> list[str]:
         return next((cells for _, cells in self.rows([(0, text)])), [])
@@ -40,7 +47,7 @@ class Shape(NamedTuple):
 
     def is_comment(self, text: str) -> bool:
         """A row may also start with #, in a label such as #12 or in a spreadsheet's #N/A."""
-        if not (start := text.lstrip()).startswith("#"):
+        if not (start := text.lstrip()).startswith("#") or (self.bare_words and self.is_row(text)):
             return False
         if start[1:2].isspace() or start[1:2] == "#":
             return True
@@ -48,9 +55,19 @@ class Shape(NamedTuple):
         return not (len(cells) == self.width and any(map(is_number, cells)))
 
 
-def split(lines: list[Line], delimiter: str, missing: frozenset[str] = frozenset()) -> Rows:
-    texts = (f"{' '.join(text.split())}\n" if delimiter == " " else text for _, text in lines)
-    reader = csv.reader(texts, delimiter=delimiter, skipinitialspace=True)
+def _words(text: str) -> list[str]:
+    """As pandas parts them: a no-break space belongs to its word."""
+    return re.findall(r"[^ \t\r\n]+", text)
+
+
+def split(
+    lines: list[Line],
+    delimiter: str,
+    missing: frozenset[str] = frozenset(),
+    quoting: Any = csv.QUOTE_MINIMAL,
+) -> Rows:
+    texts = (f"{' '.join(_words(text))}\n" if delimiter == " " else text for _, text in lines)
+    reader = csv.reader(texts, delimiter=delimiter, skipinitialspace=True, quoting=quoting)
     rows = [(lines[reader.line_num - 1][0], [cell.strip() for cell in cells]) for cells in reader]
     return [
         (line, ["NA" if c.lower() in missing and is_word(c) else c for c in cells])
@@ -104,15 +121,29 @@ def _delimiter(lines: list[Line], decimal: str | None) -> str:
     return max(scores, key=lambda delimiter: scores[delimiter], default=";")
 
 
+def _width_of_word_vectors(lines: list[Line]) -> int | None:
+    """As word2vec, GloVe and fastText write them: with spaces, and perhaps a line of counts."""
+    texts = [text for _, text in lines if text.strip()]
+    texts = texts[1:] if texts and re.fullmatch(r"\s*\d+ +\d+\s*", texts[0]) else texts
+    rows = list(map(_words, texts))
+    if len({len(row) for row in rows}) != 1 or len(rows[0]) < 3 or " " not in texts[0].strip():
+        return None
+    numbers = all(is_number(cell) and "," not in cell for row in rows for cell in row[1:])
+    words = sum(is_word(row[0]) and not re.fullmatch('".+"', row[0]) for row in rows)
+    return len(rows[0]) if numbers and 2 * words > len(rows) else None
+
+
 def find_shape(
     lines: list[Line], delimiter: str | None, decimal: str | None, marks: list[str]
 ) -> Shape:
     """Lines that start with # have a say only where no other holds a digit."""
+    missing = frozenset(mark.strip().lower() for mark in marks)
+    if delimiter in (None, " ") and (width := _width_of_word_vectors(lines)):
+        return Shape(" ", width, list(range(1, width)), missing, True)
     plain = [line for line in lines if not line[1].lstrip().startswith("#")]
     if not any(character.isdigit() for _, text in plain[1:] or plain for character in text):
         plain = lines
     delimiter = delimiter or _delimiter(plain, decimal)
-    missing = frozenset(mark.strip().lower() for mark in marks)
     rows = split(plain, delimiter, missing)
     width = _width(rows)
     columns = zip(*(cells for _, cells in rows if len(cells) == width), strict=True)

@@ -7,10 +7,11 @@ import pandas as pd
 
 from kbpipe.base.arrays import Array
 from kbpipe.base.errors import InputError
-from kbpipe.io.cells import GROUPING, MISSING, number_pattern
+from kbpipe.io.cells import GROUPING, LIST, MISSING, number_pattern
 from kbpipe.io.table import Table
 
 WITH_UNITS, WITH_DIGITS, NOT_NUMBERS = "numbers with units", "text with numbers", "not numbers"
+RECORDS = "records (a struct or a dictionary in each cell)"
 _QUANTITY = r"[-+−(]?[$€£¥] ?-?[\d.,]+\)?|[-+−]?[\d.,]+ ?[^\d.,]{1,5}"
 #: A name with a serial number, such as s12, holds no measurement.
 _SERIAL = r"[a-z][a-z_-]*\d+"
@@ -40,7 +41,9 @@ class Column:
         if self.text.empty:
             return "empty"
         if (self.fits["."] | self.fits[","]).mean() >= 0.5:
-            return None
+            return "categories" if isinstance(self.series.dtype, pd.CategoricalDtype) else None
+        if isinstance(self.series[self.text.index[0]], dict):
+            return RECORDS
         if self.text.head(100).str.fullmatch(_QUANTITY).all():
             return WITH_UNITS
         with_digits = self.text[self.text.str.contains(r"\d")]
@@ -62,7 +65,10 @@ class Column:
         if self.kind not in "OUS":
             raise InputError(f"column {self.name!r} holds {self.series.dtype}, not numbers")
         wrong = self.text.index[~self.fits[decimal]]
-        if len(wrong) and np.ndim(self.series[wrong[0]]):
+        cell = self.series[wrong[0]] if len(wrong) else ""
+        if isinstance(cell, dict):
+            raise InputError(f"column {self.name!r} holds {RECORDS}; make each field a column")
+        if np.ndim(cell) or LIST.fullmatch(str(cell).strip()):
             raise InputError(f"column {self.name!r} holds lists, but not of equally many numbers")
         self.refuse(wrong, "is not a number; correct it, or list it under missing")
         plain = self.text.str.replace(GROUPING[decimal], "", regex=True).str.replace(",", ".")

@@ -15,7 +15,12 @@ from kbpipe.io.choice import choose
 from kbpipe.io.columns import column_position
 from kbpipe.io.groups import column_labels, copied_label_warnings, grouping
 from kbpipe.io.reader import as_table
-from kbpipe.io.suspicions import identifier_warnings, summed_share_warnings, total_warnings
+from kbpipe.io.suspicions import (
+    identifier_warnings,
+    matrix_warnings,
+    summed_share_warnings,
+    total_warnings,
+)
 from kbpipe.io.table import Table, holds_matrix
 from kbpipe.io.target import target_column
 from kbpipe.io.values import Values, kept_rows
@@ -77,6 +82,8 @@ class Prepared:
     warnings: list[str]
     #: A whole number for each row's group.
     groups: Array | None = None
+    #: Whether the rows look like a matrix that was not declared as one.
+    like_matrix: bool = False
 
 
 def prepare(
@@ -135,7 +142,9 @@ def prepare(
         )
     if labels is not None:
         warnings += copied_label_warnings(labels.iloc[kept], names, values)
+    undeclared = [] if matrix else matrix_warnings(values)
     if not matrix:
+        warnings += undeclared
         warnings += identifier_warnings(names, values, options.columns is not None)
         warnings += summed_share_warnings(names, values) if options.standardize else []
     return Prepared(
@@ -147,6 +156,7 @@ def prepare(
         notes,
         warnings,
         numbers,
+        bool(undeclared),
     )
 
 

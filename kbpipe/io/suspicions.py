@@ -70,3 +70,18 @@ def total_warnings(table: Table) -> list[str]:
     if last & {"total", "totals", "sum", "mean", "average"}:
         return [f"The last row, {table.place(len(table.frame) - 1)}, looks like a total."]
     return []
+
+
+def matrix_warnings(values: Array) -> list[str]:
+    """A square, symmetric table is hardly ever rows of data."""
+    corner = values[:_SAMPLE, :_SAMPLE]
+    if not 4 <= len(values) == values.shape[1] or not np.ptp(corner):
+        return []
+    if not np.allclose(corner, corner.T, rtol=1e-3, atol=1e-6 * abs(corner).max()):
+        return []
+    hollow = abs(np.diag(corner)).max() <= 1e-3 * abs(corner).max()
+    what, kernel = ("distances", "distances") if hollow else ("similarities", "precomputed")
+    return [
+        f"The table is square and symmetric, but was used as rows of data. If it holds {what} "
+        f"between its rows, set the kernel to {kernel}."
+    ]

@@ -1,5 +1,6 @@
 """A user's table as it was read, before any column is chosen."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -12,6 +13,7 @@ from kbpipe.base.errors import InputError
 from kbpipe.base.limits import DENSE_ROWS
 from kbpipe.config.data import FileOptions, RowOptions
 from kbpipe.config.data_kernels import is_matrix
+from kbpipe.io.columns import column_position
 
 
 @dataclass
@@ -56,6 +58,15 @@ class Table:
 
 def holds_matrix(options: FileOptions) -> bool:
     return isinstance(options, RowOptions) and is_matrix(options.kernel)
+
+
+def label_positions(names: list[str], options: FileOptions) -> list[int]:
+    """Those of the columns under `groups` and `by`, where they occur. New rows need no labels."""
+    found = []
+    for name in filter(None, (getattr(options, key, None) for key in ("groups", "by"))):
+        with suppress(InputError):
+            found.append(column_position(names, name, ""))
+    return found
 
 
 def refuse_oversized(rows: int, options: FileOptions) -> None:

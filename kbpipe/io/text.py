@@ -4,7 +4,6 @@ import io
 import re
 import warnings
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from itertools import chain
 
 import numpy as np
@@ -12,10 +11,11 @@ import pandas as pd
 
 from kbpipe.base.errors import InputError
 from kbpipe.config.data import FileOptions
-from kbpipe.io.columns import column_position
 from kbpipe.io.layout import Layout, find_layout
 from kbpipe.io.lines import Line, Shape, whole_row
-from kbpipe.io.table import Table
+from kbpipe.io.phylip import is_phylip, phylip_table
+from kbpipe.io.table import Table, holds_matrix, label_positions
+from kbpipe.io.vectors import with_vectors_spread
 
 #: The layout is found from this many lines, or from fewer where they are very long.
 _HEAD_LINES, _FEWEST_LINES, _HEAD_CHARACTERS = 200, 6, 200_000
@@ -55,7 +55,7 @@ class _Body(io.TextIOBase):
             if self._shape.is_comment(text):
                 self.comments.append((number, text))
                 text = "\n"
-            elif text.count('"') % 2:
+            elif text.count('"') % 2 and not self._shape.bare_words:
                 text = whole_row((number, text), self._lines, self._shape)
             self.starts.append(number)
             rows.append(text)
@@ -68,14 +68,6 @@ class _Body(io.TextIOBase):
         return chunk
 
 
-def _text_columns(layout: Layout, options: FileOptions) -> dict[int, type]:
-    """As numbers, the labels 1.1 and 1.10 would be one group. New rows need no labels."""
-    if name := getattr(options, "groups", None):
-        with suppress(InputError):
-            return {column_position(layout.names, name, "groups"): str}
-    return {}
-
-
 def _frame(body: _Body, layout: Layout, options: FileOptions) -> pd.DataFrame:
     with warnings.catch_warnings():
         warnings.simplefilter("error", pd.errors.ParserWarning)  # it would drop fields
@@ -85,7 +77,9 @@ def _frame(body: _Body, layout: Layout, options: FileOptions) -> pd.DataFrame:
             decimal=options.decimal or ".",
             names=range(len(layout.names)),
             index_col=False,
-            dtype=_text_columns(layout, options) or None,
+            # As numbers, the labels 1.1 and 1.10 would be one.
+            dtype=dict.fromkeys(label_positions(layout.names, options), str) or None,
+            quoting=layout.shape.quoting,
             skipinitialspace=True,
             # Blank lines keep their place so that lines can be named, and NA stays text so
             # that a row of them isn't taken for a blank one.
@@ -98,15 +92,22 @@ def _frame(body: _Body, layout: Layout, options: FileOptions) -> pd.DataFrame:
 
 
 def text_table(file: Iterable[str], options: FileOptions) -> Table:
-    layout, rows = layout_and_rows(file, options)
-    return rows_table(rows, layout, options)[0]
-
-
-def layout_and_rows(file: Iterable[str], options: FileOptions) -> tuple[Layout, Iterator[Line]]:
     lines = enumerate(file, start=1)
     head = _head(lines, options.skip_rows or 0)
+    if holds_matrix(options) and not options.delimiter and is_phylip(head):
+        return phylip_table(chain(head, lines), options)
     layout = find_layout(head, options)
-    return layout, chain((line for line in head if line[0] > layout.lines_before_data), lines)
+    rows = chain((line for line in head if line[0] > layout.lines_before_data), lines)
+    table = rows_table(rows, layout, options)[0]
+    if layout.stated_rows not in (None, len(table.frame)):
+        table.warnings.append(
+            f"The first line says {layout.stated_rows:,} rows, and there are {len(table.frame):,}."
+        )
+    return table
+
+
+def text_layout(file: Iterable[str], options: FileOptions) -> Layout:
+    return find_layout(_head(enumerate(file, start=1), options.skip_rows or 0), options)
 
 
 def rows_table(
@@ -133,4 +134,4 @@ def rows_table(
         table.warnings.append(
             f"Line {lost[0]} looks like a row, and was left out as a comment ({len(lost)} in all)."
         )
-    return table, before + len(frame)
+    return with_vectors_spread(table, options), before + len(frame)

@@ -4,11 +4,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from kbpipe.base import limits
+from kbpipe.base.folders import table_files
 from kbpipe.base.paths import located
 from kbpipe.config.data import Dataset
 from kbpipe.config.data_kernels import is_matrix
 from kbpipe.config.experiment import Experiment
-from kbpipe.config.fields import table_files
 from kbpipe.config.kernels import dimension, entry_of, on_a_box
 from kbpipe.pipeline.shards import Sharding
 from kbpipe.pipeline.task import Part

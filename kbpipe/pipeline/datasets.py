@@ -4,15 +4,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from kbpipe.base.folders import table_files
 from kbpipe.base.paths import located
 from kbpipe.config.data import Dataset, Questions, SolverOptions
 from kbpipe.config.data_kernels import kernel_names
-from kbpipe.config.fields import table_files
 from kbpipe.config.model import Config
 from kbpipe.pipeline import costs
 from kbpipe.pipeline.digest import module_file
 from kbpipe.pipeline.memo import Memo
-from kbpipe.pipeline.shards import shard_number, sharding
+from kbpipe.pipeline.shards import shard_number, sharding, table_extent
 from kbpipe.pipeline.task import FIGURE_FORMATS, TABLE_FORMATS, Task
 
 
@@ -32,7 +32,8 @@ class DatasetJobs:
     def __init__(self, dataset: Dataset, config: Config, memo: Memo) -> None:
         self.dataset, self.config = dataset, config
         self.folder = f"{config.results}/datasets/{dataset.name}"
-        self.sharding = sharding(dataset, memo)
+        self.extent = table_extent(dataset.path, memo)
+        self.sharding = sharding(dataset, self.extent)
 
     def _optional_files(self) -> dict[str, bool]:
         """Those that only some settings make, and whether these do."""

@@ -15,6 +15,8 @@ from kbpipe.io.files import write_text
 STATE = Path(".snakemake", "kbpipe")
 #: A file changed this recently could change again within its clock's resolution.
 _SETTLED_SECONDS = 2
+#: Raise this when a function's values change their form, so that older ones are not read.
+_LAYOUT = 2
 
 
 def content_digest(path: str | Path) -> str:
@@ -43,7 +45,7 @@ class Memo:
 
     def of(self, path: str | Path, read: Callable[[str | Path], Any]) -> Any:
         """What `read` gives for the file. It must survive JSON."""
-        key, state = f"{read.__name__} {path}", file_state(path)
+        key, state = f"{_LAYOUT} {read.__name__} {path}", file_state(path)
         known_state, value = self._known.get(key, (None, None))
         if known_state != state:
             value = read(path)

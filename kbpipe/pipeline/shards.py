@@ -5,14 +5,12 @@ from typing import NamedTuple
 
 from kbpipe.base import limits
 from kbpipe.base.errors import InputError
+from kbpipe.base.folders import table_files
 from kbpipe.base.paths import located
 from kbpipe.config.data import Dataset
-from kbpipe.config.fields import table_files
-from kbpipe.io.extent import file_extent
+from kbpipe.io.extent import Extent, file_extent
 from kbpipe.pipeline.memo import Memo
 
-#: A smaller dataset is not even measured, since that would import the file's library.
-_SMALL_BYTES = 4_000_000
 #: The first piece decides which columns are numbers.
 _LEAST_PIECE_ROWS = 50
 
@@ -25,22 +23,23 @@ class Sharding(NamedTuple):
     piece_rows: int
 
 
-def sharding(dataset: Dataset, memo: Memo) -> Sharding | None:
-    files, size = table_files(located(dataset.path)), dataset.shard_size
+def table_extent(path: str, memo: Memo) -> Extent:
+    each = [Extent(*memo.of(file, file_extent)) for file in table_files(located(path))]
+    rows, cells, forms, in_parts = zip(*each, strict=True)
+    return Extent(sum(rows), sum(cells), forms[0], all(in_parts))
+
+
+def sharding(dataset: Dataset, extent: Extent) -> Sharding | None:
+    size, rows, cells, columns = dataset.shard_size, extent.rows, extent.cells, extent.columns
     if size == 0 or dataset.needs_all_rows:
         return None
-    if size is None and sum(file.stat().st_size for file in files) < _SMALL_BYTES:
-        return None
-    extents = [memo.of(file, file_extent) for file in files]
-    if None in extents:
+    if not extent.in_parts:
         if size:
             raise InputError(
-                f"dataset {dataset.name}: shard_size: {files[extents.index(None)]} can't be read "
-                "in parts; that needs sound Parquet, .npy, or uncompressed text that is not UTF-16"
+                f"dataset {dataset.name}: shard_size: {dataset.path} can't be read in parts; that "
+                "needs sound Parquet, .npy, or uncompressed text that is not UTF-16"
             )
         return None
-    rows, cells = map(sum, zip(*extents, strict=True))
-    columns = max(math.ceil(cells / max(rows, 1)), 1)
     if size is None:
         past_krylov = rows * (dataset.top + limits.NEIGHBOURS) > limits.KRYLOV_ENTRIES
         if rows <= limits.SHARD_ROWS and not (cells > limits.SHARD_CELLS and past_krylov):

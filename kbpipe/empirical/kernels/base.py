@@ -216,13 +216,14 @@ class DataKernel(ABC):
 
 def _numbers(rows: Any) -> tuple[Array, list[str]]:
     try:
-        values = np.asarray(rows, dtype=float)
+        values: Array = np.asarray(np.ma.filled(np.ma.asarray(rows, dtype=float), np.nan))
     except (TypeError, ValueError) as error:
         raise InputError(f"rows: must hold only numbers ({error})") from None
     if not (values.ndim and values.size and np.isfinite(values).all()):
         raise InputError("rows: must be one or more rows, with no missing or infinite value")
     values = values.reshape(len(values), -1)
-    return values, [str(name) for name in getattr(rows, "columns", range(1, values.shape[1] + 1))]
+    names = getattr(rows, "column_names", getattr(rows, "columns", range(1, values.shape[1] + 1)))
+    return values, list(map(str, names))
 
 
 def _as_kernel(value: Any) -> DataKernel:
