@@ -1,6 +1,7 @@
 """Landmarks, against the Nyström approximation formed directly."""
 
 import re
+import tracemalloc
 
 import numpy as np
 import pandas as pd
@@ -107,3 +108,13 @@ def test_the_advice_of_a_refusal_works(n):
 def test_a_bad_share_is_refused(leftover):
     with pytest.raises(InputError, match="leftover"):
         fit(ROWS[:20]).landmarks(leftover)
+
+
+def test_a_refusal_takes_little_memory_and_repeats_no_setting():
+    rows = np.random.default_rng(0).standard_normal((5000, 30))
+    spectrum = estimate_spectrum(rows, gamma="median", top=1, max_rank=50, tol=0.5)
+    tracemalloc.start()
+    with pytest.raises(InputError, match="make the kernel wider"):
+        spectrum.landmarks(0.01)
+    assert tracemalloc.get_traced_memory()[1] < 8 * 5000**2 / 4
+    tracemalloc.stop()

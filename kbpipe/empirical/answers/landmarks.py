@@ -193,7 +193,9 @@ class _Selection:
         if self.most < problem.n and left > 1e-8:
             cause = f"max_rank = {problem.max_rank:,} rows look too few to leave"
             remedies.append("raise max_rank")
-            remedies += filter(None, [problem.kernel.width_remedy(problem.rows, wider=True)])
+            # The usual remedy is the median width, which this kernel may have already.
+            has_width = problem.kernel.width_remedy(problem.rows[:100], wider=True)
+            remedies += ["make the kernel wider"] * bool(has_width)
         else:
             cause = "rounding keeps any rows from leaving"
         return InputError(
