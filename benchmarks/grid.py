@@ -63,11 +63,13 @@ def _normal_cells(n: int, ratios: list[float], spikes: list[float], rate: float)
 
 def published_cells() -> Iterator[Cell]:
     yield from _normal_cells(300, [0.1, 0.5, 1, 4], [25, 8, 3], 1)
+    for columns in (18, 45):
+        yield Cell("flat", f"{columns} columns, rbf", partial(normal, np.ones(columns), "rbf"))
     for count, spread in ((10, 0.3), (30, 0.05)):
         yield Cell("clusters", f"{count}", partial(clusters, count, spread, seed=1))
     yield Cell("outliers", "30 clusters, 1%", partial(clusters, 30, 0.01, 0.01, seed=1), 500)
     yield Cell("outliers", "10 clusters, 3%", partial(clusters, 10, 0.05, 0.03, seed=1))
-    for count in (8, 30, 100):
+    for count in (8, 30, 70, 100, 140):
         yield Cell("categories", f"{count}", partial(categories, np.ones(count)))
     for columns in (30, 300):
         yield Cell("heavy tails", f"{columns} columns", partial(student, power_law(columns, 1), 5))
@@ -131,7 +133,7 @@ def outcomes(found: Spectrum, truth: Truth) -> pd.DataFrame:
 
 
 def simulated(cell: Cell, replicates: int = REPLICATES) -> pd.DataFrame:
-    population, generator, frames = cell.population(), np.random.default_rng(0), []
+    population, generator, frames = cell.population(), np.random.default_rng(1), []
     for center in (False, True):
         truth = population.truth(center)
         keys: dict[str, Any] = {"center": center, "ridge": ridge_of(truth), "noise": NOISE}

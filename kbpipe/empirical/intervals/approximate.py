@@ -15,7 +15,7 @@ IN_DOUBT = f"{TOO_FEW}|heavy_tails"
 
 #: If fewer rows than this carry an eigenfunction, the normal approximation fails. Within a tie,
 #: the run's wider interval holds with fewer.
-_FEW_ROWS, _FEW_TIED_ROWS = 10, 4
+_FEW_ROWS, _FEW_TIED_ROWS, _FEW_MIDDLE_ROWS = 10, 4, 5.5
 _FEW_UNITS = 20
 #: The leverage at which each row holds a direction alone.
 _LONE = 0.9
@@ -100,7 +100,8 @@ class Approximation:
         """On the scale of log l_i, widened by the numerical error and to hold any tie's mean."""
         quantile, count = self.quantile(delta), len(self.values)
         least = quantile * ratio(self._second_order, self.values)
-        down = self._factor(np.minimum(self._reach(-self.quantiles_below(delta)), -least))
+        luck = (self.quantiles_below(delta) - quantile) * ratio(self.standard_errors, self.values)
+        down = self._factor(np.minimum(self._reach(-quantile) - luck, -least))
         up = self._factor(np.maximum(self._reach(quantile), least))
         # An error of second order alone may well be 0, so then the interval holds l_i too.
         flat = self._second_order > self.standard_errors
@@ -127,7 +128,7 @@ class Approximation:
         exponent = np.clip(reach - log_bias(self.biases, self.values), -50, 50)
         return np.exp(np.where(self.noise, 0, exponent))
 
-    def _reach(self, deviate: Array | float) -> Array:
+    def _reach(self, deviate: float) -> Array:
         """The first-order error at a normal deviate, corrected for skewness."""
         errors = ratio(self.standard_errors, self.values)
         skew = self.moments.skewness / np.sqrt(self.moments.units)
@@ -147,6 +148,10 @@ class Approximation:
         needed = np.where(before + after > 0, _FEW_TIED_ROWS, _FEW_ROWS)
         # Tied components are any mix of each other, so only their whole run shows lone rows.
         lone = leverages[own, own + after] > _LONE
+        # The first of a run may have many rows by luck, which its middle does not.
+        middle = own + after // 2
+        carried = ratio(moments.units * real**2, np.diag(moments.cross)[: len(real)])[middle]
+        lone |= (after > 0) & (carried < _FEW_MIDDLE_ROWS)
         return np.logical_or.accumulate((needed * leverages[own, own] > 1) | lone)
 
     def _heavy_tails(self) -> Array:

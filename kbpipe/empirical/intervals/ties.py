@@ -68,6 +68,8 @@ class Runs:
     def ends(self, level: float, quantile: float) -> tuple[Array, Array]:
         """For each eigenvalue, the hull of its runs' intervals; from ∞ to −∞ if it is in none."""
         spread, tied = quantile * self._relative_errors, self._deviates <= level
+        # A long run's mean is so steady that the next term of its bias counts.
+        spread += np.minimum(self._shifts**2, abs(self._shifts) / 10)
         down, up = (np.exp(np.clip(s - self._shifts, -50, 50)) for s in (-spread, spread))
         lower, upper = (self._means - self._errors) * down, (self._means + self._errors) * up
         if self._open:
