@@ -1,10 +1,19 @@
 """Users' Python files."""
 
+import builtins
+import os
+import site
 import sys
+import sysconfig
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
+from importlib.abc import Loader, MetaPathFinder
+from importlib.machinery import ModuleSpec, PathFinder
+from importlib.util import find_spec
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 from kbpipe.base.errors import InputError
 from kbpipe.base.paths import located
@@ -23,26 +32,69 @@ def blamed_on(source: str) -> Iterator[None]:
         raise InputError(f"{source}: {type(error).__name__}: {error}") from error
 
 
-@contextmanager
-def _without_bytecode() -> Iterator[None]:
-    before, sys.dont_write_bytecode = sys.dont_write_bytecode, True
-    try:
-        yield
-    finally:
-        sys.dont_write_bytecode = before
+@cache
+def _library_folders() -> tuple[str, ...]:
+    folders = [*map(sysconfig.get_path, ("stdlib", "platstdlib")), *site.getsitepackages()]
+    return tuple(f"{folder}{os.sep}" for folder in (*folders, site.getusersitepackages()))
+
+
+def is_installed(file: str) -> bool:
+    return file.startswith(_library_folders())
+
+
+class _Neighbours(MetaPathFinder, Loader):
+    """The files of one folder as a package of their own, so that two folders can share names."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder, self._package = str(folder), f"kbpipe_beside_{id(self)}"
+        sys.modules[self._package] = ModuleType(self._package)
+        sys.modules[self._package].__path__ = [self._folder]
+        sys.meta_path.insert(0, self)
+        self._is_beside = cache(self._look_beside)
+
+    def _look_beside(self, name: str) -> bool:
+        """A file here hides no library, and one that Python finds anyway is not loaded twice."""
+        own = PathFinder.find_spec(name, [self._folder])
+        if own is None or name in sys.stdlib_module_names or name == "__main__":
+            return False
+        if (other := find_spec(name)) is None:
+            return True
+        is_another = own.origin and other.origin and not os.path.samefile(own.origin, other.origin)
+        return bool(is_another) and not is_installed(str(other.origin))
+
+    def _import(
+        self, name: str, scope: Any = None, own: Any = None, fromlist: Any = (), level: int = 0
+    ) -> Any:
+        first = name.partition(".")[0]
+        if level or not self._is_beside(first):
+            return builtins.__import__(name, scope, own, fromlist, level)
+        builtins.__import__(f"{self._package}.{name}", fromlist=fromlist)
+        return sys.modules[f"{self._package}.{name if fromlist else first}"]
+
+    def find_spec(self, name: str, path: Any, target: Any = None) -> ModuleSpec | None:
+        spec = PathFinder.find_spec(name, path) if name.startswith(f"{self._package}.") else None
+        if spec and str(spec.origin).endswith(".py"):
+            spec.loader = self
+        return spec
+
+    def exec_module(self, module: ModuleType) -> None:
+        vars(module)["__builtins__"] = vars(builtins) | {"__import__": self._import}
+        # Compiled from the text, since cached bytecode can miss an edit within the same second.
+        file = str(module.__file__)
+        exec(compile(Path(file).read_bytes(), file, "exec"), vars(module))
+
+
+_neighbours = cache(_Neighbours)
 
 
 def load_file(path: str) -> ModuleType:
+    """It may import the files beside it."""
     name = f"kbpipe_plugin_{Path(path).stem}"
     module = ModuleType(name)
     module.__file__ = str(located(path))
     sys.modules[name] = module  # dataclasses look their module up
-    # It may import the files beside it. They come last, so that they hide no library.
-    if (folder := str(located(path).absolute().parent)) not in sys.path:
-        sys.path.append(folder)
-    with blamed_on(path), _without_bytecode():
-        # Compiled from the text, since cached bytecode can miss an edit within the same second.
-        exec(compile(located(path).read_bytes(), path, "exec"), vars(module))
+    with blamed_on(path):
+        _neighbours(located(path).absolute().parent).exec_module(module)
     return module
 
 
