@@ -32,7 +32,7 @@ JobAcctGatherType=jobacct_gather/none
 AccountingStorageType=accounting_storage/none
 MpiDefault=none
 MailProg=/bin/true
-MinJobAge=3600
+{age}
 SelectType=select/cons_tres
 SelectTypeParameters=CR_Core
 SlurmdParameters=config_overrides
@@ -57,18 +57,20 @@ class Cluster:
         return subprocess.run(command, env=self.environment, capture_output=True, text=True).stdout
 
     def jobs(self):
-        """Every job since the start, as a dictionary of scontrol's fields."""
+        """Every job that is still remembered, as a dictionary of scontrol's fields."""
         lines = self.call("scontrol", "--oneliner", "show", "jobs").splitlines()
         pairs = ([word.split("=", 1) for word in line.split() if "=" in word] for line in lines)
         return {int(job["JobId"]): job for job in map(dict, pairs) if job}
 
 
 @contextmanager
-def running_cluster(folder):
+def running_cluster(folder, min_job_age=None):
+    """Without an age, SLURM forgets a job after its default of 300 s."""
     for name in ("state", "spool", "bin"):
         (folder / name).mkdir()
     host, user = socket.gethostname().split(".")[0], getpass.getuser()
-    settings = _SETTINGS.format(folder=folder, host=host, user=user, ports=_free_ports())
+    age = "" if min_job_age is None else f"MinJobAge={min_job_age}"
+    settings = _SETTINGS.format(folder=folder, host=host, user=user, ports=_free_ports(), age=age)
     (folder / "slurm.conf").write_text(settings)
     # The executor plugin strips SLURM_CONF, and a bare srun would look for a controller in DNS.
     wrapper = f'#!/bin/sh\nSLURM_CONF={folder}/slurm.conf exec {shutil.which("srun")} "$@"\n'

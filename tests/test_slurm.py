@@ -4,14 +4,18 @@ import os
 import shutil
 import subprocess
 import tempfile
+import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
-from project import Project, experiment, wait_until
+from project import Project, dataset, experiment, wait_until
 from slurm import PROGRAMS, running_cluster
+from truth import assert_relative
 
+import kbpipe
 from kbpipe.io.comparison import differences
 
 PLUGINS = ("snakemake_executor_plugin_slurm", "snakemake_executor_plugin_cluster_generic")
@@ -36,13 +40,23 @@ CONFIG = {
 }
 
 
-@pytest.fixture(scope="module")
-def cluster():
+SPECTRUM = "results/datasets/d/spectrum.parquet"
+SLURM = ["--profile", "profiles/slurm", "--slurm-init-seconds-before-status-checks", "2"]
+
+
+@contextmanager
+def new_cluster(**keys):
     # munged wants a short path that everyone may pass through.
     with tempfile.TemporaryDirectory(dir="/tmp") as folder:
         Path(folder).chmod(0o755)
-        with running_cluster(Path(folder)) as running:
+        with running_cluster(Path(folder), **keys) as running:
             yield running
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    with new_cluster() as running:
+        yield running
 
 
 @pytest.fixture(scope="module")
@@ -64,15 +78,20 @@ def test_a_profile_gives_the_local_results_and_retries(cluster, local, project, 
     if profile == "slurm":
         arguments += ["--slurm-init-seconds-before-status-checks", "2"]
         arguments += ["--default-resources", "slurm_partition=lab", "slurm_account=physics"]
+        arguments += ["mem_mb_per_cpu=100"]  # as a site's profile may set it
+    seen = {}
 
     def new_jobs():
-        return {id: job for id, job in cluster.jobs().items() if id not in earlier}
+        """SLURM may forget the first before the last has ended."""
+        seen.update({id: job for id, job in cluster.jobs().items() if id not in earlier})
+        return seen
 
     with ThreadPoolExecutor() as pool:
         run = pool.submit(project.configure(**CONFIG).run, *arguments, env=cluster.environment)
         wait_until(lambda: run.done() or new_jobs())
         assert new_jobs(), run.result()
         subprocess.run(["scancel", str(min(new_jobs()))], env=cluster.environment, check=True)
+        wait_until(lambda: time.sleep(2) or (new_jobs() and run.done()), 900)
         run.result()
 
     cancelled, *others = (job for _, job in sorted(new_jobs().items()))
@@ -87,3 +106,43 @@ def test_a_profile_gives_the_local_results_and_retries(cluster, local, project, 
     assert project.table("sharded", "eigenvalues").equals(local.table("sharded", "eigenvalues"))
     spectra = [own.table("parts", "spectrum", "datasets") for own in (project, local)]
     assert spectra[0].equals(spectra[1])
+
+
+@pytest.mark.parametrize("edited", ["config", "data"])
+def test_an_edit_while_jobs_wait_does_not_reach_them(cluster, project, edited):
+    project.configure(datasets=[dataset(kernel={"name": "rbf", "gamma": 0.1})])
+    rows, earlier = project.folder / "rows.csv", set(cluster.jobs())
+    cluster.call("scontrol", "update", "PartitionName=main", "State=DOWN")
+    with ThreadPoolExecutor() as pool:
+        keys = {"env": cluster.environment, "fails": edited == "data"}
+        run = pool.submit(project.run, SPECTRUM, *SLURM, "--retries", "0", **keys)
+        wait_until(lambda: run.done() or set(cluster.jobs()) - earlier)
+        if edited == "config":
+            project.configure(datasets=[dataset(kernel={"name": "rbf", "gamma": 9})])
+        else:
+            rows.write_text(rows.read_text() + "7,7\n")
+        cluster.call("scontrol", "update", "PartitionName=main", "State=UP")
+        output = run.result()
+    if edited == "data":
+        assert "changed after this run began" in output
+        assert not (project.folder / SPECTRUM).exists()
+    else:
+        right = kbpipe.estimate_spectrum(rows, gamma=0.1, top=3).table.eigenvalue
+        assert_relative(project.table("d", "spectrum", "datasets").eigenvalue, right, 1e-10)
+
+
+def test_immediate_submission_is_refused(cluster, project):
+    arguments = [*SLURM, "--immediate-submit", "--notemp"]
+    output = project.configure(**CONFIG).run(*arguments, env=cluster.environment, fails=True)
+    assert "--immediate-submit can't" in output
+
+
+def test_a_job_is_seen_before_slurm_forgets_it(project):
+    """Left to itself, the plugin would next look 100 s after this job's start."""
+    code = "import time\ntime.sleep(20)\ndef kernel(x, y): return x @ y.T"
+    (project.folder / "slow.py").write_text(code)
+    project.configure(datasets=[dataset(kernel="slow.py")])
+    arguments = [*SLURM[:-1], "100", "--seconds-between-status-checks", "100"]
+    with new_cluster(min_job_age=9) as cluster:
+        project.run("results/datasets/d/scores.parquet", *arguments, env=cluster.environment)
+    assert len(project.table("d", "scores", "datasets")) == 40

@@ -1,5 +1,6 @@
 """Where the package, its workflow and its data files are."""
 
+from functools import cache
 from pathlib import Path
 
 PACKAGE = Path(__file__).resolve().parents[1]
@@ -30,6 +31,7 @@ def located(path: str | Path) -> Path:
     return shipped if text.startswith("kbpipe:") else Path(text).expanduser()
 
 
+@cache
 def portable(path: Path) -> str:
     """A name for a file of kbpipe's that holds wherever it is installed. Others keep their path."""
     for mark, folder in (("<package>", PACKAGE), ("<workflow>", HOME / "workflow")):

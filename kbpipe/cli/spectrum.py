@@ -10,6 +10,7 @@ import pandas as pd
 
 from kbpipe.api.keywords import request_from
 from kbpipe.base.errors import InputError
+from kbpipe.base.folders import table_files
 from kbpipe.base.paths import located
 from kbpipe.cli.flags import KERNEL_FIELDS, takes_several
 from kbpipe.cli.screen import show
@@ -22,6 +23,7 @@ from kbpipe.io.files import write_text
 from kbpipe.io.reader import as_table
 from kbpipe.io.spectra import score_columns, write_frame, write_spectrum
 from kbpipe.io.storage import write_columns
+from kbpipe.pipeline.memo import content_digest
 from kbpipe.render.tables import write_table_files
 
 if TYPE_CHECKING:
@@ -29,6 +31,7 @@ if TYPE_CHECKING:
 
 _PLOTS = (".png", ".pdf", ".svg")
 _PAGES = (".html", ".htm")
+_TEXTS = (".csv", ".md", ".tex")
 _TABLES = (".csv", ".parquet", ".md", ".tex")
 
 
@@ -62,7 +65,11 @@ def main(
         "contrast": contrast,
     }
     wanted += [(report, _PAGES), *((path, _TABLES) for path in further_tables.values())]
-    _check_outputs([(Path(p), endings) for p, endings in wanted if p], [file, new_rows, kernel])
+    companions = [_beside(Path(p), "about") for p in output if p.lower().endswith(_TEXTS)]
+    plots = (p for p in filter(None, (*output, plot)) if p.lower().endswith(_PLOTS))
+    companions += [_beside(Path(p), "contrast") for p in plots if request.by]
+    named = [(Path(p), endings) for p, endings in wanted if p]
+    _check_outputs(named, companions, [file, new_rows, kernel])
     table = as_table(file, request)
     if request.columns:  # a comma separates names, unless a column's name has it
         names = [*table.names, *table.lists]
@@ -101,6 +108,8 @@ def main(
             write_frame(own, kind, parts[kind], metadata)
         elif own:
             write_table_files(parts[kind], [own])
+    for path in companions:
+        write_text(_receipt(path), content_digest(path))
     if report:
         _save_page(parts, Path(file).name, Path(report))
     # Last, so that a reader who stops early, as `head` does, loses no file and no warning.
@@ -117,18 +126,32 @@ def _beside(path: Path, part: str) -> Path:
     return path.with_suffix(f".{part}{path.suffix}")
 
 
-def _check_outputs(outputs: list[tuple[Path, tuple[str, ...]]], inputs: list[str | None]) -> None:
-    taken = {located(path).resolve() for path in inputs if path}
-    for path, endings in outputs:
+def _receipt(companion: Path) -> Path:
+    return companion.with_name(f".{companion.name}.receipt")
+
+
+def _check_outputs(
+    named: list[tuple[Path, tuple[str, ...]]], companions: list[Path], inputs: list[str | None]
+) -> None:
+    """The user named the outputs, but not the files that are written beside them."""
+    for path, endings in named:
         if path.suffix.lower() not in endings or path.is_dir():
             raise InputError(f"{path}: the output must be a file ending in {', '.join(endings)}")
-        if taken & {
-            own.resolve() for own in (path, _beside(path, "about"), _beside(path, "contrast"))
-        }:
+    sources = [located(path) for path in inputs if path]
+    taken = {file.resolve() for path in sources for file in (path, *table_files(path))}
+    for path in [*(path for path, _ in named), *companions]:
+        if path.resolve() in taken:
             raise InputError(f"{path}: would overwrite an input or another output")
         if path.suffix.lower() == ".parquet" and taken & set(path.resolve().parents):
             raise InputError(f"{path}: would become a part of the input folder")
         taken.add(path.resolve())
+    for path in filter(Path.exists, companions):
+        receipt = _receipt(path)
+        if path.is_dir() or not receipt.is_file() or receipt.read_text() != content_digest(path):
+            raise InputError(
+                f"{path}: kbpipe writes this file beside the output, and no receipt shows that it "
+                "made the one that is there; move or delete it, or name the output differently"
+            )
 
 
 def _figures(parts: dict[str, pd.DataFrame], title: str) -> Iterator["Figure"]:

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, TypeAdapter, model_validator
 
 from kbpipe.base import limits
+from kbpipe.base.errors import InputError
 from kbpipe.config.data_kernels import ColumnNames, Scale, data_kernel_spec, is_matrix
 from kbpipe.config.fields import (
     USE_SWEEP,
@@ -195,6 +196,19 @@ class DataOptions(Questions, SolverOptions, RowOptions):
         if whole and self.solver != "auto" and not DATA_SOLVERS[self.solver].whole_matrix:
             raise ValueError("solver: a target or a precomputed matrix needs the dense solver")
         return self
+
+    def refuse_too_many(self, rows: int) -> None:
+        """For the limits that the number of rows alone decides."""
+        wholes = {"target": self.target is not None, "kernel": is_matrix(self.kernel)}
+        key = next((key for key, own in wholes.items() if own), "solver")
+        if rows > limits.DENSE_ROWS and (key != "solver" or self.solver == "dense"):
+            raise InputError(
+                f"{key}: needs the dense solver, which takes at most {limits.DENSE_ROWS:,} rows, "
+                f"not {rows:,}; use a random subset"
+            )
+        most = limits.KRYLOV_ENTRIES // (self.top + limits.NEIGHBOURS)
+        if self.solver == "krylov" and rows > most:
+            raise InputError(f"solver: for this top, krylov takes {most:,} rows, not {rows:,}")
 
 
 class Request(DataOptions):

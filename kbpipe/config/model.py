@@ -1,5 +1,7 @@
 """The whole config. config/README.md describes every key, and a test keeps the two in step."""
 
+import os
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
@@ -17,6 +19,10 @@ STUDIES = get_args(StudyName)
 def _results_folder(path: str) -> str:
     if not path.strip() or set(path) & set("{}\n\0"):
         raise ValueError("must be a path without braces, which Snakemake reads as wildcards")
+    folder = Path(path).expanduser().absolute()
+    above = next(own for own in (folder, *folder.parents) if os.path.lexists(own))
+    if not above.is_dir():
+        raise ValueError(f"must be a folder, but {above} is a file or a link to nothing")
     return path
 
 
@@ -36,6 +42,11 @@ class Config(Strict):
         list[Annotated[Experiment, expanding(Experiment)]], Listed, FLATTENED
     ] = []  # noqa: RUF012
     datasets: Annotated[list[Annotated[Dataset, expanding(Dataset)]], Listed, FLATTENED] = []  # noqa: RUF012
+
+    @property
+    def prefix(self) -> str:
+        """What the results' paths start with. Snakemake warns of each that starts with ./"""
+        return "" if self.results == "." else f"{self.results}/"
 
     @model_validator(mode="after")
     def _distinct_names(self) -> Self:

@@ -4,8 +4,6 @@ from dataclasses import replace
 from typing import Any
 
 from kbpipe.base.arrays import Array
-from kbpipe.base.errors import InputError
-from kbpipe.base.limits import DENSE_ROWS
 from kbpipe.config.data import Request
 from kbpipe.empirical.answers.ridge import least_ridge, path_warnings, target_tables
 from kbpipe.empirical.dependence import OPTIMISTIC_IN_SERIES, neighbour_warnings
@@ -94,11 +92,7 @@ def posed(data: Any, options: Request) -> tuple[Problem, Array]:
 def _problem(setting: Setting, options: Request) -> tuple[Problem, Scaling]:
     rows, diagonal, scaling = setting.prepared.rows, setting.diagonal, setting.scaling
     has_target = setting.prepared.target is not None
-    if has_target and len(rows) > DENSE_ROWS:
-        raise InputError(
-            f"target: the exact ridge path needs every eigenvector, so the dense solver, which "
-            f"takes at most {DENSE_ROWS:,} rows, not {len(rows):,}"
-        )
+    options.refuse_too_many(len(rows))
     middle = None
     if options.center and setting.kernel.centres_by_shift and _worth_moving(rows):
         # The same centred matrix, without the cancellation that a large offset would bring.

@@ -1,8 +1,11 @@
 """Writing files so that a result's name never holds half a result."""
 
 import csv
+import filecmp
 import glob
+import itertools
 import os
+import shutil
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,7 +17,7 @@ BEFORE_REPLACING: list[Callable[[Path, Path], None]] = []
 @contextmanager
 def atomic(path: str | Path) -> Iterator[Path]:
     """A temporary path that takes the place of `path` once the block has finished."""
-    path = Path(path)
+    path = Path(os.path.realpath(path) if os.path.islink(path) else path)  # a link stays one
     path.parent.mkdir(parents=True, exist_ok=True)
     for orphan in path.parent.glob(f".{glob.escape(path.name)}.*.partial"):  # of a killed job
         orphan.unlink(missing_ok=True)
@@ -33,6 +36,18 @@ def atomic(path: str | Path) -> Iterator[Path]:
 def write_text(path: str | Path, text: str) -> None:
     with atomic(path) as partial:
         partial.write_text(text, encoding="utf-8")
+
+
+def keep_copy(path: Path, copy: Path) -> Path:
+    """Under that name, or with a number if another file has it. The same bytes are kept once."""
+    for number in itertools.count(1):
+        free = copy if number == 1 else copy.with_suffix(f".{number}{copy.suffix}")
+        if not free.exists():
+            with atomic(free) as partial:
+                shutil.copy2(path, partial)
+        if filecmp.cmp(path, free, shallow=False):
+            break
+    return free
 
 
 def write_csv(path: str | Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -1,31 +1,30 @@
 """Whether a job's results were made from today's settings, code, user's files and inputs."""
 
-import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 from importlib.metadata import PackageNotFoundError, version
 
 from kbpipe.base.paths import from_portable
 from kbpipe.pipeline.memo import Memo, content_digest
-from kbpipe.pipeline.receipts import Receipt, Receipts
-from kbpipe.pipeline.task import Task
+from kbpipe.pipeline.ownership import Ownership
+from kbpipe.pipeline.plan import Plan
+from kbpipe.pipeline.receipts import Receipt
 
 
 class Audit:
     """`pinned` has the libraries' versions where the jobs run in an environment of their own."""
 
-    def __init__(self, receipts: Receipts, memo: Memo, pinned: dict[str, str] | None) -> None:
-        self._results, self._memo, self._pinned = receipts.results, memo, pinned
-        self._receipt = cache(receipts.read)
+    def __init__(
+        self, plan: Plan, memo: Memo, pinned: dict[str, str] | None, is_dry_run: Callable[[], bool]
+    ) -> None:
+        self._results, self._memo, self._pinned = plan.results, memo, pinned
+        self._receipt = cache(plan.receipts.read)
         self._compare_version = cache(self._say_if_other)
+        self.ownership = Ownership(plan.receipts, self._content, plan.users_files(), is_dry_run)
 
-    def is_current(
-        self, order: str, task: Task, inputs: Sequence[str], outputs: Sequence[str]
-    ) -> bool:
+    def is_current(self, order: str, outputs: Sequence[str]) -> bool:
         """A deleted result can be current: Snakemake makes it again only if it is needed."""
-        if any(os.path.exists(f"{self._results}/{name}") for name in task.obsolete):
-            return False
         for name in outputs:
             receipt = self._receipt(name)
             if receipt is None or receipt.order != order or not self._agrees(name, receipt):
@@ -41,7 +40,7 @@ class Audit:
     def _content(self, path: str) -> str | None:
         try:
             return str(self._memo.of(path, content_digest))
-        except FileNotFoundError:
+        except OSError:
             return None
 
     def _last_made(self, name: str) -> str | None:

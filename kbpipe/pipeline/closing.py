@@ -52,13 +52,13 @@ def warning_lines(plan: Plan, logs: Iterable[str]) -> list[str]:
     lines = []
     for title, own in sections.items():
         if own:
-            lines += [title, *by_message(own, f"{plan.results}/logs")]
+            lines += [title, *by_message(own, f"{plan.prefix}logs")]
     return lines
 
 
 def result_lines(plan: Plan, current: Collection[str]) -> list[str]:
     """`current` has the files that this run made or found up to date. Any other may be stale."""
-    claims, report = f"{plan.results}/tables/claims.csv", f"{plan.results}/report.html"
+    claims, report = f"{plan.prefix}tables/claims.csv", f"{plan.prefix}report.html"
     lines = []
     if claims in current and (outcomes := _outcomes(plan, claims)):
         lines.append(f"{counted(len(outcomes), 'claim')} checked: {tally(outcomes)}.")

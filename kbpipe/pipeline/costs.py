@@ -1,21 +1,19 @@
 """The memory and time that a job is expected to need. `python -m benchmarks jobs` checks them."""
 
-from pathlib import Path
 from typing import NamedTuple
 
 from kbpipe.base import limits
-from kbpipe.base.folders import table_files
-from kbpipe.base.paths import located
 from kbpipe.config.data import Dataset
-from kbpipe.config.data_kernels import is_matrix
 from kbpipe.config.experiment import Experiment
 from kbpipe.config.kernels import dimension, entry_of, on_a_box
+from kbpipe.io.extent import Extent
 from kbpipe.pipeline.shards import Sharding
 from kbpipe.pipeline.task import Part
 
 #: Floating-point operations a second on one core of a slow node.
 _SPEED = 4e9
 _INTERPRETER_MB = 350
+SNAKEMAKE_MB = 330
 #: An experiment expected to take less than this is one submission on a cluster.
 SMALL_SECONDS = 300
 
@@ -79,33 +77,11 @@ def solving(experiment: Experiment, part: Part, solves: int = 1) -> Cost:
     return Cost(megabytes, seconds + spectrum.seconds, threads)
 
 
-def _shape(path: Path) -> tuple[float, float]:
-    """Rows and columns, roughly, from the file's size and its first lines alone."""
-    size, ending = sum(file.stat().st_size for file in table_files(path)), path.suffix.lower()
-    if ending in (".csv", ".tsv", ".txt") and path.is_file():
-        with path.open("rb") as file:
-            head = file.read(1 << 18)
-        rows = size * (head.count(b"\n") + 1) / (len(head) + 1)
-        return rows, max(size / 5 / rows, 1)
-    # A packed file may hold a number in two bytes, and a row may have as few as three.
-    return size / (8 if ending == ".npy" else 2) / 3, 3
+def decomposing(dataset: Dataset, extent: Extent) -> Cost:
+    return Cost(1, 1, 2)
 
 
-def decomposing(dataset: Dataset) -> Cost:
-    n, columns = _shape(located(dataset.path))
-    whole = dataset.solver == "dense" or dataset.target is not None
-    if whole or is_matrix(dataset.kernel) or n <= limits.EXACT_ROWS:
-        side = min(n, limits.DENSE_ROWS)
-        entries, flops = 5.5 * side**2, 10 * side**3
-    else:
-        rank, width = dataset.max_rank, dataset.top + limits.NEIGHBOURS
-        factor = 25_000 * rank + 6 * rank**2 + 2e7, 4 * n * rank**2
-        streamed = min(n, limits.KRYLOV_ENTRIES / width)
-        held = 22 * streamed * width + min(limits.KEPT_TILE_BYTES / 8, streamed**2 / 2)
-        passes = held, dataset.max_passes * streamed**2 * (columns + 3 * width)
-        entries, flops = max(factor[0], passes[0]), max(factor[1], passes[1])
-    megabytes = 100 + 8 * (entries + 6 * n * columns + 8 * n) / 1e6
-    return Cost(megabytes, 10 + flops / _SPEED, 4 if n > limits.EXACT_ROWS else 1)
+contrasting = choosing_landmarks = decomposing
 
 
 def _factor_megabytes(dataset: Dataset, rows: int, matrices: int) -> float:

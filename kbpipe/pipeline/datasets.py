@@ -4,6 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from kbpipe.base.errors import InputError
 from kbpipe.base.folders import table_files
 from kbpipe.base.paths import located
 from kbpipe.config.data import Dataset, Questions, SolverOptions
@@ -16,22 +17,17 @@ from kbpipe.pipeline.shards import shard_number, sharding, table_extent
 from kbpipe.pipeline.task import FIGURE_FORMATS, TABLE_FORMATS, Task
 
 
-def data_files(path: str, kernel: dict[str, Any]) -> list[Path]:
-    """The files whose content decides a data kernel's matrix."""
-    code = [located(name) for name in kernel_names(kernel) if name.endswith(".py")]
-    return [*table_files(located(path)), *code]
-
-
-def file_order(path: str) -> list[str]:
-    """The names in a folder decide the order of its rows."""
-    folder = located(path)
-    return [file.relative_to(folder).as_posix() for file in table_files(folder)]
+def kernel_files(kernel: dict[str, Any]) -> list[Path]:
+    return [located(name) for name in kernel_names(kernel) if name.endswith(".py")]
 
 
 class DatasetJobs:
     def __init__(self, dataset: Dataset, config: Config, memo: Memo) -> None:
         self.dataset, self.config = dataset, config
-        self.folder = f"{config.results}/datasets/{dataset.name}"
+        self.folder = f"{config.prefix}datasets/{dataset.name}"
+        #: Each data path that is read, with its files.
+        self.tables = {located(dataset.path): table_files(located(dataset.path))}
+        self.files = [*self.tables[located(dataset.path)], *kernel_files(dataset.kernel)]
         self.extent = table_extent(dataset.path, memo)
         self.sharding = sharding(dataset, self.extent)
 
@@ -49,27 +45,41 @@ class DatasetJobs:
         files += [file for file, made in self._optional_files().items() if made]
         return [f"{self.folder}/{file}" for file in files]
 
-    def _on_rows(self, script: str, unused: set[str]) -> Task:
+    def _on_rows(self, script: str, unused: set[str], cost: costs.Cost, **more: Any) -> Task:
         """A job that reads the dataset's file, and is told all its keys but these."""
-        dataset = self.dataset
-        settings = dataset.model_dump(exclude={*unused, "shard_size"})
-        settings |= {"seed": self.config.seed, "files": file_order(dataset.path)}
-        sources = data_files(dataset.path, dataset.kernel)
-        return Task(script, settings, sources, *costs.decomposing(dataset))
+        settings = self.dataset.model_dump(exclude={*unused, "shard_size"})
+        return Task(script, settings | {"seed": self.config.seed, **more}, self.files, *cost)
+
+    def preflight(self) -> Task | None:
+        """Refuses too many rows. Where only reading can count them, it gives the task for that."""
+        dataset, extent = self.dataset, self.extent
+        rows = extent.rows if dataset.rows is None else min(extent.rows, dataset.rows)
+        exact = extent.form not in ("text", "workbook") and not dataset.drop_missing
+        try:
+            dataset.refuse_too_many(rows)
+        except InputError as error:
+            if exact and dataset.groups is None:
+                raise InputError(f"dataset {dataset.name}: {error}") from None
+        else:
+            if dataset.rows is None or (exact and dataset.rows <= extent.rows):
+                return None
+        return self._on_rows("preflight", {*Questions.model_fields}, costs.Cost(0, 0))
 
     def decompose(self) -> Task:
-        return self._on_rows("decompose", {*Questions.model_fields})
+        cost = costs.decomposing(self.dataset, self.extent)
+        return self._on_rows("decompose", {*Questions.model_fields}, cost)
 
     def levels(self) -> Task:
-        return self._on_rows("levels", {*Questions.model_fields, "score_rows"})
+        cost = costs.contrasting(self.dataset, self.extent)
+        return self._on_rows("levels", {*Questions.model_fields, "score_rows"}, cost)
 
     def landmarks(self) -> Task:
         unused = {*Questions.model_fields, *SolverOptions.model_fields, "score_rows"}
-        return self._on_rows("landmarks", unused - {"leftover", "max_rank"})
+        cost = costs.choosing_landmarks(self.dataset, self.extent)
+        return self._on_rows("landmarks", unused - {"leftover", "max_rank"}, cost)
 
     def _in_shards(self, script: str, cost: costs.Cost, **more: Any) -> Task:
-        task = self._on_rows(script, {*Questions.model_fields})
-        return replace(task, settings=task.settings | more, **cost._asdict())
+        return self._on_rows(script, {*Questions.model_fields}, cost, **more)
 
     def pilot(self) -> Task:
         own = self.sharding

@@ -76,5 +76,4 @@ class Digests:
         return found
 
     def _digest(self, *roots: Path) -> str:
-        """Depends on the content alone, so moving or reinstalling the code changes nothing."""
-        return digest_of_contents(map(self._content, self.source_files(*roots)))
+        return digest_of_contents({path: self._content(path) for path in self.source_files(*roots)})

@@ -2,15 +2,17 @@
 
 from dataclasses import replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
+from kbpipe.base.folders import table_files
+from kbpipe.base.limits import DENSE_ROWS
 from kbpipe.base.paths import PACKAGE, located
-from kbpipe.config.data_kernels import kernel_names
 from kbpipe.config.experiment import SCHEMES, Experiment
-from kbpipe.config.kernels import KERNELS, on_a_box, sampling_kernel
+from kbpipe.config.kernels import KERNELS, entry_of, on_a_box, sampling_kernel
 from kbpipe.config.model import Config
 from kbpipe.pipeline import costs
-from kbpipe.pipeline.datasets import data_files
+from kbpipe.pipeline.datasets import kernel_files
 from kbpipe.pipeline.digest import digest_of_value, module_file
 from kbpipe.pipeline.task import Part, Task
 
@@ -19,7 +21,7 @@ class ExperimentJobs:
     def __init__(self, experiment: Experiment, config: Config) -> None:
         self.experiment, self.config = experiment, config
         self.name = experiment.name
-        self.folder = f"{config.results}/experiments/{self.name}"
+        self.folder = f"{config.prefix}experiments/{self.name}"
         self._sampling = {
             "kernel": sampling_kernel(experiment.kernel),
             "points": experiment.points,
@@ -32,12 +34,21 @@ class ExperimentJobs:
         self._kernel_files = [
             module_file(f"kbpipe.known.kernels.{kernel}") if builtin else located(kernel)
         ]
+        #: Each data path that is read, with its files.
+        self.tables: dict[Path, list[Path]] = {}
         if kernel == "population":
-            self._kernel_files += data_files(experiment.kernel["path"], experiment.kernel["kernel"])
+            path = located(experiment.kernel["path"])
+            self.tables[path] = table_files(path)
+            self._kernel_files += [*self.tables[path], *kernel_files(experiment.kernel["kernel"])]
         self._sampling_files = list(self._kernel_files)
         if on_a_box(experiment.kernel):
-            names = kernel_names(experiment.kernel["kernel"])
-            self._kernel_files += [located(name) for name in names if name.endswith(".py")]
+            self._kernel_files += kernel_files(experiment.kernel["kernel"])
+        points = experiment.points
+        self._point_files = [] if points in SCHEMES else [located(points)]
+        self._bound_files = [located(name) for name in experiment.bounds if name.endswith(".py")]
+
+    def files(self) -> list[Path]:
+        return [*self._kernel_files, *self._point_files, *self._bound_files]
 
     def results(self) -> list[str]:
         kinds = ["eigenvalues", "measured"] if self.experiment.sampled else []
@@ -70,10 +81,8 @@ class ExperimentJobs:
         return f"experiment_{self.name}" if seconds < costs.SMALL_SECONDS else None
 
     def samples(self, part: Part) -> Task:
-        points = self.experiment.points
-        files = [] if points in SCHEMES else [located(points)]
         cost = costs.sampling(self.experiment, part)
-        sources = self._sampling_files + files
+        sources = self._sampling_files + self._point_files
         # A user's file can be faulty, and must not take other experiments' samples with it.
         group = "small_samples" if all(path.is_relative_to(PACKAGE) for path in sources) else None
         return Task("samples", self._sampling | part._asdict(), sources, *cost, group)
@@ -116,11 +125,10 @@ class ExperimentJobs:
         shared = ("sizes", "bounds", "simultaneous", "top", "indices", "points")
         settings = self._settings(*shared, *keys, delta=experiment.delta or self.config.delta)
         del settings["seed"]
-        files = [located(name) for name in experiment.bounds if name.endswith(".py")]
         sizes = len(experiment.sizes)
         spectrum = costs.quadrature(experiment)
         cost = 200 + 15 * sizes + spectrum.megabytes, 5 * sizes + spectrum.seconds
-        return Task(script, settings, self._kernel_files + files, *cost)
+        return Task(script, settings, self._kernel_files + self._bound_files, *cost)
 
     def bounds(self) -> Task:
         return self._bounds_task("bounds")
@@ -131,14 +139,19 @@ class ExperimentJobs:
         return replace(self._bounds_task("optimal", "r", "tails"), obsolete=obsolete)
 
     def preflight(self) -> Task | None:
-        """None where neither a file of the user's nor a quadrature can fail."""
-        bounds = [name for name in self.experiment.bounds if name.endswith(".py")]
-        settings: dict[str, Any] = {"kernel": self.experiment.kernel, "bounds": bounds}
-        if on_a_box(self.experiment.kernel):
-            settings["indices"] = self.experiment.indices
+        """None where no file of the user's, no quadrature and no solver can fail."""
+        experiment = self.experiment
+        bounds = [name for name in experiment.bounds if name.endswith(".py")]
+        settings: dict[str, Any] = {"kernel": experiment.kernel, "bounds": bounds}
+        # Only its terms show whether an infinite series falls fast enough for its own solver.
+        endless = "graded" in entry_of(experiment.kernel).solvers and not experiment.terms
+        if endless and (experiment.sizes[-1] > DENSE_ROWS or experiment.solver == "graded"):
+            settings |= {"n": experiment.sizes[-1], "solver": experiment.solver}
+        elif on_a_box(experiment.kernel):
+            settings["indices"] = experiment.indices
         elif not bounds and all(path.is_relative_to(PACKAGE) for path in self._kernel_files):
             return None
-        return Task("preflight", settings, [*self._kernel_files, *map(located, bounds)])
+        return Task("preflight", settings, self._kernel_files + self._bound_files)
 
     def summary(self) -> Task:
         size = 100 + self.experiment.result_rows / 3e3

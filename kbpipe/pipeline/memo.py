@@ -4,11 +4,12 @@ import hashlib
 import json
 import os
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from kbpipe.base.paths import portable
 from kbpipe.io.files import write_text
 
 #: What kbpipe keeps for one working directory. Deleting it loses only time.
@@ -24,9 +25,10 @@ def content_digest(path: str | Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()[:32]
 
 
-def digest_of_contents(digests: Iterable[str]) -> str:
-    """Of several files, whatever their names and their order."""
-    return hashlib.sha256("".join(sorted(digests)).encode()).hexdigest()[:16]
+def digest_of_contents(digests: Mapping[Path, str]) -> str:
+    """Of several files under their names. kbpipe's own may be installed anywhere."""
+    named = sorted((portable(path), digest) for path, digest in digests.items())
+    return hashlib.sha256(json.dumps(named).encode()).hexdigest()[:16]
 
 
 def file_state(path: str | Path) -> list[int]:

@@ -178,7 +178,7 @@ class Narrator(logging.Handler):
         undone = f"{closing.counted(left, 'job')} not done; the next run does only those"
         if failures:
             lines = [f"Failed, with {undone}. The cause{'s' * (len(failures) > 1)}:"]
-            lines += closing.by_message(failures, f"{self._plan.results}/logs")
+            lines += closing.by_message(failures, f"{self._plan.prefix}logs")
         else:
             lines = [f"Stopped, with {undone}."]
         self._say(lines, logging.ERROR)

@@ -14,6 +14,7 @@ from contextlib import suppress
 from kbpipe.base.paths import portable
 from kbpipe.io.files import write_text
 from kbpipe.pipeline.audit import Audit
+from kbpipe.pipeline.cluster import RunRecord
 from kbpipe.pipeline.digest import digest_of_value
 from kbpipe.pipeline.memo import STATE
 from kbpipe.pipeline.plan import Plan
@@ -26,31 +27,42 @@ _LONG_AGO = 10**9 * _SECOND
 class Orders:
     """Without an `audit` it only hands out the files, as a job on a cluster node needs."""
 
-    def __init__(self, plan: Plan, audit: Audit | None) -> None:
-        self._plan, self._audit, self._times = plan, audit, _Times()
-        #: The task behind each file that was handed out.
+    def __init__(self, plan: Plan, audit: Audit | None, run: RunRecord) -> None:
+        self._plan, self._audit, self._run, self._times = plan, audit, run, _Times()
+        #: The task behind each file that was handed out, and those files whose job is stale.
         self.tasks: dict[str, Task] = {}
+        self.stale: set[str] = set()
 
-    def file(self, task: Task, inputs: Sequence[str], outputs: Sequence[str]) -> str:
-        plan = self._plan
+    def file(self, task: Task, inputs: Sequence[str], outputs: Sequence[str], log: str) -> str:
+        plan, audit = self._plan, self._audit
         settings = plan.settings(task)
         names = [list(map(plan.receipts.name, paths)) for paths in (inputs, outputs)]
         digest = digest_of_value([settings, names])
+        key = digest_of_value([plan.results, digest])
         # Snakemake lists a folder only once, and would miss a second file that appears in it later.
-        path = f"{STATE}/orders/{digest_of_value([plan.results, digest])}/{task.script}.json"
-        if path in self.tasks:
+        path = f"{STATE}/orders/{key}/{task.script}.json"
+        if audit is None and not self._run.has_issued(key):
+            path = f"{self._run.folder}/{key}/{task.script}.json"
+            write_text(path, json.dumps({"settings": settings, "unplanned": True}, default=str))
+        if audit is None or path in self.tasks:
+            self.tasks[path] = task
             return path
+        obsolete = list(filter(audit.ownership.may_delete, task.obsolete))
+        stale = bool(obsolete) or not audit.is_current(digest, names[1])
+        audit.ownership.clear_the_way(names[1], plan.receipts.name(log), stale)
         self.tasks[path] = task
-        stale = self._audit is not None and not self._audit.is_current(digest, task, *names)
+        self._run.issue(key)
         if stale or not os.path.exists(path):
             sources = plan.digests.source_files(plan.script(task), *task.sources)
             order = {"digest": digest, "settings": settings, "results": plan.results}
-            order |= {"sources": sorted(map(portable, sources)), "obsolete": list(task.obsolete)}
+            order |= {"sources": sorted(map(portable, sources)), "obsolete": obsolete}
+            order["tables"] = plan.tables_read_by(task)
             # Snakemake passes over a newer input whose content it has seen before.
             write_text(path, json.dumps(order | {"issue": uuid.uuid4().hex}, default=str))
         if stale:
+            self.stale.add(path)
             self._times.put_before(outputs, os.stat(path).st_mtime_ns - 2 * _SECOND)
-        elif self._audit is not None:
+        else:
             self._times.put_before([path], _LONG_AGO)
             self._times.keep_in_order(inputs, outputs)
         return path

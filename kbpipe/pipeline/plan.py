@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from kbpipe.base.errors import InputError
+from kbpipe.base.folders import is_hidden
 from kbpipe.base.paths import PACKAGE
 from kbpipe.config.fields import validated
 from kbpipe.config.model import STUDIES, Config
@@ -25,7 +27,7 @@ class Plan:
         self._home, self.digests = Path(home).resolve(), Digests(memo)
         self.config = validated(Config, config)
         self.config.results = self.results = Path(self.config.results).expanduser().as_posix()
-        self.receipts = Receipts(self.results)
+        self.receipts, self.prefix = Receipts(self.results), self.config.prefix
         self.all_studies = {s: load_study(PACKAGE / "studies" / s / "study.yaml") for s in STUDIES}
         self.studies = {
             name: study for name, study in self.all_studies.items() if name in self.config.studies
@@ -35,6 +37,10 @@ class Plan:
         self.experiments = {entry.name: ExperimentJobs(entry, self.config) for entry in entries}
         datasets = [*self.config.datasets, *(d for study in studies for d in study.datasets)]
         self.datasets = {entry.name: DatasetJobs(entry, self.config, memo) for entry in datasets}
+        everyone: list[Any] = [*self.experiments.values(), *self.datasets.values()]
+        self._data = {path: files for jobs in everyone for path, files in jobs.tables.items()}
+        for folder in filter(Path.is_dir, self._data):
+            _refuse_results_within(folder, Path(self.results))
         self.sweeps = sweeps_of([*entries, *datasets])
         self.own_sweeps = list(sweeps_of([*self.config.experiments, *self.config.datasets]))
         self._sources = {jobs.source: jobs for jobs in self.experiments.values()}
@@ -71,6 +77,18 @@ class Plan:
         code = self.digests.of_files(self.script(task), *task.sources)
         return task.settings | {"digest": code}
 
+    def tables_read_by(self, task: Task) -> dict[str, list[str]]:
+        """The files that each of the task's data paths stood for when the run was planned."""
+        used = set(task.sources)
+        read = {path: files for path, files in self._data.items() if used.issuperset(files)}
+        return {str(path): list(map(str, files)) for path, files in read.items()}
+
+    def users_files(self) -> list[Path]:
+        """All the data and the code that the config names."""
+        own = [self.experiments[entry.name] for entry in self.config.experiments]
+        files = [file for jobs in own for file in jobs.files()]
+        return files + [file for jobs in self.datasets.values() for file in jobs.files]
+
     def script(self, task: Task) -> Path:
         return self._home / "workflow" / "scripts" / f"{task.script}.py"
 
@@ -96,18 +114,18 @@ class Plan:
             f for entry in self.config.datasets for f in self.datasets[entry.name].everything()
         ]
         gathered = ["table.parquet", *(f"figure.{ending}" for ending in FIGURE_FORMATS)]
-        files += [f"{self.results}/sweeps/{name}/{f}" for name in self.own_sweeps for f in gathered]
-        return [*files, f"{self.results}/report.html"]
+        files += [f"{self.prefix}sweeps/{name}/{f}" for name in self.own_sweeps for f in gathered]
+        return [*files, f"{self.prefix}report.html"]
 
     @staticmethod
     def unswept(entries: Sequence[Sweepable]) -> list[str]:
         return [entry.name for entry in entries if not entry.point]
 
     def _figure_files(self, name: str) -> list[str]:
-        return [f"{self.results}/figures/{name}.{ending}" for ending in FIGURE_FORMATS]
+        return [f"{self.prefix}figures/{name}.{ending}" for ending in FIGURE_FORMATS]
 
     def _table_files(self, name: str) -> list[str]:
-        return [f"{self.results}/tables/{name}.{ending}" for ending in TABLE_FORMATS]
+        return [f"{self.prefix}tables/{name}.{ending}" for ending in TABLE_FORMATS]
 
     def _step(self, script: str, module: str, megabytes: float, **settings: Any) -> Task:
         """A job whose script loads a module by name."""
@@ -158,3 +176,12 @@ class Plan:
             "experiments": self.unswept(self.config.experiments),
         }
         return Task("report", settings, list(PACKAGE.glob("render/templates/*.html")), 200)
+
+
+def _refuse_results_within(folder: Path, results: Path) -> None:
+    inner, outer = results.resolve(), folder.resolve()
+    if inner.is_relative_to(outer) and not any(map(is_hidden, inner.relative_to(outer).parts)):
+        raise InputError(
+            f"results: {results} lies within the data folder {folder}, and would be read as data; "
+            "choose a place outside it"
+        )

@@ -15,12 +15,15 @@ from kbpipe.pipeline.task import Task
 def preflight(plan: Plan, python: Sequence[str]) -> None:
     """They need NumPy, so they run in a process of their own. What passed is not tried again."""
     waiting: dict[Path, dict[str, object]] = {}
-    for entry in plan.config.experiments:
-        if task := plan.experiments[entry.name].preflight():
+    experiments, datasets = plan.config.experiments, plan.config.datasets
+    tasks = {f"experiment {e.name}": plan.experiments[e.name].preflight() for e in experiments}
+    tasks |= {f"dataset {d.name}": plan.datasets[d.name].preflight() for d in datasets}
+    for entry, task in tasks.items():
+        if task:
             settings = plan.settings(task)
             passed = STATE / "passed" / digest_of_value(settings)
             if not passed.exists():
-                waiting.setdefault(passed, settings | {"name": entry.name})
+                waiting.setdefault(passed, settings | {"entry": entry})
     if not waiting:
         return
     command = [*python, str(plan.script(Task("preflight", {})))]

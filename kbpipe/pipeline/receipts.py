@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from kbpipe.io.files import write_text
+from kbpipe.pipeline.memo import content_digest
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,13 @@ class Receipts:
     def __init__(self, results: str) -> None:
         self.results, self.folder = results, Path(results, "records")
 
+    def path(self, name: str) -> Path:
+        return Path(self.results, name)
+
+    def claim(self, name: str) -> Path:
+        """It exists from the start of this result's job until that job has succeeded."""
+        return self.folder / f"{name}.claim"
+
     def name(self, path: str | Path) -> str:
         text, prefix = str(path), f"{self.results}/"
         return (
@@ -46,6 +54,8 @@ class Receipts:
         write_text(self.folder / f"{name}.json", json.dumps(asdict(receipt)))
 
     def remove(self, name: str) -> None:
-        """The result, and its receipt."""
-        Path(self.results, name).unlink(missing_ok=True)
-        (self.folder / f"{name}.json").unlink(missing_ok=True)
+        """The result and its receipt, if the one is still what the other describes."""
+        path, receipt = self.path(name), self.read(name)
+        if receipt and path.is_file() and content_digest(path) == receipt.content:
+            path.unlink()
+            (self.folder / f"{name}.json").unlink()

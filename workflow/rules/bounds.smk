@@ -3,7 +3,7 @@ use rule _job as bounds with:
     input:
         settings=settings("bounds"),
     output:
-        terms=f"{RESULTS}/experiments/{{name}}/bounds.parquet",
+        terms=f"{RESULTS}experiments/{{name}}/bounds.parquet",
         direct=f"{CACHE}/direct/{{name}}.parquet",
     log:
         f"{LOGS}/bounds/{{name}}.log",
@@ -16,9 +16,9 @@ use rule _job as optimal with:
         direct=f"{CACHE}/direct/{{name}}.parquet",
         settings=settings("optimal"),
     output:
-        optimal=f"{RESULTS}/experiments/{{name}}/optimal.parquet",
-        tails=f"{RESULTS}/experiments/{{name}}/tails.parquet",
-        skipped=f"{RESULTS}/experiments/{{name}}/skipped.csv",
+        optimal=f"{RESULTS}experiments/{{name}}/optimal.parquet",
+        tails=f"{RESULTS}experiments/{{name}}/tails.parquet",
+        skipped=f"{RESULTS}experiments/{{name}}/skipped.csv",
     log:
         f"{LOGS}/optimal/{{name}}.log",
     localrule: True

@@ -13,6 +13,7 @@ from kbpipe.base.errors import InputError
 from kbpipe.config.repeats import refuse_repeated_keys
 from kbpipe.pipeline import costs
 from kbpipe.pipeline.audit import Audit
+from kbpipe.pipeline.cluster import RUN_VARIABLE, RunRecord, poll_within_slurms_memory
 from kbpipe.pipeline.environment import pinned_versions, python_command
 from kbpipe.pipeline.fanout import FanOut
 from kbpipe.pipeline.lock import hold_lock
@@ -27,20 +28,27 @@ IN_CONDA = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_met
 
 memo, audit = Memo(STATE / "memo.json"), None
 try:
-    plan = Plan(config, HOME, memo)
+    record = RunRecord(config, workflow.is_main_process)
+    plan = Plan(record.config, HOME, memo)
     if workflow.is_main_process:  # and not one that runs a job on a cluster node
         for path in workflow.configfiles:
             refuse_repeated_keys(path)
         preflight(plan, python_command(HOME))
-        audit = Audit(plan.receipts, memo, pinned_versions(ENVIRONMENT) if IN_CONDA else None)
+        pinned = pinned_versions(ENVIRONMENT) if IN_CONDA else None
+        audit = Audit(plan, memo, pinned, lambda: workflow.dryrun)
         atexit.register(memo.save)
 except InputError as error:
     sys.exit(f"Error in the config: {error}")
-fan, orders = FanOut(plan), Orders(plan, audit)
+fan, orders = FanOut(plan), Orders(plan, audit, record)
 
-RESULTS = plan.results
-CACHE = f"{RESULTS}/cache"
-LOGS = f"{RESULTS}/logs"
+
+envvars:
+    RUN_VARIABLE,
+
+
+RESULTS = plan.prefix
+CACHE = f"{RESULTS}cache"
+LOGS = f"{RESULTS}logs"
 SAMPLED = ["eigenvalues.parquet", "measured.parquet"]
 BOUNDS = ["bounds.parquet", "optimal.parquet", "tails.parquet", "skipped.csv"]
 JOB_COMMAND = "{params.script} <<< {params.files:q} 2> {log:q}"
@@ -69,14 +77,18 @@ def in_each_format(table):
 
 
 @functools.cache
-def lock_results():
+def prepare_to_execute():
     # Whether this run executes jobs is known only once the workflow has been read.
     if workflow.is_main_process and workflow.executor_plugin and not workflow.dryrun:
-        try:
-            hold_lock(plan.receipts.folder)
-        except InputError as error:
-            sys.exit(f"Error: {error}")
+        if workflow.remote_execution_settings.immediate_submit:
+            raise InputError(
+                "--immediate-submit can't run kbpipe, whose quick steps run where Snakemake does. "
+                "Leave it out, and keep Snakemake running, as under tmux or in a job of its own."
+            )
+        hold_lock(plan.receipts.folder)
         drop_default_rate_limit()
+        if workflow.executor_plugin.name == "slurm":
+            poll_within_slurms_memory(workflow.executor_plugin.executor, workflow.executor_settings)
 
 
 def drop_default_rate_limit():
@@ -94,11 +106,20 @@ def settings(stage):
         return declared(wildcards) if callable(declared) else [str(declared).format(**wildcards)]
 
     def file(wildcards):
-        lock_results()
-        own = getattr(rules, stage)
+        own, task = getattr(rules, stage), plan.task(stage, **wildcards)
         inputs = [filled(item, wildcards) for key, item in own.input.items() if key != "settings"]
         outputs = [filled(item, wildcards)[0] for item in own.output]
-        return orders.file(plan.task(stage, **wildcards), sum(inputs, []), outputs)
+        try:
+            prepare_to_execute()
+            order = orders.file(task, sum(inputs, []), outputs, *filled(own.log[0], wildcards))
+        except InputError as error:
+            sys.exit(f"Error: {error}")
+        if workflow.touch and order in orders.stale:
+            sys.exit(
+                f"Error: --touch can't make {outputs[0]} current, since kbpipe judges a result by "
+                "what it was made from, not by its time. Run without --touch."
+            )
+        return order
 
     return file
 

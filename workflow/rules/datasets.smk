@@ -5,7 +5,7 @@ use rule _job as decompose with:
     output:
         findings=f"{CACHE}/decompositions/{{name}}.parquet",
         groundwork=f"{CACHE}/groundwork/{{name}}.parquet",
-        scores=f"{RESULTS}/datasets/{{name}}/scores.parquet",
+        scores=f"{RESULTS}datasets/{{name}}/scores.parquet",
     log:
         f"{LOGS}/decompose/{{name}}.log",
 
@@ -15,7 +15,7 @@ use rule _job as landmarks with:
     input:
         settings=settings("landmarks"),
     output:
-        table=f"{RESULTS}/datasets/{{name}}/landmarks.parquet",
+        table=f"{RESULTS}datasets/{{name}}/landmarks.parquet",
         answer=f"{CACHE}/landmarks/{{name}}.parquet",
     log:
         f"{LOGS}/landmarks/{{name}}.log",
@@ -40,9 +40,9 @@ use rule _job as intervals with:
         levels=each(f"{CACHE}/levels/{{entry}}.parquet", entry=fan.if_contrasted),
         settings=settings("intervals"),
     output:
-        spectrum=f"{RESULTS}/datasets/{{name}}/spectrum.parquet",
-        summary=f"{RESULTS}/datasets/{{name}}/summary.parquet",
-        stability=f"{RESULTS}/datasets/{{name}}/stability.parquet",
+        spectrum=f"{RESULTS}datasets/{{name}}/spectrum.parquet",
+        summary=f"{RESULTS}datasets/{{name}}/summary.parquet",
+        stability=f"{RESULTS}datasets/{{name}}/stability.parquet",
         answers=f"{CACHE}/answers/{{name}}/answers.parquet",
     log:
         f"{LOGS}/intervals/{{name}}.log",
@@ -55,9 +55,9 @@ use rule _job as contrast with:
         answers=f"{CACHE}/answers/{{name}}/answers.parquet",
         settings=settings("contrast"),
     output:
-        table=f"{RESULTS}/datasets/{{name}}/contrast.parquet",
-        pdf=f"{RESULTS}/datasets/{{name}}/contrast.pdf",
-        png=shown(f"{RESULTS}/datasets/{{name}}/contrast.png", "Contrasts"),
+        table=f"{RESULTS}datasets/{{name}}/contrast.parquet",
+        pdf=f"{RESULTS}datasets/{{name}}/contrast.pdf",
+        png=shown(f"{RESULTS}datasets/{{name}}/contrast.png", "Contrasts"),
     log:
         f"{LOGS}/contrast/{{name}}.log",
     localrule: True
@@ -69,8 +69,8 @@ use rule _job as dataset_figure with:
         answers=f"{CACHE}/answers/{{name}}/answers.parquet",
         settings=settings("dataset_figure"),
     output:
-        pdf=f"{RESULTS}/datasets/{{name}}/figure.pdf",
-        png=shown(f"{RESULTS}/datasets/{{name}}/figure.png", "Dataset figures"),
+        pdf=f"{RESULTS}datasets/{{name}}/figure.pdf",
+        png=shown(f"{RESULTS}datasets/{{name}}/figure.png", "Dataset figures"),
     log:
         f"{LOGS}/dataset_figure/{{name}}.log",
     localrule: True
@@ -82,9 +82,9 @@ use rule _job as dataset_table with:
         answers=f"{CACHE}/answers/{{name}}/answers.parquet",
         settings=settings("dataset_table"),
     output:
-        table=in_each_format(f"{RESULTS}/datasets/{{name}}/table"),
-        answers=in_each_format(f"{RESULTS}/datasets/{{name}}/answers"),
-        about=in_each_format(f"{RESULTS}/datasets/{{name}}/about"),
+        table=in_each_format(f"{RESULTS}datasets/{{name}}/table"),
+        answers=in_each_format(f"{RESULTS}datasets/{{name}}/answers"),
+        about=in_each_format(f"{RESULTS}datasets/{{name}}/about"),
     log:
         f"{LOGS}/dataset_table/{{name}}.log",
     localrule: True
@@ -96,8 +96,8 @@ use rule _job as target_table with:
         answers=f"{CACHE}/answers/{{name}}/answers.parquet",
         settings=settings("target_table"),
     output:
-        weights=in_each_format(f"{RESULTS}/datasets/{{name}}/weights"),
-        ridge=in_each_format(f"{RESULTS}/datasets/{{name}}/ridge"),
+        weights=in_each_format(f"{RESULTS}datasets/{{name}}/weights"),
+        ridge=in_each_format(f"{RESULTS}datasets/{{name}}/ridge"),
     log:
         f"{LOGS}/target_table/{{name}}.log",
     localrule: True

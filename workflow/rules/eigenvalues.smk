@@ -50,8 +50,8 @@ use rule _job as gather with:
         measured=each(f"{CACHE}/measured/{{name}}/{{part}}.parquet", part=fan.measured_batches),
         settings=settings("gather"),
     output:
-        eigenvalues=f"{RESULTS}/experiments/{{name}}/eigenvalues.parquet",
-        measured=f"{RESULTS}/experiments/{{name}}/measured.parquet",
+        eigenvalues=f"{RESULTS}experiments/{{name}}/eigenvalues.parquet",
+        measured=f"{RESULTS}experiments/{{name}}/measured.parquet",
     log:
         f"{LOGS}/gather/{{name}}.log",
     group:

@@ -2,9 +2,9 @@
 use rule _job as summary with:
     input:
         eigenvalues=each(
-            f"{RESULTS}/experiments/{{entry}}/{{file}}", entry=fan.if_sampled, file=SAMPLED
+            f"{RESULTS}experiments/{{entry}}/{{file}}", entry=fan.if_sampled, file=SAMPLED
         ),
-        bounds=each(f"{RESULTS}/experiments/{{name}}/{{file}}", file=BOUNDS),
+        bounds=each(f"{RESULTS}experiments/{{name}}/{{file}}", file=BOUNDS),
         settings=settings("summary"),
     output:
         summary=f"{CACHE}/summaries/{{name}}/summary.parquet",
@@ -19,8 +19,8 @@ use rule _job as experiment_figure with:
         summary=f"{CACHE}/summaries/{{name}}/summary.parquet",
         settings=settings("experiment_figure"),
     output:
-        pdf=f"{RESULTS}/experiments/{{name}}/figure.pdf",
-        png=shown(f"{RESULTS}/experiments/{{name}}/figure.png", "Experiment figures"),
+        pdf=f"{RESULTS}experiments/{{name}}/figure.pdf",
+        png=shown(f"{RESULTS}experiments/{{name}}/figure.png", "Experiment figures"),
     log:
         f"{LOGS}/experiment_figure/{{name}}.log",
     localrule: True
@@ -32,9 +32,9 @@ use rule _job as experiment_table with:
         summary=f"{CACHE}/summaries/{{name}}/summary.parquet",
         settings=settings("experiment_table"),
     output:
-        csv=shown(f"{RESULTS}/experiments/{{name}}/table.csv", "Experiment tables"),
-        markdown=f"{RESULTS}/experiments/{{name}}/table.md",
-        latex=f"{RESULTS}/experiments/{{name}}/table.tex",
+        csv=shown(f"{RESULTS}experiments/{{name}}/table.csv", "Experiment tables"),
+        markdown=f"{RESULTS}experiments/{{name}}/table.md",
+        latex=f"{RESULTS}experiments/{{name}}/table.tex",
     log:
         f"{LOGS}/experiment_table/{{name}}.log",
     localrule: True

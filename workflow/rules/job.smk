@@ -10,6 +10,8 @@ rule _job:
     threads: job_threads
     resources:
         mem_mb=job_memory,
+        # A site's default for this would take the place of mem_mb.
+        mem_mb_per_cpu=0,
         runtime=job_minutes,
     params:
         script=job_script,

@@ -44,6 +44,7 @@ checkpoint merge:
     threads: job_threads
     resources:
         mem_mb=job_memory,
+        mem_mb_per_cpu=0,
         runtime=job_minutes,
     params:
         script=job_script,
@@ -60,7 +61,7 @@ use rule _job as merged with:
     output:
         findings=f"{CACHE}/decompositions/{{name}}.parquet",
         groundwork=f"{CACHE}/groundwork/{{name}}.parquet",
-        scores=f"{RESULTS}/datasets/{{name}}/scores.parquet",
+        scores=f"{RESULTS}datasets/{{name}}/scores.parquet",
     log:
         f"{LOGS}/merged/{{name}}.log",
     wildcard_constraints:
@@ -75,7 +76,7 @@ use rule _job as sample_landmarks with:
         excerpts=f"{CACHE}/pilots/{{name}}/excerpts.parquet",
         settings=settings("sample_landmarks"),
     output:
-        table=f"{RESULTS}/datasets/{{name}}/landmarks.parquet",
+        table=f"{RESULTS}datasets/{{name}}/landmarks.parquet",
         answer=f"{CACHE}/landmarks/{{name}}.parquet",
     log:
         f"{LOGS}/sample_landmarks/{{name}}.log",

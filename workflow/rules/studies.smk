@@ -2,12 +2,12 @@
 use rule _job as analysis with:
     input:
         eigenvalues=each(
-            f"{RESULTS}/experiments/{{entry}}/{{file}}",
+            f"{RESULTS}experiments/{{entry}}/{{file}}",
             entry=fan.needed_samples("analysis"),
             file=SAMPLED,
         ),
         bounds=each(
-            f"{RESULTS}/experiments/{{entry}}/{{file}}",
+            f"{RESULTS}experiments/{{entry}}/{{file}}",
             entry=fan.needed_experiments("analysis"),
             file=BOUNDS,
         ),
@@ -23,12 +23,12 @@ use rule _job as analysis with:
 use rule _job as study_claims with:
     input:
         eigenvalues=each(
-            f"{RESULTS}/experiments/{{entry}}/{{file}}",
+            f"{RESULTS}experiments/{{entry}}/{{file}}",
             entry=fan.needed_samples("study_claims"),
             file=SAMPLED,
         ),
         bounds=each(
-            f"{RESULTS}/experiments/{{entry}}/{{file}}",
+            f"{RESULTS}experiments/{{entry}}/{{file}}",
             entry=fan.needed_experiments("study_claims"),
             file=BOUNDS,
         ),
@@ -48,12 +48,12 @@ use rule _job as study_claims with:
 use rule _job as figure with:
     input:
         eigenvalues=each(
-            f"{RESULTS}/experiments/{{entry}}/{{file}}",
+            f"{RESULTS}experiments/{{entry}}/{{file}}",
             entry=fan.needed_samples("figure"),
             file=SAMPLED,
         ),
         bounds=each(
-            f"{RESULTS}/experiments/{{entry}}/{{file}}",
+            f"{RESULTS}experiments/{{entry}}/{{file}}",
             entry=fan.needed_experiments("figure"),
             file=BOUNDS,
         ),
@@ -62,8 +62,8 @@ use rule _job as figure with:
         ),
         settings=settings("figure"),
     output:
-        pdf=f"{RESULTS}/figures/{{name}}.pdf",
-        png=shown(f"{RESULTS}/figures/{{name}}.png", "Figures"),
+        pdf=f"{RESULTS}figures/{{name}}.pdf",
+        png=shown(f"{RESULTS}figures/{{name}}.png", "Figures"),
     log:
         f"{LOGS}/figure/{{name}}.log",
     localrule: True
@@ -78,9 +78,9 @@ use rule _job as table with:
         claims=each(f"{CACHE}/claims/{{study}}/claims.parquet", study=fan.studies_of_table),
         settings=settings("table"),
     output:
-        csv=shown(f"{RESULTS}/tables/{{name}}.csv", "Tables"),
-        markdown=f"{RESULTS}/tables/{{name}}.md",
-        latex=f"{RESULTS}/tables/{{name}}.tex",
+        csv=shown(f"{RESULTS}tables/{{name}}.csv", "Tables"),
+        markdown=f"{RESULTS}tables/{{name}}.md",
+        latex=f"{RESULTS}tables/{{name}}.tex",
     log:
         f"{LOGS}/table/{{name}}.log",
     localrule: True

@@ -5,7 +5,7 @@ use rule _job as sweep with:
         answers=each(f"{CACHE}/answers/{{entry}}/answers.parquet", entry=fan.swept_datasets),
         settings=settings("sweep"),
     output:
-        table=f"{RESULTS}/sweeps/{{name}}/table.parquet",
+        table=f"{RESULTS}sweeps/{{name}}/table.parquet",
         overview=f"{CACHE}/sweeps/{{name}}/overview.parquet",
     log:
         f"{LOGS}/sweep/{{name}}.log",
@@ -15,11 +15,11 @@ use rule _job as sweep with:
 # The same as facets.
 use rule _job as sweep_figure with:
     input:
-        table=f"{RESULTS}/sweeps/{{name}}/table.parquet",
+        table=f"{RESULTS}sweeps/{{name}}/table.parquet",
         settings=settings("sweep_figure"),
     output:
-        pdf=f"{RESULTS}/sweeps/{{name}}/figure.pdf",
-        png=shown(f"{RESULTS}/sweeps/{{name}}/figure.png", "Sweeps"),
+        pdf=f"{RESULTS}sweeps/{{name}}/figure.pdf",
+        png=shown(f"{RESULTS}sweeps/{{name}}/figure.png", "Sweeps"),
     log:
         f"{LOGS}/sweep_figure/{{name}}.log",
     localrule: True

@@ -8,6 +8,7 @@ import numpy as np
 from kbpipe.base.arrays import EPS
 from kbpipe.base.errors import InputError
 from kbpipe.base.limits import EXACT_ROWS
+from kbpipe.known.kernels.base import Kernel
 from kbpipe.known.solvers.dense import dense_eigenvalues
 from kbpipe.known.solvers.factor import columns_needed
 from kbpipe.known.solvers.result import Eigenvalues
@@ -48,14 +49,19 @@ SOLVERS: dict[str, Callable[[Sample, int], Eigenvalues]] = {
 _FOR_STRUCTURE = {"factor": "graded", "cells": "cells", "markov": "tridiagonal", "entries": "dense"}
 
 
-def solve(sample: Sample, top: int, solver: str = "auto") -> Eigenvalues:
-    """The first `top` ≤ n eigenvalues of the sample's kernel matrix."""
-    natural = _FOR_STRUCTURE[sample.kernel.structure]
+def chosen_solver(kernel: Kernel, solver: str) -> str:
+    """The one that was asked for, or else the one for the kernel's structure."""
+    natural = _FOR_STRUCTURE[kernel.structure]
     if solver not in ("auto", "dense", natural):
         choices = ", ".join(dict.fromkeys(["auto", natural, "dense"]))
         raise InputError(f"solver: this kernel takes {choices}, not {solver!r}")
-    if solver == "auto":
-        # Bisection costs n·top, which for a small sample is more than the whole matrix does.
-        small_string = natural == "tridiagonal" and sample.n <= min(10 * top, EXACT_ROWS)
-        solver = "dense" if small_string else natural
-    return SOLVERS[solver](sample, top)
+    return natural if solver == "auto" else solver
+
+
+def solve(sample: Sample, top: int, solver: str = "auto") -> Eigenvalues:
+    """The first `top` ≤ n eigenvalues of the sample's kernel matrix."""
+    chosen = chosen_solver(sample.kernel, solver)
+    # Bisection costs n·top, which for a small sample is more than the whole matrix does.
+    if (solver, chosen) == ("auto", "tridiagonal") and sample.n <= min(10 * top, EXACT_ROWS):
+        chosen = "dense"
+    return SOLVERS[chosen](sample, top)
