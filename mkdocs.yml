@@ -74,6 +74,7 @@ nav:
       - cli.md
       - api.md
       - benchmarks.md
+      - changelog.md # CHANGELOG.md, likewise
       - architecture.md
       - The shipped penguins: penguins.md # kbpipe/data/README.md, likewise
   - Theory and proofs:

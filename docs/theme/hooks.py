@@ -17,6 +17,7 @@ DOCS = ROOT / "docs"
 #: Pages that live beside what they describe, with their names in the site.
 OUTSIDE_PAGES = {
     ROOT / "config" / "README.md": "config.md",
+    ROOT / "CHANGELOG.md": "changelog.md",
     ROOT / "kbpipe" / "data" / "README.md": "penguins.md",
 }
 _LINK = re.compile(r"(?<=\]\()(?!https?:)[^)#\s]+")
