@@ -137,15 +137,18 @@ def test_large_labels_stay_apart_beside_a_null(tmp_path, way):
 )
 def test_a_vector_in_a_cell_of_text(tmp_path, cell):
     rows, path = np.tile(X, 10), tmp_path / "rows.csv"  # long enough for NumPy to wrap its lines
-    pd.DataFrame({"name": "a", "vector": list(map(cell, rows))}).to_csv(path, index=False)
+    name = "a" if cell is np.array else "#b"
+    pd.DataFrame({"name": name, "vector": list(map(cell, rows))}).to_csv(path, index=False)
     assert np.array_equal(read(path).rows, rows)
     assert file_extent(path).rows in (24, 25)
 
 
 def test_a_vector_that_was_cut_short_is_refused(tmp_path):
     pd.DataFrame({"k": 1, "v": list(np.tile(X, 400))}).to_csv(tmp_path / "v.csv", index=False)
+    assert "cut short" in said(read(tmp_path / "v.csv"))
+    assert read(tmp_path / "v.csv", columns=["k"]).rows.shape == (24, 1)
     with pytest.raises(InputError, match="cut short"):
-        read(tmp_path / "v.csv")
+        read(tmp_path / "v.csv", columns=["v"])
 
 
 def test_sparks_sparse_vectors_and_other_records():
@@ -182,7 +185,7 @@ def test_a_matrix_that_is_not_declared_or_does_not_fit_is_named(tmp_path):
     assert "kernel to precomputed" in said(read(np.exp(-DISTANCES)))
     with pytest.raises(InputError, match="kernel to distances"):
         read(INPUTS / "lower_triangle.dist")
-    (tmp_path / "cut").write_text((INPUTS / "square.phy").read_text()[:2000])
+    (tmp_path / "cut").write_text((INPUTS / "lower_triangle.dist").read_text()[:2000])
     with pytest.raises(InputError, match="PHYLIP"):
         read(tmp_path / "cut", "distances")
 
@@ -197,6 +200,12 @@ def test_a_workbooks_hidden_sheet_and_its_formulas(tmp_path):
     book["new"]["D2"] = "=A2+B2"
     book.save(path)
     with pytest.raises(InputError, match="formula in D2"):
+        read(path)
+    assert np.array_equal(read(path, columns=list("abc")).rows, X)
+    book["new"]["D2"] = None
+    book.create_sheet("computed", 0)["A1"] = "=new!A2"
+    book.save(path)
+    with pytest.raises(InputError, match="sheet 'computed'"):
         read(path)
 
 
@@ -215,3 +224,38 @@ def test_names_masks_and_categories_are_kept():
 def test_parameters_that_scikit_learn_would_ignore_get_a_warning():
     with pytest.warns(KbpipeWarning, match="scikit-learn ignores"):
         KernelPCA(2, kernel="rbf", kernel_params={"gamma": 5}).fit(X)
+
+
+def test_a_backup_is_no_part(tmp_path):
+    for name in ("p.parquet", "p.parquet.bak", "p~"):
+        FRAME.to_parquet(tmp_path / name)
+    assert np.array_equal(read(tmp_path).rows, X) and "p.parquet.bak" in said(read(tmp_path))
+
+
+def test_an_index_that_only_some_parts_store_is_one_column(tmp_path):
+    ids = pd.RangeIndex(12, name="id"), pd.Index(np.arange(4, 16) ** 2, name="id")
+    parts(tmp_path, a=FRAME[:12].set_axis(ids[0]), b=FRAME[12:].set_axis(ids[1]))
+    assert len(set(read(tmp_path, groups="id").groups)) == 24
+
+
+@pytest.mark.parametrize(
+    ("labels", "sep", "above"),
+    [
+        ([f"Day {k % 5}" for k in range(240)], "\t", ""),
+        (["a"] * 239 + ["New York"], " ", ""),
+        (np.arange(240) * 37 % 1000, " ", "240 3\n"),
+    ],
+)
+def test_no_label_becomes_a_feature(tmp_path, labels, sep, above):
+    rows = np.tile(X, (10, 1))
+    (tmp_path / "t").write_text(above + pd.DataFrame(rows, labels).to_csv(sep=sep, header=False))
+    assert np.array_equal(read(tmp_path / "t").rows, rows)
+
+
+@pytest.mark.parametrize(("kernel", "matrix"), [("distances", DISTANCES), ("precomputed", X @ X.T)])
+def test_a_triangle_without_labels_and_a_square_with_long_ones(tmp_path, kernel, matrix):
+    triangle = [" ".join(map(str, row[: k + 1])) for k, row in enumerate(matrix)]
+    square = ["\t".join([f"strain {k}", *map(str, row)]) for k, row in enumerate(matrix)]
+    for lines in (triangle, square):
+        (tmp_path / "m").write_text("\n".join(["24", *lines, "# the end"]))
+        assert_relative(read(tmp_path / "m", kernel).rows, matrix, 1e-12)

@@ -63,8 +63,15 @@ def folder_files(folder: Path) -> list[Path]:
     return sorted(_files_below(folder, {folder.resolve(): folder}), key=order)
 
 
+def parts_among(files: list[Path]) -> list[Path]:
+    """Beside parts with the usual ending or none, a.parquet.bak and a~ are no parts."""
+    found = list(filter(is_parquet, files))
+    usual = [own for own in found if own.suffix.lower() in ("", *PARQUET_ENDINGS)]
+    return [own for own in usual if not own.name.endswith("~")] or found
+
+
 def table_files(path: Path) -> list[Path]:
     """The file itself, or the Parquet files of a folder."""
     if path in PLANNED:
         return PLANNED[path]
-    return list(filter(is_parquet, folder_files(path))) if path.is_dir() else [path]
+    return parts_among(folder_files(path)) if path.is_dir() else [path]

@@ -33,7 +33,7 @@ class PandasMarks(NamedTuple):
             if isinstance(level, str):
                 index[level] = str(columns[level]["name"] or "index")
             elif level["name"] is not None:
-                field = f"__range_{level['name']}__"
+                field = "__range__" if level["name"] in schema.names else str(level["name"])
                 index[field], ranges[field] = str(level["name"]), (level["start"], level["step"])
         labels = {name for name, own in columns.items() if own["pandas_type"] == "categorical"}
         labels |= {field.name for field in schema if pa.types.is_dictionary(field.type)}

@@ -3,6 +3,7 @@
 import io
 import zipfile
 from contextlib import closing
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -56,10 +57,16 @@ def read_excel(path: Path, options: FileOptions) -> Table:
     """The first shown sheet with cells. It goes through text, for the same headers as CSV."""
     try:
         with pd.ExcelFile(path, engine="openpyxl") as book:
-            sheets = book.parse(None, header=None, dtype=object, na_filter=False)
-            filled = [name for name, sheet in sheets.items() if not sheet.empty]
-            filled.sort(key=lambda name: book.book[name].sheet_state != "visible")
-            remarks = _formula_warnings(path, book.book[(filled or list(sheets))[0]])
+            sheets = pd.read_excel(book, None, header=None, dtype=object, na_filter=False)
+            names = sorted(sheets, key=lambda name: book.book[name].sheet_state != "visible")
+            filled = [name for name in names if not sheets[name].empty]
+            # A sheet of formulas alone looks empty.
+            passed = takewhile(lambda name: sheets[name].empty, names)
+            remarks = [
+                remark
+                for name in (*passed, *filled[:1])
+                for remark in _formula_warnings(path, book.book[name], options)
+            ]
     except (KeyError, SyntaxError) as error:  # a part is absent, or its XML is broken
         raise InputError("it is not an Excel workbook") from error
     if not filled:
@@ -73,7 +80,7 @@ def read_excel(path: Path, options: FileOptions) -> Table:
     return table
 
 
-def _formula_warnings(path: Path, sheet: Any) -> list[str]:
+def _formula_warnings(path: Path, sheet: Any, options: FileOptions) -> list[str]:
     """A library that writes formulas computes none. It stores no value, or 0 for each."""
     from openpyxl import load_workbook
 
@@ -87,6 +94,9 @@ def _formula_warnings(path: Path, sheet: Any) -> list[str]:
     stored = [cell for cell in cells if (cell.row, cell.column) in places]
     remedy = "open the workbook in a spreadsheet program, recalculate it and save it"
     if lost := [cell for cell in stored if cell.value is None and cell.data_type == "n"]:
-        raise InputError(f"the formula in {lost[0].coordinate} has no stored value; {remedy}")
+        fault = f"formula in {lost[0].coordinate} of sheet {sheet.title!r} has no stored value"
+        if not getattr(options, "columns", None):
+            raise InputError(f"the {fault}; {remedy}")
+        return [f"The {fault}, and counts as missing; if you need it, {remedy}."]
     all_zero = all(cell.value == 0 for cell in stored)
     return [f"Every formula has the stored value 0; if that is wrong, {remedy}."] * all_zero

@@ -9,7 +9,7 @@ import pandas as pd
 from kbpipe.base.errors import InputError
 from kbpipe.config.data import GIVEN_LABELS, DataOptions, RowOptions
 from kbpipe.io.columns import column_position, listed
-from kbpipe.io.numbers import NOT_NUMBERS, RECORDS, WITH_DIGITS, WITH_UNITS
+from kbpipe.io.numbers import CUT_SHORT, NOT_NUMBERS, RECORDS, WITH_DIGITS, WITH_UNITS
 from kbpipe.io.table import Table, holds_matrix
 from kbpipe.io.values import Values
 
@@ -19,6 +19,7 @@ _HARMLESS = ("text", "empty", "not chosen", "the target", "the groups", _LEVELS,
 _REMEDIES = {
     WITH_UNITS: "remove its units to use it",
     WITH_DIGITS: "make its cells plain numbers, or list its words under missing, to use it",
+    CUT_SHORT: "save them as lists to use it",
     RECORDS: "make each field a column to use it",
     NOT_NUMBERS: "convert it to numbers to use it",
 }
@@ -57,6 +58,8 @@ def choose(values: Values, options: RowOptions) -> Chosen:
         if holds_matrix(options) and _starts_with_labels(table, features):
             reasons[features.pop(0)] = _MATRIX_LABELS
         if not features:
+            for k in (k for k, why in reasons.items() if why in (CUT_SHORT, RECORDS)):
+                values.column(k).values(".")  # its own error says more
             raise InputError(
                 f"no column is numeric among {listed(names)}; if they were split wrongly, set "
                 "delimiter, and if a word stands for no value, list it under missing"

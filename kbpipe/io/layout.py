@@ -24,6 +24,8 @@ class Layout(NamedTuple):
     warnings: list[str]
     #: Where a line of counts stands above the table.
     stated_rows: int | None
+    #: Whether those counts leave out a first column of numbers, as node2vec's do.
+    keyed: bool
 
 
 def find_layout(lines: list[Line], options: FileOptions) -> Layout:
@@ -36,22 +38,22 @@ def find_layout(lines: list[Line], options: FileOptions) -> Layout:
         )
     lines = _with_lists_as_numbers(lines)
     shape = find_shape(lines, options.delimiter, options.decimal, options.missing)
+    lines = [(number, shape.quoted(text)) for number, text in lines]
     comments = [line for line in lines if shape.is_comment(line[1])]
     plain = [line for line in lines if line not in comments]
     # A row is known by its last line, and a quoted cell may have made it start earlier.
     further, starts = iter(plain), {}
     for number, text in further:
-        is_open = text.count('"') % 2 and not shape.bare_words
-        row = whole_row((number, text), further, shape) if is_open else text
+        row = whole_row((number, text), further, shape) if text.count('"') % 2 else text
         starts[number + row.rstrip("\n").count("\n")] = number
     rows = shape.rows(plain)
     if not rows:
         raise InputError("there are no rows of data" if comments else "the file is empty")
-    width, notes, stated_rows = shape.width, [], None
+    width, notes, stated_rows, keyed = shape.width, [], None, False
     _refuse_triangle(rows)
     if len(rows) > 1 and _are_counts(rows[0][1], width):
         line, counts = rows.pop(0)
-        stated_rows = int(counts[0])
+        stated_rows, keyed = int(counts[0]), int(counts[-1]) < width == len(shape.numeric)
         notes.append(f"Line {line} was read as the table's size.")
     start = 0 if options.skip_rows is not None else _first_table_row(rows, width, shape.numeric)
     warnings = _lone_column_of_commas(rows, start, shape.delimiter, options)
@@ -84,7 +86,7 @@ def find_layout(lines: list[Line], options: FileOptions) -> Layout:
         names = [str(k + 1) for k in range(width)]
         notes.append("The first row was read as data, and the columns are numbered from 1.")
     above = line if header else starts.get(line, line) - 1
-    return Layout(shape, names, above, comments, notes, warnings, stated_rows)
+    return Layout(shape, names, above, comments, notes, warnings, stated_rows, keyed)
 
 
 def _with_lists_as_numbers(lines: list[Line]) -> list[Line]:

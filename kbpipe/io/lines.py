@@ -4,10 +4,10 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from kbpipe.base.errors import InputError
-from kbpipe.io.cells import is_number, is_word
+from kbpipe.io.cells import LIST, is_number, is_word
 
 #: A line's number, from 1, and its text.
 Line = tuple[int, str]
@@ -27,15 +27,20 @@ class Shape(NamedTuple):
     #: Whether each row is a word and its vector. Any sign may then be a word, also # and a quote.
     bare_words: bool = False
 
-    @property
-    def quoting(self) -> Any:
-        return csv.QUOTE_NONE if self.bare_words else csv.QUOTE_MINIMAL
+    def quoted(self, text: str) -> str:
+        """A word that starts with a quote opens none, where its row is whole as it stands."""
+        if not (self.bare_words and text.startswith('"')) or len(_words(text)) != self.width:
+            return text
+        word, rest = text.split(" ", 1)
+        return '"' + word.replace('"', '""') + f'" {rest}'
 
     def rows(self, lines: list[Line]) -> Rows:
-        return split(lines, self.delimiter, self.missing, self.quoting)
+        return split(lines, self.delimiter, self.missing)
 
     def cells(self, text: str) -> list[str]:
-        return next((cells for _, cells in self.rows([(0, text)])), [])
+        """A list counts as one number."""
+        cells: list[str] = next((cells for _, cells in self.rows([(0, text)])), [])
+        return ["0" if LIST.fullmatch(cell) else cell for cell in cells]
 
     def numeric_cells(self, cells: list[str]) -> list[str]:
         return [cells[k] for k in self.numeric if k < len(cells)]
@@ -60,14 +65,9 @@ def _words(text: str) -> list[str]:
     return re.findall(r"[^ \t\r\n]+", text)
 
 
-def split(
-    lines: list[Line],
-    delimiter: str,
-    missing: frozenset[str] = frozenset(),
-    quoting: Any = csv.QUOTE_MINIMAL,
-) -> Rows:
+def split(lines: list[Line], delimiter: str, missing: frozenset[str] = frozenset()) -> Rows:
     texts = (f"{' '.join(_words(text))}\n" if delimiter == " " else text for _, text in lines)
-    reader = csv.reader(texts, delimiter=delimiter, skipinitialspace=True, quoting=quoting)
+    reader = csv.reader(texts, delimiter=delimiter, skipinitialspace=True)
     rows = [(lines[reader.line_num - 1][0], [cell.strip() for cell in cells]) for cells in reader]
     return [
         (line, ["NA" if c.lower() in missing and is_word(c) else c for c in cells])
@@ -126,7 +126,7 @@ def _width_of_word_vectors(lines: list[Line]) -> int | None:
     texts = [text for _, text in lines if text.strip()]
     texts = texts[1:] if texts and re.fullmatch(r"\s*\d+ +\d+\s*", texts[0]) else texts
     rows = list(map(_words, texts))
-    if len({len(row) for row in rows}) != 1 or len(rows[0]) < 3 or " " not in texts[0].strip():
+    if len({len(row) for row in rows}) != 1 or len(rows[0]) < 3 or "\t" in "".join(texts):
         return None
     numbers = all(is_number(cell) and "," not in cell for row in rows for cell in row[1:])
     words = sum(is_word(row[0]) and not re.fullmatch('".+"', row[0]) for row in rows)

@@ -12,6 +12,7 @@ from kbpipe.io.table import Table
 
 WITH_UNITS, WITH_DIGITS, NOT_NUMBERS = "numbers with units", "text with numbers", "not numbers"
 RECORDS = "records (a struct or a dictionary in each cell)"
+CUT_SHORT = "arrays that NumPy cut short with '...'"
 _QUANTITY = r"[-+−(]?[$€£¥] ?-?[\d.,]+\)?|[-+−]?[\d.,]+ ?[^\d.,]{1,5}"
 #: A name with a serial number, such as s12, holds no measurement.
 _SERIAL = r"[a-z][a-z_-]*\d+"
@@ -44,6 +45,8 @@ class Column:
             return "categories" if isinstance(self.series.dtype, pd.CategoricalDtype) else None
         if isinstance(self.series[self.text.index[0]], dict):
             return RECORDS
+        if _is_cut_short(self.text.iloc[0]):
+            return CUT_SHORT
         if self.text.head(100).str.fullmatch(_QUANTITY).all():
             return WITH_UNITS
         with_digits = self.text[self.text.str.contains(r"\d")]
@@ -68,6 +71,8 @@ class Column:
         cell = self.series[wrong[0]] if len(wrong) else ""
         if isinstance(cell, dict):
             raise InputError(f"column {self.name!r} holds {RECORDS}; make each field a column")
+        if _is_cut_short(str(cell)):
+            raise InputError(f"column {self.name!r} holds {CUT_SHORT}; save them as lists")
         if np.ndim(cell) or LIST.fullmatch(str(cell).strip()):
             raise InputError(f"column {self.name!r} holds lists, but not of equally many numbers")
         self.refuse(wrong, "is not a number; correct it, or list it under missing")
@@ -80,6 +85,10 @@ class Column:
         if len(rows):
             cell, place = str(self.series[rows[0]]), self.table.place(rows[0])
             raise InputError(f"column {self.name!r}, {place}: {cell!r:.60} {problem}")
+
+
+def _is_cut_short(cell: str) -> bool:
+    return "..." in cell and LIST.fullmatch(cell.strip()) is not None
 
 
 def decimal_mark(columns: list[Column]) -> str:

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from kbpipe.base.errors import InputError
-from kbpipe.base.folders import folder_files, table_files
+from kbpipe.base.folders import folder_files, parts_among, table_files
 from kbpipe.config.data import FileOptions
 from kbpipe.io.arrow import PandasMarks, arrow_table
 from kbpipe.io.columns import listed
@@ -46,10 +46,9 @@ class ParquetTable:
         self._parts = [_part(file, file.relative_to(path)) for file in files]
         self.rows = sum(part.rows for part in self._parts)
         self._marks = PandasMarks.joined(part.marks for part in self._parts)
-        others = sorted(set(folder_files(path)) - set(files)) if path.is_dir() else []
-        self.warnings = [f"Left out, as not Parquet: {listed(f.name for f in others)}."] * any(
-            others
-        )
+        present = folder_files(path) if path.is_dir() else []
+        others = listed(file.name for file in sorted(set(present) - set(parts_among(present))))
+        self.warnings = [f"Left out, as not Parquet parts: {others}."] if others else []
         results = [p.path for p in self._parts if b"kbpipe" in (p.schema.metadata or {})]
         if 0 < len(results) < len(files):
             raise InputError(f"{results[0]} is a result of kbpipe's; move it out of the folder")

@@ -1,48 +1,58 @@
 """A matrix as PHYLIP writes it: the number of rows, then each row after its label."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 
 import numpy as np
 import pandas as pd
 
 from kbpipe.base.errors import InputError
-from kbpipe.config.data import FileOptions
+from kbpipe.config.data import RowOptions
 from kbpipe.io.cells import is_word
 from kbpipe.io.lines import Line
 from kbpipe.io.table import Table, refuse_oversized
 
 
+def _rows(lines: Iterable[Line]) -> Iterator[list[str]]:
+    """A label may hold a space only where tabs part the cells."""
+    texts = (text.strip() for _, text in lines)
+    return (text.split("\t" if "\t" in text else None) for text in texts if text[:1] not in "#")
+
+
 def is_phylip(head: list[Line]) -> bool:
-    """A count above a matrix without labels, or with other separators, is only a title."""
-    lines = [text for _, text in head if text.strip()][:3]
-    if len(lines) < 3 or not lines[0].strip().isdecimal() or set("".join(lines)) & set(",;"):
+    """A triangle or wrapped rows. A square with one line to a row is an ordinary table."""
+    rows = list(islice(_rows(head), 3))
+    if len(rows) < 3 or len(rows[0]) > 1 or not rows[0][0].isdecimal():
         return False
-    first, second = lines[1].split(), lines[2].split()
-    if all(map(is_word, first[:2])) and len(first) > 1:
-        return False  # a header
-    return len(first) == int(lines[0]) + 1 or len(second) != len(first) or is_word(first[0])
+    [count], first, second = rows
+    is_plain = not any(set(cell) & set(",;") for cell in first + second)
+    return is_plain and len(first) < int(count) and not any(map(is_word, first[1:]))
 
 
-def phylip_table(lines: Iterator[Line], options: FileOptions) -> Table:
+def phylip_table(lines: Iterator[Line], options: RowOptions) -> Table:
     """Square, or a lower triangle with or without its diagonal. A row may take several lines."""
-    filled = filter(None, (text.split() for _, text in lines))
-    n, first = int(next(filled)[0]), next(filled)
+    rows = _rows(lines)
+    n, first = int(next(rows)[0]), next(rows)
     refuse_oversized(n, options)
-    words, matrix, labels = chain(first, chain.from_iterable(filled)), np.zeros((n, n)), []
+    words, matrix, labels = chain(first, chain.from_iterable(rows)), np.zeros((n, n)), []
     is_triangle = len(first) <= 2
     try:
         for row in range(n):
             labels.append(next(words, ""))
             count = row + len(first) - 1 if is_triangle else n
             matrix[row, :count] = np.fromiter(map(float, islice(words, count)), float, count)
+        if next(words, None) is not None:
+            raise ValueError
+        # Similarities need a diagonal, and distances that end in 0 have one: so there is no label.
+        are_distances = options.kernel["name"] == "distances"
+        if len(first) == 1 and not (are_distances and matrix.diagonal(-1).any()):
+            matrix = np.column_stack([np.array(labels, float), matrix[:, :-1]])
+            labels = [str(k + 1) for k in range(n)]
     except ValueError:
-        row = len(labels) - 1
-    else:
-        if next(words, None) is None:
-            matrix += np.tril(matrix, -1).T * is_triangle
-            return Table(pd.DataFrame(matrix, columns=labels, copy=False), matrix)
-    raise InputError(
-        f"as a PHYLIP matrix of {n:,} rows, it does not fit at row {row + 1}; each row needs a "
-        "label without spaces, then all its entries or those of the lower triangle"
-    )
+        raise InputError(
+            f"as a PHYLIP matrix of {n:,} rows, it does not fit at row {len(labels)}; each row "
+            "needs a label without spaces, then all its entries or those of the lower triangle. "
+            "Only distances may lack the diagonal"
+        ) from None
+    matrix += np.tril(matrix, -1).T * is_triangle
+    return Table(pd.DataFrame(matrix, columns=labels, copy=False), matrix)

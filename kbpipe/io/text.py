@@ -5,12 +5,13 @@ import re
 import warnings
 from collections.abc import Iterable, Iterator
 from itertools import chain
+from typing import cast
 
 import numpy as np
 import pandas as pd
 
 from kbpipe.base.errors import InputError
-from kbpipe.config.data import FileOptions
+from kbpipe.config.data import FileOptions, RowOptions
 from kbpipe.io.layout import Layout, find_layout
 from kbpipe.io.lines import Line, Shape, whole_row
 from kbpipe.io.phylip import is_phylip, phylip_table
@@ -55,7 +56,7 @@ class _Body(io.TextIOBase):
             if self._shape.is_comment(text):
                 self.comments.append((number, text))
                 text = "\n"
-            elif text.count('"') % 2 and not self._shape.bare_words:
+            elif (text := self._shape.quoted(text)).count('"') % 2:
                 text = whole_row((number, text), self._lines, self._shape)
             self.starts.append(number)
             rows.append(text)
@@ -79,7 +80,6 @@ def _frame(body: _Body, layout: Layout, options: FileOptions) -> pd.DataFrame:
             index_col=False,
             # As numbers, the labels 1.1 and 1.10 would be one.
             dtype=dict.fromkeys(label_positions(layout.names, options), str) or None,
-            quoting=layout.shape.quoting,
             skipinitialspace=True,
             # Blank lines keep their place so that lines can be named, and NA stays text so
             # that a row of them isn't taken for a blank one.
@@ -95,7 +95,7 @@ def text_table(file: Iterable[str], options: FileOptions) -> Table:
     lines = enumerate(file, start=1)
     head = _head(lines, options.skip_rows or 0)
     if holds_matrix(options) and not options.delimiter and is_phylip(head):
-        return phylip_table(chain(head, lines), options)
+        return phylip_table(chain(head, lines), cast(RowOptions, options))
     layout = find_layout(head, options)
     rows = chain((line for line in head if line[0] > layout.lines_before_data), lines)
     table = rows_table(rows, layout, options)[0]
@@ -124,6 +124,7 @@ def rows_table(
         lines=np.array(body.starts, dtype=int)[filled],
         counted_rows=np.flatnonzero(filled) + before + 1,
         round_thousands=sorted(map(int, body.round_thousands)),
+        labels={0: "the vectors' keys"} if layout.keyed else {},
         notes=list(layout.notes),
         warnings=list(layout.warnings),
     )

@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from kbpipe.base.arrays import Array
-from kbpipe.base.errors import InputError
 from kbpipe.config.data import FileOptions
 from kbpipe.io.cells import LIST, MISSING
 from kbpipe.io.table import Table, label_positions
@@ -41,11 +40,6 @@ def _stacked(table: Table, position: int, options: FileOptions) -> Array | None:
     if isinstance(first, str) and LIST.fullmatch(first.strip()):
         if position in label_positions(table.names, options):
             return None
-        if "..." in first:
-            raise InputError(
-                f"column {table.names[position]!r} holds arrays that NumPy cut short with '...' "
-                "when they were saved; save the table as Parquet"
-            )
         marks = [*MISSING, *(mark.strip().lower() for mark in options.missing)]
         present = present & ~column.str.strip().str.lower().isin(marks).to_numpy()
     elif not isinstance(first, list | tuple | np.ndarray | dict):
