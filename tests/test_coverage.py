@@ -178,6 +178,14 @@ def test_a_kernel_knows_the_rows_that_it_was_fitted_to(fit):
     assert found == ["proved", "conditional", "conditional"]
 
 
+def test_rows_are_known_in_single_precision_and_sparse_ones_told_apart():
+    generator = np.random.default_rng(0)
+    first, second = generator.random((2, 60, 2000)) * (generator.random((2, 60, 2000)) < 0.01)
+    kernel, used = MEDIAN.fitted(first), (first.astype("f4"), second)
+    found = [kbpipe.estimate_spectrum(rows, kernel, top=1).info["guarantee"] for rows in used]
+    assert found == ["conditional", "proved"]
+
+
 def test_the_number_of_groups_in_a_subset_depends_on_none_of_them():
     def chosen(sizes):
         labels = np.repeat(np.arange(len(sizes)), sizes)

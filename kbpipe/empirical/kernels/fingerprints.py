@@ -7,9 +7,9 @@ from typing import Self
 import numpy as np
 
 from kbpipe.base.arrays import Array
+from kbpipe.base.workers import row_blocks
 
-#: This many columns tell rows apart. Rows that agree in them only lose the label `proved`.
-_COLUMNS = 64
+_BLOCK_CELLS = 2**16
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,8 +31,16 @@ class Fingerprints:
 
 
 def _hashes(rows: Array, columns: Array) -> Array:
-    chosen = columns[:: -(-len(columns) // _COLUMNS)]
-    bits = (rows[:, chosen] + 0.0).view(np.uint64)  # −0 becomes 0
-    bits ^= bits >> 32  # a small whole number has only high bits, which a product would lose
-    odd = np.random.default_rng(0).integers(2**64, size=len(chosen), dtype=np.uint64) | 1
-    return np.asarray(bits @ odd)
+    """A row stays itself in single precision, unless too few columns would then tell rows apart."""
+    number, whole = ("f4", "u4") if len(columns) > 2 else ("f8", "u8")
+    odd = np.random.default_rng(0).integers(2**64, size=len(columns), dtype=np.uint64) | 1
+
+    def hashed(block: slice) -> Array:
+        with np.errstate(over="ignore"):
+            values = rows[block][:, columns].astype(number) + 0  # −0 becomes 0
+        bits = values.view(whole).astype(np.uint64)
+        bits ^= bits >> 32  # a small whole number has only high bits, which a product would lose
+        return np.asarray(bits @ odd)
+
+    blocks = row_blocks(len(rows), _BLOCK_CELLS // len(columns) + 1)
+    return np.concatenate(list(map(hashed, blocks)))
