@@ -87,6 +87,15 @@ def test_whatever_else_is_in_the_way_is_refused(here, make, message):
         clear(plan_of(), TABLE)
 
 
+def test_a_stray_file_of_the_command_line_vouches_for_no_other(here):
+    assert main(["spectrum", "rows.csv", "--output", "results/datasets/e/spectrum.parquet"]) == 0
+    for name in (TABLE, "cache/landmarks/d.parquet", "datasets/e/spectrum.parquet"):
+        if not Path("results", name).exists():
+            put(f"results/{name}")
+        with pytest.raises(InputError, match="not made by kbpipe"):
+            clear(plan_of(), name)
+
+
 def test_an_edited_result_and_a_foreign_log_are_copied_first(here):
     plan, path = plan_of(), put(f"results/{TABLE}", "as made")
     sign(plan, TABLE)
@@ -181,14 +190,19 @@ def test_a_helper_that_changes_between_two_jobs_stops_the_run(project):
     assert "changed after this run began" in output
 
 
-@pytest.mark.parametrize("place", ["import helper\n", ""])
-def test_each_kernel_gets_the_helper_beside_it(here, place):
+OWN_PATH = "import os, sys\nsys.path.insert(0, os.path.abspath(os.path.dirname(__file__)))\n"
+PICKLED = "import pickle\nassert pickle.loads(b'chelper\\nSCALE\\n.') == {scale}\n"
+
+
+@pytest.mark.parametrize("place", ["import helper\n", "", OWN_PATH, PICKLED])
+def test_each_kernel_gets_the_helper_beside_it(here, monkeypatch, place):
+    monkeypatch.setattr(sys, "path", list(sys.path))
     for name, scale in (("narrow", 1), ("wide", 10)):
         put(f"{name}/inner/value.py", f"SCALE = {scale}")
         put(f"{name}/helper.py", "import json, inner.value\nfrom inner.value import SCALE")
         put(f"{name}/json.py", "raise SystemExit")
         code = "def kernel(x, y):\n    import helper\n    return helper.SCALE * x @ y.T"
-        put(f"{name}/k.py", place + code)
+        put(f"{name}/k.py", place.format(scale=scale) + code)
     both = {"name": "sum", "parts": ["narrow/k.py", "wide/k.py"]}
     found = [estimate_spectrum([1, -1], own, top=1) for own in ("narrow/k.py", "wide/k.py", both)]
     assert_relative([own.table.eigenvalue[0] for own in found], [1, 10, 11], 1e-12)
@@ -199,7 +213,10 @@ def test_a_place_for_results_that_cannot_work_is_refused(here):
     FRAME.to_parquet("data/part.parquet")
     with pytest.raises(InputError, match="would be read as data"):
         plan_of(dataset(path="data"), results="data/results")
-    assert plan_of(dataset(path="data"), results="data/_results").results
+    assert plan_of(dataset(path="data"), results="data/_results").prefix == "data/_results/"
+    shutil.copytree("data", "datasets/d")
+    with pytest.raises(InputError, match="would be read as data"):
+        plan_of(dataset(path="datasets/d"), results=".")
     for results in ("rows.csv", "rows.csv/below"):
         with pytest.raises(InputError, match="must be a folder"):
             plan_of(results=results)

@@ -18,6 +18,8 @@ from typing import Any
 from kbpipe.base.errors import InputError
 from kbpipe.base.paths import located
 
+_PRIVATE = "kbpipe_beside_"
+
 
 @contextmanager
 def blamed_on(source: str) -> Iterator[None]:
@@ -46,21 +48,24 @@ class _Neighbours(MetaPathFinder, Loader):
     """The files of one folder as a package of their own, so that two folders can share names."""
 
     def __init__(self, folder: Path) -> None:
-        self._folder, self._package = str(folder), f"kbpipe_beside_{id(self)}"
+        self._folder, self._package = str(folder), f"{_PRIVATE}{id(self)}"
         sys.modules[self._package] = ModuleType(self._package)
         sys.modules[self._package].__path__ = [self._folder]
         sys.meta_path.insert(0, self)
         self._is_beside = cache(self._look_beside)
 
     def _look_beside(self, name: str) -> bool:
-        """A file here hides no library, and one that Python finds anyway is not loaded twice."""
+        """A file here hides no library, and one that Python has loaded is not loaded twice."""
         own = PathFinder.find_spec(name, [self._folder])
-        if own is None or name in sys.stdlib_module_names or name == "__main__":
+        if own is None or name in {*sys.stdlib_module_names, "__main__", "kbpipe"}:
             return False
         if (other := find_spec(name)) is None:
             return True
-        is_another = own.origin and other.origin and not os.path.samefile(own.origin, other.origin)
-        return bool(is_another) and not is_installed(str(other.origin))
+        if not own.origin:  # a plain folder yields to any real package
+            places = other.submodule_search_locations or ()
+            return not other.origin and not any(map(is_installed, places))
+        is_loaded = name in sys.modules and os.path.samefile(own.origin, other.origin or ".")
+        return not (is_loaded or is_installed(str(other.origin)))
 
     def _import(
         self, name: str, scope: Any = None, own: Any = None, fromlist: Any = (), level: int = 0
@@ -69,6 +74,8 @@ class _Neighbours(MetaPathFinder, Loader):
         if level or not self._is_beside(first):
             return builtins.__import__(name, scope, own, fromlist, level)
         builtins.__import__(f"{self._package}.{name}", fromlist=fromlist)
+        if name not in sys.modules or sys.modules[name].__name__.startswith(_PRIVATE):
+            sys.modules[name] = sys.modules[f"{self._package}.{name}"]  # where pickle looks next
         return sys.modules[f"{self._package}.{name if fromlist else first}"]
 
     def find_spec(self, name: str, path: Any, target: Any = None) -> ModuleSpec | None:

@@ -69,7 +69,7 @@ def main(
     plots = (p for p in filter(None, (*output, plot)) if p.lower().endswith(_PLOTS))
     companions += [_beside(Path(p), "contrast") for p in plots if request.by]
     named = [(Path(p), endings) for p, endings in wanted if p]
-    _check_outputs(named, companions, [file, new_rows, kernel])
+    _check_outputs(named, companions, [file, new_rows, kernel * kernel.endswith(".py")])
     table = as_table(file, request)
     if request.columns:  # a comma separates names, unless a column's name has it
         names = [*table.names, *table.lists]

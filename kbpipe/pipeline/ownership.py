@@ -60,12 +60,14 @@ class Ownership:
         elif self._is_input(path):
             raise InputError(f"{path} is an input, and a result would replace it. {_ELSEWHERE}")
         elif not self.may_delete(name):
-            known = self._receipts.read(name) or name in self._adopted or _is_result(path)
+            receipt = self._receipts.read(name)
+            known = receipt or name in self._adopted or _is_result(path)
             if not (known and path.is_file()):
                 raise InputError(
-                    f"{path} was not made by kbpipe, and a result would replace it. {_ELSEWHERE}"
+                    f"{path} was not made by kbpipe's workflow, and a result would replace it. "
+                    + _ELSEWHERE
                 )
-            if not name.startswith("cache/"):
+            if not (name.startswith("cache/") and (receipt or _is_result(path))):
                 self._set_aside(name)
 
     @cached_property
@@ -99,12 +101,12 @@ class Ownership:
 
 
 def _is_result(path: Path) -> bool:
-    """A Parquet file carries its own mark. Such files are rare here, so the import is too."""
+    """A Parquet file of the workflow carries its job's digest, which the command line's lack."""
     if path.suffix != ".parquet":
         return False
-    import pyarrow.parquet as pq
+    import pyarrow.parquet as pq  # most runs never get here
 
     try:
-        return b"kbpipe" in (pq.read_metadata(path).metadata or {})
-    except (OSError, ValueError):
+        return "digest" in json.loads(pq.read_metadata(path).metadata[b"kbpipe"])["parameters"]
+    except (OSError, ValueError, KeyError, TypeError):
         return False

@@ -1,6 +1,7 @@
 """From the config to every job of a run. The rules only ask the plan."""
 
 from collections.abc import Sequence
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -39,8 +40,9 @@ class Plan:
         self.datasets = {entry.name: DatasetJobs(entry, self.config, memo) for entry in datasets}
         everyone: list[Any] = [*self.experiments.values(), *self.datasets.values()]
         self._data = {path: files for jobs in everyone for path, files in jobs.tables.items()}
-        for folder in filter(Path.is_dir, self._data):
-            _refuse_results_within(folder, Path(self.results))
+        written = [self.results, *(jobs.folder for jobs in everyone)]
+        for folder, results in product(filter(Path.is_dir, self._data), written):
+            _refuse_results_within(folder, Path(results))
         self.sweeps = sweeps_of([*entries, *datasets])
         self.own_sweeps = list(sweeps_of([*self.config.experiments, *self.config.datasets]))
         self._sources = {jobs.source: jobs for jobs in self.experiments.values()}
