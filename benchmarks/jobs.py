@@ -22,7 +22,7 @@ from kbpipe.pipeline.plan import Plan
 LEGENDRE = {"name": "legendre", "decay": "exponential", "rate": 1, "first": 1, "terms": 20}
 SINE = {"name": "sine", "decay": "polynomial", "rate": 2, "terms": 1000}
 #: A request may be this many times the use, unless it is within the floor: MB, and minutes.
-MOST_MEMORY, MEMORY_FLOOR, MOST_TIME, TIME_FLOOR = 3, 1500, 10, 10
+MOST_MEMORY, MEMORY_FLOOR, MOST_TIME, TIME_FLOOR = 3, 1500, 10, 15
 
 Configs = Iterator[tuple[str, dict[str, Any]]]
 

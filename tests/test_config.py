@@ -2,6 +2,8 @@ import re
 import subprocess
 import sys
 
+import numpy as np
+import pandas as pd
 import pytest
 import yaml
 from project import ROOT, SINE, experiment
@@ -17,6 +19,7 @@ from kbpipe.config.kernels import KERNELS
 from kbpipe.config.model import Config
 from kbpipe.known.bounds.base import Direct, Truncated
 from kbpipe.known.bounds.registry import BOUNDS
+from kbpipe.pipeline import costs
 from kbpipe.pipeline.environment import pinned_versions
 from kbpipe.pipeline.plan import Plan
 
@@ -154,3 +157,26 @@ def test_code_files_are_found_from_the_home_folder(monkeypatch):
     for task in (plan.task("bounds", "own"), plan.task("decompose", "rows")):
         assert [path.is_file() for path in task.sources] == [True, True]
     assert error_bounds(make_kernel(kernel), bound, n=100, indices=[1]).upper.item() > 1
+
+
+@pytest.mark.parametrize(
+    ("shape", "keys", "used"),
+    [
+        ((1500, 384), {}, (255, 2)),
+        ((1000, 5), {"top": 100}, (883, 4)),
+        ((15_000, 4), {"target": "0"}, (9202, 300)),
+        ((1_900_000, 7), {}, (1345, 170)),
+    ],
+)
+def test_a_request_follows_the_work_and_not_the_format(tmp_path, shape, keys, used):
+    """`used` has the MB and seconds of such jobs in the benchmark."""
+    frame = pd.DataFrame(np.zeros(shape, "i1")).rename(columns=str)
+    frame.to_parquet(tmp_path / "rows.parquet")
+    line = ",".join("0" * shape[1]) + "\n"
+    (tmp_path / "rows.csv").write_text(",".join(frame.columns) + "\n" + line * shape[0])
+    megabytes, minutes = used[0] + costs.SNAKEMAKE_MB, used[1] / 60
+    for path in tmp_path.iterdir():
+        entry = {"name": "d", "path": str(path), "kernel": "rbf", **keys}
+        task = Plan({"datasets": [entry]}, ROOT).task("decompose", "d")
+        assert megabytes <= costs.memory_request(task.megabytes, 1) <= 3 * megabytes
+        assert minutes <= costs.minutes_request(task.seconds, 1) <= max(10 * minutes, 3)

@@ -25,6 +25,8 @@ INDEX = 10_000
 TABULATED_R = 10_000
 #: Up to this many rows, `auto` solves the whole matrix where it has no better structure.
 EXACT_ROWS = 2_000
+#: Up to this many rows, the sums over the spectrum get all the eigenvalues.
+ALL_VALUES_ROWS = 8_000
 #: The most terms taken from an infinite series.
 SERIES_TERMS = 2_000
 #: Components computed past `top`, since its intervals also need the scores of their neighbours.

@@ -4,16 +4,28 @@ from typing import NamedTuple
 
 from kbpipe.base import limits
 from kbpipe.config.data import Dataset
+from kbpipe.config.data_kernels import is_matrix
 from kbpipe.config.experiment import Experiment
 from kbpipe.config.kernels import dimension, entry_of, on_a_box
 from kbpipe.io.extent import Extent
 from kbpipe.pipeline.shards import Sharding
 from kbpipe.pipeline.task import Part
 
-#: Floating-point operations a second on one core of a slow node.
-_SPEED = 4e9
-_INTERPRETER_MB = 350
+#: Floating-point operations a second in matrix products on two cores, and in mixed work on one.
+_PRODUCT_SPEED, _SPEED = 1e11, 2e10
+_INTERPRETER_MB = 190
+#: On a node, two Snakemake processes stand between the scheduler and the job.
 SNAKEMAKE_MB = 330
+#: For each form of file: the bytes and the seconds that reading and scaling one cell takes.
+_READING = {
+    "array": (26, 1e-8),
+    "parquet": (35, 3e-8),
+    "arrow": (35, 3e-8),
+    "text": (50, 3e-7),
+    "workbook": (250, 2e-5),
+}
+#: Up to this many columns, a Cholesky factor usually spares the passes over the whole matrix.
+_FEW_COLUMNS = 10
 #: An experiment expected to take less than this is one submission on a cluster.
 SMALL_SECONDS = 300
 
@@ -25,11 +37,11 @@ class Cost(NamedTuple):
 
 
 def memory_request(megabytes: float, attempt: int) -> int:
-    return int((_INTERPRETER_MB + 1.25 * megabytes) * 2 ** (attempt - 1))
+    return int((SNAKEMAKE_MB + 1.15 * (_INTERPRETER_MB + megabytes)) * 2 ** (attempt - 1))
 
 
 def minutes_request(seconds: float, attempt: int) -> int:
-    return int((2 + 2 * seconds / 60) * 2 ** (attempt - 1))
+    return int((2 + 3 * seconds / 60) * 2 ** (attempt - 1))
 
 
 def _stored_numbers(experiment: Experiment, part: Part) -> int:
@@ -77,11 +89,82 @@ def solving(experiment: Experiment, part: Part, solves: int = 1) -> Cost:
     return Cost(megabytes, seconds + spectrum.seconds, threads)
 
 
+def _reading(extent: Extent) -> Cost:
+    size, seconds = _READING[extent.form]
+    return Cost((size * extent.cells + 120 * extent.rows) / 1e6, seconds * extent.cells)
+
+
+def interval_megabytes(dataset: Dataset, rows: int) -> float:
+    """The split interval keeps matrices for each band of indices; with few rows, for each index."""
+    top = min(dataset.top, limits.SPLIT_INDEX)
+    bands = top if rows * top <= 10**5 else min(top, 13)
+    squares = 450 * bands * (top + limits.NEIGHBOURS) ** 2
+    return (squares + 400 * (dataset.top + limits.NEIGHBOURS) ** 2) / 1e6
+
+
+def _by_matrix(dataset: Dataset, n: int, columns: int) -> tuple[float, float]:
+    """Numbers held, and seconds, as for the other solvers below."""
+    every_vector = dataset.target is not None or n <= 12 * (dataset.top + limits.NEIGHBOURS)
+    forming = n**2 * (500 + 2 * columns * (not is_matrix(dataset.kernel)))
+    held, solving = (5.1, 8) if every_vector else (3, 4)
+    return held * n**2, (forming + solving * n**3) / _PRODUCT_SPEED
+
+
+def _by_features(dataset: Dataset, n: int, columns: int) -> tuple[float, float]:
+    width = dataset.top + limits.NEIGHBOURS
+    held = 12 * columns**2 + min(n * width, max(1e7, n * columns / 2)) + 2e7
+    return held, (4 * n * columns * (columns + 8 * width) + 10 * columns**3) / _PRODUCT_SPEED
+
+
+def _by_factor_or_passes(dataset: Dataset, n: int, columns: int) -> tuple[float, float]:
+    """Which of the two the spectrum allows is not known before the job."""
+    rank, width = min(dataset.max_rank, n), dataset.top + limits.NEIGHBOURS
+    held = 1.3 * min(n, 25_000) * rank + 6 * rank**2
+    flops = 2.5 * n * rank * (rank + columns) + 40 * n * width**2
+    if dataset.solver != "cholesky" and n * width <= limits.KRYLOV_ENTRIES:
+        held = max(held, 22 * n * width + min(limits.KEPT_TILE_BYTES / 8, n**2 / 2))
+        passes = 4 * n**2 * (100 + columns + 2.5 * width)
+        unlikely = columns <= _FEW_COLUMNS and dataset.solver == "auto"
+        flops += min(passes, 100 * _PRODUCT_SPEED) if unlikely else passes
+    # The sums need the rest of the spectrum: all of it, or an estimate on a budget of its own.
+    if n <= limits.ALL_VALUES_ROWS:
+        return max(held, 1.4 * n**2), (flops + 5 * n**3) / _PRODUCT_SPEED
+    return held, flops / _PRODUCT_SPEED + 40 * (n <= 2 * limits.DENSE_ROWS)
+
+
 def decomposing(dataset: Dataset, extent: Extent) -> Cost:
-    return Cost(1, 1, 2)
+    n, columns = min(extent.rows, dataset.rows or extent.rows), extent.columns
+    whole = dataset.solver == "dense" or dataset.target is not None or is_matrix(dataset.kernel)
+    explicit = dataset.kernel["name"] in ("linear", "cosine") and columns <= min(n, limits.FEATURES)
+    if whole or (n <= limits.EXACT_ROWS and dataset.solver == "auto"):
+        held, seconds = _by_matrix(dataset, min(n, limits.DENSE_ROWS), columns)
+    elif explicit and dataset.solver in ("auto", "features"):
+        held, seconds = _by_features(dataset, n, columns)
+    else:
+        held, seconds = _by_factor_or_passes(dataset, n, columns)
+        if n <= 2 * limits.EXACT_ROWS:  # where a factor fails, the matrix comes before the passes
+            held = max(held, _by_matrix(dataset, n, columns)[0])
+    reading = _reading(extent)
+    megabytes = reading.megabytes + 8 * held / 1e6 + interval_megabytes(dataset, n)
+    return Cost(megabytes, 10 + reading.seconds + seconds, 4 if n > limits.EXACT_ROWS else 1)
 
 
-contrasting = choosing_landmarks = decomposing
+def contrasting(dataset: Dataset, extent: Extent) -> Cost:
+    """A level may have nearly all the rows, or few enough for the dense solver. All are kept."""
+    whole = decomposing(dataset, extent)
+    small = dataset.model_copy(update={"rows": min(extent.rows, limits.ALL_VALUES_ROWS)})
+    megabytes = max(whole.megabytes, decomposing(small, extent).megabytes)
+    kept = 16 * extent.cells / 1e6 + interval_megabytes(dataset, 1) + 100
+    return Cost(megabytes + kept, whole.seconds + 60, whole.threads)
+
+
+def choosing_landmarks(dataset: Dataset, extent: Extent) -> Cost:
+    n, reading = min(extent.rows, dataset.rows or extent.rows), _reading(extent)
+    rank = min(dataset.max_rank, n)
+    columns = 0 if is_matrix(dataset.kernel) else extent.columns
+    flops = 1.5 * (n + 20 * min(n, 4096)) * rank * (rank + 2 * columns)
+    held = 8 * (2 * min(n, 4096) * rank + 2 * rank**2 + 8192 * columns) / 1e6
+    return Cost(reading.megabytes + held, 10 + reading.seconds + flops / _PRODUCT_SPEED, 2)
 
 
 def _factor_megabytes(dataset: Dataset, rows: int, matrices: int) -> float:
@@ -92,13 +175,14 @@ def _factor_megabytes(dataset: Dataset, rows: int, matrices: int) -> float:
 
 def piloting(dataset: Dataset, own: Sharding) -> Cost:
     searching = 10 * min(own.rows, 200_000) * dataset.max_rank * (dataset.max_rank + own.columns)
-    seconds = 30 + searching / _SPEED + own.rows * own.columns / 1e6
+    seconds = 30 + searching / _PRODUCT_SPEED + own.rows * own.columns / 2e6
     return Cost(_factor_megabytes(dataset, 25_000, 6), seconds, 2)
 
 
 def passing(dataset: Dataset, own: Sharding) -> Cost:
     each = 2 * dataset.max_rank * (dataset.max_rank + own.columns) + 200 * dataset.top**2
-    return Cost(_factor_megabytes(dataset, 2048, 12), 30 + own.rows / own.shards * each / _SPEED)
+    seconds = 30 + own.rows / own.shards * each / _PRODUCT_SPEED
+    return Cost(_factor_megabytes(dataset, 2048, 12), seconds)
 
 
 def merging(dataset: Dataset, own: Sharding) -> Cost:

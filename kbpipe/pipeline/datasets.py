@@ -111,7 +111,8 @@ class DatasetJobs:
         settings |= {"delta": self.dataset.delta or self.config.delta, "seed": self.config.seed}
         unmade = [file for file, made in self._optional_files().items() if not made]
         obsolete = [f"datasets/{self.dataset.name}/{file}" for file in unmade]
-        return Task("intervals", settings, (), 200, obsolete=obsolete)
+        size = costs.interval_megabytes(self.dataset, self.dataset.rows or self.extent.rows)
+        return Task("intervals", settings, (), 100 + size, obsolete=obsolete)
 
     def dataset_figure(self) -> Task:
         module = "kbpipe.render.dataset"

@@ -7,12 +7,12 @@ import numpy as np
 
 from kbpipe.base.arrays import Array
 from kbpipe.base.errors import InputError, KbpipeWarning
-from kbpipe.base.limits import DENSE_ROWS
+from kbpipe.base.limits import ALL_VALUES_ROWS, DENSE_ROWS
 from kbpipe.empirical.answers import quantities
 from kbpipe.empirical.answers.estimate import Estimate
 from kbpipe.empirical.answers.filter import checked_ridge
 from kbpipe.empirical.answers.levels import most_even, packed
-from kbpipe.empirical.answers.whole import ALL_VALUES_ROWS, WholeSpectrum, as_solved
+from kbpipe.empirical.answers.whole import WholeSpectrum, as_solved
 from kbpipe.empirical.inference import Inference
 
 

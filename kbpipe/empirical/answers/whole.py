@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from kbpipe.base.arrays import EPS, Array
-from kbpipe.base.limits import DENSE_ROWS, EXACT_ROWS
+from kbpipe.base.limits import ALL_VALUES_ROWS, DENSE_ROWS, EXACT_ROWS
 from kbpipe.base.workers import row_blocks
 from kbpipe.config.methods import DATA_SOLVERS
 from kbpipe.empirical.answers.levels import CountedValues, likeliest
@@ -18,8 +18,6 @@ from kbpipe.empirical.solvers.cholesky import cholesky_decomposition
 from kbpipe.empirical.solvers.dense import every_eigenvalue
 from kbpipe.empirical.solvers.pivots import BLOCK_ROWS
 
-#: Up to this many rows, all the eigenvalues are computed.
-ALL_VALUES_ROWS = 8_000
 #: Values that miss less than this share of the trace are as good as all.
 _TIGHT = 1e-8
 #: The budget of a deeper Cholesky factor, in rows × rank².
