@@ -68,7 +68,7 @@ def solving(experiment: Experiment, part: Part, solves: int = 1) -> Cost:
     if experiment.solver == "dense" or not solvers:
         entries, flops = dense_entries + 5 * rows * terms, dense_flops
     elif "cells" in solvers:
-        entries, flops = 4 * rows, 300 * rows
+        entries, flops, solves = 4 * rows, 300 * rows, 1
     elif "tridiagonal" in solvers:
         entries = 12 * rows + 3 * min(rows, limits.EXACT_ROWS) ** 2
         flops = 4000 * min(rows, 20_000) * (experiment.top or 1000) + 4000 * rows
@@ -77,6 +77,8 @@ def solving(experiment: Experiment, part: Part, solves: int = 1) -> Cost:
         side = min(rows, columns)
         entries = 8 * min(rows * columns, max(4_000_000, 2 * columns**2)) + 8 * side * columns
         flops = 4 * rows * columns * side + 300 * rows * columns + 20 * side**2 * columns
+        if experiment.kernel["name"] == "sine" and rows >= 6 * columns:  # it has its own moments
+            flops = 200 * rows * columns + 20 * columns**3
         if not terms and rows <= limits.DENSE_ROWS:  # a slow series falls back on the matrix
             entries, flops = max(entries, dense_entries), max(flops, dense_flops)
     flops += 2 * (solves - 1) * min(rows, terms or limits.EXACT_ROWS) ** 3
@@ -97,7 +99,7 @@ def _reading(extent: Extent) -> Cost:
 def interval_megabytes(dataset: Dataset, rows: int) -> float:
     """The split interval keeps matrices for each band of indices; with few rows, for each index."""
     top = min(dataset.top, limits.SPLIT_INDEX)
-    bands = top if rows * top <= 10**5 else min(top, 13)
+    bands = top if rows * top <= 2e5 else min(top, 13)  # the rows are known only roughly
     squares = 450 * bands * (top + limits.NEIGHBOURS) ** 2
     return (squares + 400 * (dataset.top + limits.NEIGHBOURS) ** 2) / 1e6
 
@@ -145,7 +147,7 @@ def decomposing(dataset: Dataset, extent: Extent) -> Cost:
         if n <= 2 * limits.EXACT_ROWS:  # where a factor fails, the matrix comes before the passes
             held = max(held, _by_matrix(dataset, n, columns)[0])
     reading = _reading(extent)
-    megabytes = reading.megabytes + 8 * held / 1e6 + interval_megabytes(dataset, n)
+    megabytes = 50 + reading.megabytes + 8 * held / 1e6 + interval_megabytes(dataset, n)
     return Cost(megabytes, 10 + reading.seconds + seconds, 4 if n > limits.EXACT_ROWS else 1)
 
 
