@@ -37,7 +37,7 @@ def contrast_figure(parts: dict[str, pd.DataFrame], name: str) -> Figure:
         spectra.plot(flagged.i, flagged.eigenvalue, ls="", mfc="white", **marks)
         _ratios(ratios, compared, k, 0.7 * (k / len(names) - 0.5))
     if not table.flag[table.lower.notna()].isin(_SOUND).all():
-        ratios.plot([], [], "o", color="0.3", mfc="white", label="flagged: interval in doubt")
+        ratios.plot([], [], "o:", color="0.3", mfc="white", label="flagged: interval in doubt")
     label(spectra, INDEX_LABEL, "eigenvalue", "The spectra, with approximate intervals as bands")
     label(ratios, INDEX_LABEL, "ratio of eigenvalues", f"Each over {_short(names[0])}")
     for axes in (spectra, ratios):
@@ -74,7 +74,8 @@ def _ratio_axis(axes: Axes, table: pd.DataFrame) -> None:
 def _ratios(axes: Axes, table: pd.DataFrame, k: int, shift: float) -> None:
     place, colour, sound = table.i + shift, COLOURS[k], table.flag.isin(_SOUND)
     ends = [table[end].clip(*axes.get_ylim()) for end in ("lower", "upper")]
-    axes.vlines(place, *ends, color=colour, lw=1)
+    for rows, dashes in ((sound, "solid"), (~sound, "dotted")):  # a null ratio has no mark
+        axes.vlines(place[rows], *(end[rows] for end in ends), color=colour, lw=1, ls=dashes)
     for end in (table.lower, table.upper):  # wider than the marks, so a narrow interval shows
         axes.plot(place, end, "_", color=colour, ms=6, zorder=3)
     for rows, fill in ((sound, colour), (~sound, "white")):
