@@ -6,9 +6,7 @@ use rule _job as report with:
         analyses=each(
             f"{CACHE}/analyses/{{analysis}}/tables.parquet", analysis=fan.tabulated_analyses
         ),
-        experiment_figures=each(
-            f"{RESULTS}experiments/{{entry}}/figure.png", entry=fan.experiments
-        ),
+        experiment_figures=each(f"{RESULTS}experiments/{{entry}}/figure.png", entry=fan.experiments),
         summaries=each(f"{CACHE}/summaries/{{entry}}/summary.parquet", entry=fan.experiments),
         dataset_figures=each(f"{RESULTS}datasets/{{entry}}/figure.png", entry=fan.datasets),
         contrasts=each(f"{RESULTS}datasets/{{entry}}/contrast.png", entry=fan.contrasted),
