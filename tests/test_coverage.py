@@ -200,11 +200,13 @@ def test_the_number_of_groups_in_a_subset_depends_on_none_of_them():
 
 
 def test_the_lower_window_ignores_a_defect_that_all_the_rows_gave(monkeypatch):
-    windows, pencil = [], split.lower_pencil
-    monkeypatch.setattr(split, "lower_pencil", lambda *own: windows.append(own[3]) or pencil(*own))
-    found = kbpipe.estimate_spectrum(ROWS, lambda x, y: MEDIAN.fitted(ROWS)(x, y), top=6)
-    evidence, before = found._inference.findings.evidence["split"], windows.copy()
-    evidence.strain[6:] = 2
-    windows.clear()
-    split._lower(evidence, 3.0, [1, 2, 3, 4, 5, 6])
-    assert windows == before and max(before) > 1
+    pencil, evidence, kernel = split.lower_pencil, split.split_evidence, MEDIAN.fitted(ROWS)
+
+    def windows(defect):
+        seen = []
+        monkeypatch.setattr(split, "lower_pencil", lambda *own: seen.append(own[3]) or pencil(*own))
+        monkeypatch.setattr(split, "split_evidence", lambda *own: evidence(*own[:3], defect))
+        kbpipe.estimate_spectrum(ROWS, lambda x, y: kernel(x, y), top=6)
+        return seen
+
+    assert windows(0.0) == windows(0.005) and max(windows(0.0)) > 1
