@@ -87,6 +87,8 @@ def test_a_clear_spike_is_no_tie_and_stays_within_the_guaranteed_ends():
 def test_long_rows_are_flagged_where_one_component_hides_them():
     found = fits(student(grid.power_law(30, 1), 5), 300, 20, top=1)
     assert all("heavy_tails" in own.table.flag[0] for own in found)
+    # Beside a single column there is only rounding, which has no tails.
+    assert sum(own.table.flag[0] != "" for own in fits(linear([1]), 200, 30, top=1)) <= 3
 
 
 def test_a_truncated_score_near_its_ceiling_is_flagged():
@@ -209,4 +211,4 @@ def test_the_lower_window_ignores_a_defect_that_all_the_rows_gave(monkeypatch):
         kbpipe.estimate_spectrum(ROWS, lambda x, y: kernel(x, y), top=6)
         return seen
 
-    assert windows(0.0) == windows(0.005) and max(windows(0.0)) > 1
+    assert windows(0.0) == windows(0.05) and max(windows(0.0)) > 1

@@ -40,7 +40,7 @@ def test_cholesky_encloses_the_exact_values(either_path, shape, center):
     assert (table.numerical_error <= 0.01 * table.eigenvalue).all()
     assert (found.info["solver"], found.info["guarantee"]) == ("cholesky", "proved")
     assert (table.lower <= truth.lower + 1e-11).all() and (table.upper >= truth.upper - 1e-11).all()
-    plain = truth.flag == ""
+    plain = truth.flag.isin(["", "tie"])
     assert_relative(table.approx_upper[plain], truth.approx_upper[plain], 0.03)
 
 

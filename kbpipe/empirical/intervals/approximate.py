@@ -158,8 +158,10 @@ class Approximation:
         moments = self.moments
         variances = moments.units * ratio(self.standard_errors, self.values) ** 2
         # Long rows show in all the components together, also where one has missed its large scores.
-        means, apart = moments.means, 1 - np.eye(len(moments.means))
-        together = ratio(np.array(np.sum(moments.products * apart)), means @ apart @ means)
+        real = moments.means > moments.rounding + moments.trace_excess
+        apart = np.outer(real, real) & ~np.eye(len(real), dtype=bool)
+        products = moments.products, np.outer(moments.means, moments.means)
+        together = ratio(*(np.array(own[apart].sum()) for own in products))
         variances = np.maximum(variances, 3 * together - 1)
         unsettled = moments.kurtosis - 1 > _SETTLED**2 * moments.units
         return (variances > _HEAVY) & unsettled & (not moments.constant_diagonal)
