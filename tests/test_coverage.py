@@ -70,6 +70,11 @@ def test_a_share_in_few_dimensions_has_the_textbook_width(keys):
     assert_relative(share.upper - share.lower, 2 * 1.96 * 2 * 0.75 * 0.25 / 4000**0.5, 0.15)
 
 
+def test_the_luckiest_of_many_rare_categories_is_covered():
+    found = fits(categories(np.ones(100)), 300, 20, center=True, top=2)
+    assert np.mean([own.table.approx_lower <= 0.01 for own in found]) >= 0.9
+
+
 def test_a_spike_is_estimated_without_bias():
     estimates = [own.table.estimate[0] for own in fits(linear(grid.spiked(800, [8])), 200, 25)]
     assert_relative(np.mean(estimates), 8, 0.06)

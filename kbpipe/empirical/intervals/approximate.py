@@ -102,6 +102,7 @@ class Approximation:
         least = quantile * ratio(self._second_order, self.values)
         luck = (self.quantiles_below(delta) - quantile) * ratio(self.standard_errors, self.values)
         down = self._factor(np.minimum(self._reach(-quantile) - luck, -least))
+        down = np.minimum(down, self._luckiest_count(delta))
         up = self._factor(np.maximum(self._reach(quantile), least))
         # An error of second order alone may well be 0, so then the interval holds l_i too.
         flat = self._second_order > self.standard_errors
@@ -122,6 +123,21 @@ class Approximation:
         }
         listed = [", ".join(name for name in raised if raised[name][k]) for k in range(count)]
         return np.where(self.negative, "negative", np.where(self.noise, "noise", listed)).tolist()
+
+    def _luckiest_count(self, delta: float) -> Array:
+        """From l_i to its lower end within a tie whose components are counts, as of categories.
+
+        Equal counts mix, which hides their variance from each component but not from their sum.
+        """
+        moments, count = self.moments, len(self.values)
+        if_normal = 3 * np.outer(self.values, moments.values[: moments.singles])
+        excess = np.maximum(moments.cross[:count, : moments.singles] - if_normal, 0)
+        before, after = self.ties(delta)
+        steps = np.arange(moments.singles) - np.arange(count)[:, None]
+        tied = (steps >= -before[:, None]) & (steps <= after[:, None])
+        errors = ratio(np.sqrt((excess * tied).sum(axis=1) / moments.units), self.values)
+        roots = np.maximum(1 - self.quantiles_below(delta) * errors / 2, 0)
+        return np.where((after > 0) & (errors > 0), roots**2, np.inf)
 
     def _factor(self, reach: Array | float) -> Array:
         """From l_i to the point that lies this far from the estimate, on the log scale."""
