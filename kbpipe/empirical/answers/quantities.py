@@ -30,8 +30,6 @@ class Sampling(NamedTuple):
     unsettled: bool = False
     #: The part of the bias that comes from components without scores.
     unscored: float = 0.0
-    #: A further standard error, which `weights` can't express.
-    second_order: float = 0.0
 
 
 class Quantity(NamedTuple):

@@ -100,7 +100,7 @@ def _with_ends(
     value, least, most = whole.measure(moments, quantity)
     sampling = quantity.sampling(cells)
     weights, unsettled = sampling.weights, sampling.unsettled
-    spread = cells.quantile * math.hypot(moments.standard_error(weights), sampling.second_order)
+    spread = cells.quantile * moments.standard_error(weights)
     lower = least + sampling.bias - sampling.below - spread
     upper = most + sampling.bias + sampling.above + spread
     population = np.clip([value + sampling.bias, lower, upper], 0, quantity.most)
