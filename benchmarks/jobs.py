@@ -15,9 +15,9 @@ from benchmarks.measure import Row, figures
 from benchmarks.runs import run
 from kbpipe.base.arrays import Array
 from kbpipe.base.paths import HOME
-from kbpipe.io.results import read_result
 from kbpipe.pipeline import costs
 from kbpipe.pipeline.plan import Plan
+from kbpipe.results.tables import read_result
 
 LEGENDRE = {"name": "legendre", "decay": "exponential", "rate": 1, "first": 1, "terms": 20}
 SINE = {"name": "sine", "decay": "polynomial", "rate": 2, "terms": 1000}

@@ -11,7 +11,7 @@ import pandas as pd
 from benchmarks.measure import Row, figures
 from benchmarks.runs import run
 from kbpipe.api.known import make_kernel
-from kbpipe.io.results import read_result
+from kbpipe.results.tables import read_result
 
 _FILE_ROWS, _COLUMNS, _TOP = 1_000_000, 3, 20
 

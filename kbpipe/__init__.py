@@ -21,7 +21,7 @@ _HOMES = {
     "data_kernel": "api.estimate",
     "DataKernel": "empirical.kernels.base",
     "Spectrum": "api.spectrum",
-    "read_result": "io.results",
+    "read_result": "results.tables",
     "snakefile": "base.paths",
     "InputError": "base.errors",
     "NotApplicable": "base.errors",

@@ -26,7 +26,7 @@ from kbpipe.empirical.kernels.from_sklearn import is_from_sklearn
 from kbpipe.empirical.model import Model
 from kbpipe.empirical.solvers.pivots import BLOCK_ROWS
 from kbpipe.empirical.statement import OTHER_ROWS
-from kbpipe.io.groups import column_or_labels
+from kbpipe.readers.groups import column_or_labels
 
 try:
     from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin

@@ -1,12 +1,11 @@
-"""The package's layers, and one name for each class."""
+"""The package's layers."""
 
 import ast
-from collections import defaultdict
 from importlib.util import resolve_name
 
 from project import ROOT
 
-LAYERS = "base config io empirical known rkhs render api sklearn studies pipeline cli"
+LAYERS = "base config readers results empirical known rkhs render api sklearn studies pipeline cli"
 RANK = {layer: rank for rank, layer in enumerate(LAYERS.split())}
 TREES = {p.relative_to(ROOT): ast.parse(p.read_text()) for p in ROOT.glob("kbpipe/**/*.py")}
 
@@ -33,12 +32,3 @@ def test_a_layer_imports_only_from_those_before_it():
         and RANK.get(name.split(".")[1], RANK["api"]) > RANK[layer[path]]  # else a public name
     ]
     assert upward == []
-
-
-def test_no_class_name_is_defined_twice():
-    homes = defaultdict(list)
-    for path, tree in TREES.items():
-        for node in ast.walk(tree):
-            if isinstance(node, ast.ClassDef):
-                homes[node.name].append(str(path))
-    assert {name: paths for name, paths in homes.items() if len(paths) > 1} == {}

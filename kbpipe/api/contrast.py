@@ -20,7 +20,7 @@ from kbpipe.empirical.contrast.samples import NAMES, GivenSample, fit_pair
 from kbpipe.empirical.contrast.sides import FittedSide, PairFindings
 from kbpipe.empirical.inference import Inference
 from kbpipe.empirical.statement import OTHER_ROWS
-from kbpipe.io.groups import column_or_labels
+from kbpipe.readers.groups import column_or_labels
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -14,8 +14,8 @@ from kbpipe.empirical.fit import fit_rows
 from kbpipe.empirical.inference import Inference
 from kbpipe.empirical.kernels.base import DataKernel
 from kbpipe.empirical.kernels.build import build_kernel
-from kbpipe.io.groups import column_or_labels
-from kbpipe.io.target import GIVEN_TARGET
+from kbpipe.readers.groups import column_or_labels
+from kbpipe.readers.rows import GIVEN_TARGET
 
 KernelChoice = str | Path | Callable[..., Any] | dict[str, Any]
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from kbpipe.base.errors import InputError
-from kbpipe.io.comparison import differences, result_files
+from kbpipe.results.compare import differences, result_files
 
 
 def main(first: str, second: str) -> int:

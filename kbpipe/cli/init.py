@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from kbpipe.base.errors import InputError
+from kbpipe.base.files import write_text
 from kbpipe.base.paths import HOME
-from kbpipe.io.files import write_text
 
 
 def main() -> int:

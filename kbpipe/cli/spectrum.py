@@ -10,6 +10,7 @@ import pandas as pd
 
 from kbpipe.api.keywords import request_from
 from kbpipe.base.errors import InputError
+from kbpipe.base.files import write_text
 from kbpipe.base.folders import table_files
 from kbpipe.base.paths import located
 from kbpipe.cli.flags import KERNEL_FIELDS, takes_several
@@ -19,12 +20,11 @@ from kbpipe.empirical.contrast.levels import compare_levels
 from kbpipe.empirical.fit import fit_rows
 from kbpipe.empirical.inference import Inference
 from kbpipe.empirical.presentation import presented
-from kbpipe.io.files import write_text
-from kbpipe.io.reader import as_table
-from kbpipe.io.spectra import score_columns, write_frame, write_spectrum
-from kbpipe.io.storage import write_columns
 from kbpipe.pipeline.memo import content_digest
+from kbpipe.readers.files import as_table
 from kbpipe.render.tables import write_table_files
+from kbpipe.results.storage import write_columns
+from kbpipe.results.tables import score_columns, write_frame, write_spectrum
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -3,7 +3,7 @@
 import difflib
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Annotated, Any, TypeVar, get_args
 
@@ -85,6 +85,28 @@ def unknown(what: str, name: object, known: Iterable[str]) -> str:
     close = elsewhere or difflib.get_close_matches(str(name).lower(), options, n=1)
     hint = f"did you mean {close[0]!r}?" if close else f"choose from {', '.join(options)}"
     return f"unknown {what} {name!r}; {hint}"
+
+
+def listed(names: Iterable[str], most: int = 10) -> str:
+    every = list(names)
+    more = f" and {len(every) - most:,} more" if len(every) > most else ""
+    return ", ".join(map(repr, every[:most])) + more
+
+
+def _plain_name(name: str) -> str:
+    """A header that is written as a comment has # before its first name."""
+    return name.strip().removeprefix("#").strip().lower()
+
+
+def column_position(names: Sequence[str], name: str, key: str) -> int:
+    """Letter case and outer spaces count only where they tell two columns apart."""
+    loose = [k for k, other in enumerate(names) if _plain_name(other) == _plain_name(name)]
+    found = [k for k in loose if names[k] == name] or loose
+    if len(found) > 1:
+        raise InputError(f"{key}: {len(found)} columns are named {name!r}")
+    if not found:
+        raise InputError(f"{key}: {unknown('column', name, names[:40])}")
+    return found[0]
 
 
 def _bound(name: str) -> str:

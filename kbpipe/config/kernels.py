@@ -207,3 +207,7 @@ def sampling_kernel(kernel: KernelSpec) -> KernelSpec:
         return corners | {"kernel": {"name": "constant"}}
     has_decay = issubclass(entry_of(kernel).parameters, DecayParameters)
     return {"name": kernel["name"], "values": [1.0]} if has_decay else kernel
+
+
+def known_kernel_module(name: str) -> str:
+    return f"kbpipe.known.kernels.{name}"

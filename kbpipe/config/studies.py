@@ -70,3 +70,8 @@ class Study(Strict):
 def load_study(path: Path) -> Study:
     content: dict[str, Any] = yaml.load(path.read_bytes(), _LOADER)
     return validated(Study, content)
+
+
+def step_function(study: str, kind: str, name: str) -> tuple[str, str]:
+    """The module and the function of one of a study's `analyses` or `figures`."""
+    return f"kbpipe.studies.{study}.{kind}.{name}", "compute" if kind == "analyses" else "draw"

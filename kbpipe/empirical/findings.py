@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from kbpipe.empirical.intervals.moments import Moments
-from kbpipe.io.prepare import RowFacts
+from kbpipe.readers.rows import RowFacts
 
 
 @dataclass(frozen=True)

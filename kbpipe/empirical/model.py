@@ -10,7 +10,7 @@ from kbpipe.empirical.answers.filter import spectral_coefficients
 from kbpipe.empirical.kernels.base import DataKernel
 from kbpipe.empirical.kernels.scaled import Scaling
 from kbpipe.empirical.solvers.decomposition import Decomposition, Problem, Projection
-from kbpipe.io.prepare import ColumnChoice
+from kbpipe.readers.rows import ColumnChoice
 
 
 @dataclass(frozen=True)

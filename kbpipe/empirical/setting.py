@@ -17,8 +17,7 @@ from kbpipe.empirical.kernels.scaled import Scaling
 from kbpipe.empirical.pilot import pilot_units
 from kbpipe.empirical.units import Units
 from kbpipe.empirical.whole_matrix import InputRounding, input_rounding
-from kbpipe.io.prepare import Prepared, prepare
-from kbpipe.io.subset import subset
+from kbpipe.readers.rows import Prepared, prepare, subset
 
 
 @dataclass(frozen=True)

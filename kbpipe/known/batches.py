@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from kbpipe.base.errors import InputError
-from kbpipe.io.storage import Metadata, read_columns, write_columns
 from kbpipe.known.kernels.base import Kernel
 from kbpipe.known.solvers.factor import Factor, merge
 from kbpipe.known.solvers.sample import Sample
+from kbpipe.results.storage import Metadata, read_columns, write_columns
 
 
 def read_samples(

@@ -12,7 +12,7 @@ from functools import cache
 from typing import Any
 
 from kbpipe.base.errors import InputError
-from kbpipe.io.files import write_text
+from kbpipe.base.files import write_text
 from kbpipe.pipeline.memo import STATE
 
 #: The environment variable that tells a node which run its job belongs to.

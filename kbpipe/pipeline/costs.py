@@ -7,9 +7,9 @@ from kbpipe.config.data import Dataset
 from kbpipe.config.data_kernels import is_matrix
 from kbpipe.config.experiment import Experiment
 from kbpipe.config.kernels import dimension, entry_of, on_a_box
-from kbpipe.io.extent import Extent
 from kbpipe.pipeline.shards import Sharding
 from kbpipe.pipeline.task import Part
+from kbpipe.readers.extent import Extent
 
 #: Floating-point operations a second in matrix products on two cores, and in mixed work on one.
 _PRODUCT_SPEED, _SPEED = 1e11, 2e10

@@ -9,7 +9,7 @@ from kbpipe.base.folders import table_files
 from kbpipe.base.limits import DENSE_ROWS
 from kbpipe.base.paths import PACKAGE, located
 from kbpipe.config.experiment import SCHEMES, Experiment
-from kbpipe.config.kernels import KERNELS, entry_of, on_a_box, sampling_kernel
+from kbpipe.config.kernels import KERNELS, entry_of, known_kernel_module, on_a_box, sampling_kernel
 from kbpipe.config.model import Config
 from kbpipe.pipeline import costs
 from kbpipe.pipeline.datasets import kernel_files
@@ -32,7 +32,7 @@ class ExperimentJobs:
         #: Names the samples' folder. Experiments with the same measure share it.
         self.source = f"{kernel if builtin else 'file'}-{digest_of_value(self._sampling)}"
         self._kernel_files = [
-            module_file(f"kbpipe.known.kernels.{kernel}") if builtin else located(kernel)
+            module_file(known_kernel_module(kernel)) if builtin else located(kernel)
         ]
         #: Each data path that is read, with its files.
         self.tables: dict[Path, list[Path]] = {}

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from kbpipe.base.errors import InputError, KbpipeWarning
-from kbpipe.io.files import BEFORE_REPLACING
+from kbpipe.base.files import BEFORE_REPLACING
 from kbpipe.pipeline.witness import Witness
 
 if TYPE_CHECKING:  # most jobs need no Pydantic

@@ -9,8 +9,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from kbpipe.base.files import write_text
 from kbpipe.base.paths import portable
-from kbpipe.io.files import write_text
 
 #: What kbpipe keeps for one working directory. Deleting it loses only time.
 STATE = Path(".snakemake", "kbpipe")

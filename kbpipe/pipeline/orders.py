@@ -11,8 +11,8 @@ import uuid
 from collections.abc import Sequence
 from contextlib import suppress
 
+from kbpipe.base.files import write_text
 from kbpipe.base.paths import portable
-from kbpipe.io.files import write_text
 from kbpipe.pipeline.audit import Audit
 from kbpipe.pipeline.cluster import RunRecord
 from kbpipe.pipeline.digest import digest_of_value

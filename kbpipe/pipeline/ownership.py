@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 
 from kbpipe.base.errors import InputError
-from kbpipe.io.files import keep_copy, write_text
+from kbpipe.base.files import keep_copy, write_text
 from kbpipe.pipeline.receipts import Receipts
 
 _FOLDERS = ("experiments", "datasets", "sweeps", "figures", "tables", "cache")

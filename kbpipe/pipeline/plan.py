@@ -10,7 +10,7 @@ from kbpipe.base.folders import is_hidden
 from kbpipe.base.paths import PACKAGE
 from kbpipe.config.fields import validated
 from kbpipe.config.model import STUDIES, Config
-from kbpipe.config.studies import load_study
+from kbpipe.config.studies import load_study, step_function
 from kbpipe.config.sweeps import Sweepable, sweeps_of
 from kbpipe.pipeline.datasets import DatasetJobs
 from kbpipe.pipeline.digest import Digests, module_file
@@ -135,15 +135,15 @@ class Plan:
 
     def _analysis(self, name: str) -> Task:
         used = {key: getattr(self.config, key) for key in self.analyses[name].uses}
-        return self._step(
-            "analysis", f"kbpipe.studies.{self._owners[name]}.analyses.{name}", 400, **used
-        )
+        module, function = step_function(self._owners[name], "analyses", name)
+        return self._step("analysis", module, 400, function=function, **used)
 
     def _study_claims(self, name: str) -> Task:
         return self._step("claims", f"kbpipe.studies.{name}.claims", 300, study=name)
 
     def _figure(self, name: str) -> Task:
-        return self._step("figure", f"kbpipe.studies.{self._owners[name]}.figures.{name}", 300)
+        module, function = step_function(self._owners[name], "figures", name)
+        return self._step("figure", module, 300, function=function)
 
     def _table(self, name: str) -> Task:
         return Task("table", {"part": name})

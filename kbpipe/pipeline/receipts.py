@@ -5,7 +5,7 @@ import os
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from kbpipe.io.files import write_text
+from kbpipe.base.files import write_text
 from kbpipe.pipeline.memo import content_digest
 
 

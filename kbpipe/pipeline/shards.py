@@ -8,8 +8,8 @@ from kbpipe.base.errors import InputError
 from kbpipe.base.folders import table_files
 from kbpipe.base.paths import located
 from kbpipe.config.data import Dataset
-from kbpipe.io.extent import Extent, file_extent
 from kbpipe.pipeline.memo import Memo
+from kbpipe.readers.extent import Extent, file_extent
 
 #: The first piece decides which columns are numbers.
 _LEAST_PIECE_ROWS = 50

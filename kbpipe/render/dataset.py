@@ -7,7 +7,6 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from kbpipe.io.results import Results
 from kbpipe.render.style import (
     COLOURS,
     INDEX_LABEL,
@@ -18,6 +17,7 @@ from kbpipe.render.style import (
     literal,
     log_y,
 )
+from kbpipe.results.tables import Results
 
 #: What the intervals assume, by the kind of independent unit.
 _DEPENDENCE = {

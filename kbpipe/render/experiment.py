@@ -6,7 +6,6 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from kbpipe.io.results import Results
 from kbpipe.render.marks import bound_lines
 from kbpipe.render.style import (
     ERROR_LABEL,
@@ -17,6 +16,7 @@ from kbpipe.render.style import (
     log_y,
     panels,
 )
+from kbpipe.results.tables import Results
 
 _MOST_PANELS = 6
 

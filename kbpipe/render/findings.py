@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from kbpipe.base.outcomes import Outcome
-from kbpipe.io.results import Results
+from kbpipe.results.tables import Results
 
 #: Theorem 1 is measured on the sample itself, and the yardstick bounds another quantity.
 _NOT_ERROR_BOUNDS = ["theorem1", "hoeffding"]

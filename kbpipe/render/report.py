@@ -11,9 +11,9 @@ from markupsafe import Markup, escape
 
 from kbpipe.base.outcomes import tally
 from kbpipe.base.version import VERSION
-from kbpipe.io.results import Results
 from kbpipe.render.findings import headline, judged_claims
 from kbpipe.render.tables import readable
+from kbpipe.results.tables import Results
 
 _SUBSCRIPT = re.compile(r"(?<![A-Za-z])([lλψΛkmu])_(?:\{(.*?)\}|([a-z]\b|\d+))")
 _SUPERSCRIPT = re.compile(r"\^(−?[\d.]*\d|[ab]\b)")

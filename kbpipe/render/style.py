@@ -14,7 +14,7 @@ from matplotlib.rcsetup import cycler
 from matplotlib.ticker import LogLocator, NullLocator
 from numpy.typing import ArrayLike
 
-from kbpipe.io.files import atomic
+from kbpipe.base.files import atomic
 
 #: seaborn's palette for colour-blind readers. Only figures that aggregate import seaborn itself,
 #: which takes longer than drawing does.

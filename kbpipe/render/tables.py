@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from kbpipe.io.files import write_csv, write_text
+from kbpipe.base.files import write_csv, write_text
 
 _LATEX = {
     **{character: f"\\{character}" for character in "&%$#_{}"},

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import bdtrc
 
-from kbpipe.io.results import Results
+from kbpipe.results.tables import Results
 
 #: A valid bound is wrongly called a fault with at most this probability, over all its rows.
 FALSE_ALARM = 1e-3

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from kbpipe.io.results import Results
+from kbpipe.results.tables import Results
 from kbpipe.studies.coverage import compared, theorem1
 
 _ROUND_INDICES = [k * 10**power for power in range(5) for k in (1, 2, 5)]

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from kbpipe.config.sweeps import value_text
-from kbpipe.io.results import Results
+from kbpipe.results.tables import Results
 
 #: The value of each swept key, by the point's folder.
 Points = dict[str, dict[str, Any]]

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from kbpipe.io.schemas import CLAIM_COLUMNS
+from kbpipe.results.schemas import CLAIM_COLUMNS
 from kbpipe.studies.coverage import FALSE_ALARM, misses_too_often
 
 #: Theorem 1 can hold with equality, so its two sides may differ by rounding.

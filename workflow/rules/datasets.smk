@@ -4,7 +4,6 @@ use rule _job as decompose with:
         settings=settings("decompose"),
     output:
         findings=f"{CACHE}/decompositions/{{name}}.parquet",
-        groundwork=f"{CACHE}/groundwork/{{name}}.parquet",
         scores=f"{RESULTS}datasets/{{name}}/scores.parquet",
     log:
         f"{LOGS}/decompose/{{name}}.log",
@@ -35,7 +34,6 @@ use rule _job as levels with:
 use rule _job as intervals with:
     input:
         findings=f"{CACHE}/decompositions/{{name}}.parquet",
-        groundwork=f"{CACHE}/groundwork/{{name}}.parquet",
         landmarks=f"{CACHE}/landmarks/{{name}}.parquet",
         levels=each(f"{CACHE}/levels/{{entry}}.parquet", entry=fan.if_contrasted),
         settings=settings("intervals"),

@@ -6,7 +6,7 @@ use rule _job as pilot with:
     input:
         settings=settings("pilot"),
     output:
-        briefing=f"{CACHE}/pilots/{{name}}/briefing.parquet",
+        survey=f"{CACHE}/pilots/{{name}}/survey.parquet",
         excerpts=f"{CACHE}/pilots/{{name}}/excerpts.parquet",
         pivots=f"{CACHE}/pilots/{{name}}/next.parquet",
     log:
@@ -16,7 +16,7 @@ use rule _job as pilot with:
 # One pass over one shard, in one round.
 use rule _job as dataset_shard with:
     input:
-        briefing=f"{CACHE}/pilots/{{name}}/briefing.parquet",
+        survey=f"{CACHE}/pilots/{{name}}/survey.parquet",
         pivots=each(f"{CACHE}/{{source}}/next.parquet", source=fan.pivot_source),
         settings=settings("dataset_shard"),
     output:
@@ -29,7 +29,7 @@ use rule _job as dataset_shard with:
 # A checkpoint can't be made by `use rule`, so it repeats the directives of `_job`.
 checkpoint merge:
     input:
-        briefing=f"{CACHE}/pilots/{{name}}/briefing.parquet",
+        survey=f"{CACHE}/pilots/{{name}}/survey.parquet",
         excerpts=f"{CACHE}/pilots/{{name}}/excerpts.parquet",
         pivots=each(f"{CACHE}/{{source}}/next.parquet", source=fan.pivot_source),
         passes=each(f"{CACHE}/passes/{{name}}/{{shard}}.parquet", shard=fan.dataset_shards),
@@ -60,7 +60,6 @@ use rule _job as merged with:
         settings=settings("merged"),
     output:
         findings=f"{CACHE}/decompositions/{{name}}.parquet",
-        groundwork=f"{CACHE}/groundwork/{{name}}.parquet",
         scores=f"{RESULTS}datasets/{{name}}/scores.parquet",
     log:
         f"{LOGS}/merged/{{name}}.log",
@@ -72,7 +71,7 @@ use rule _job as merged with:
 # Its landmarks, among a random sample of the rows.
 use rule _job as sample_landmarks with:
     input:
-        briefing=f"{CACHE}/pilots/{{name}}/briefing.parquet",
+        survey=f"{CACHE}/pilots/{{name}}/survey.parquet",
         excerpts=f"{CACHE}/pilots/{{name}}/excerpts.parquet",
         settings=settings("sample_landmarks"),
     output:

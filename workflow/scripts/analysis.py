@@ -2,12 +2,13 @@
 
 from importlib import import_module
 
-from kbpipe.io.results import Results, write_parts
 from kbpipe.pipeline.job import Job, run
+from kbpipe.results.tables import Results, write_parts
 
 
 def main(job: Job) -> None:
-    parts = import_module(job.settings["module"]).compute(Results(job.inputs), job.settings)
+    compute = getattr(import_module(job.settings["module"]), job.settings["function"])
+    parts = compute(Results(job.inputs), job.settings)
     write_parts(job.output["tables"], parts, job.provenance())
 
 

@@ -4,10 +4,10 @@ import warnings
 
 from kbpipe.base.errors import KbpipeWarning
 from kbpipe.base.limits import TABULATED_R
-from kbpipe.io.storage import write_columns
 from kbpipe.known.bounds.base import trace_conflict
 from kbpipe.known.bounds.evaluation import Evaluation
 from kbpipe.pipeline.job import Job, run
+from kbpipe.results.storage import write_columns
 
 
 def main(job: Job) -> None:

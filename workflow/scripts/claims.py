@@ -2,8 +2,8 @@
 
 from importlib import import_module
 
-from kbpipe.io.results import Results, write_parts
 from kbpipe.pipeline.job import Job, run
+from kbpipe.results.tables import Results, write_parts
 from kbpipe.studies.verdicts import claims_table
 
 

@@ -1,11 +1,10 @@
 """The contrast of a dataset's levels, as a table and a figure."""
 
-from kbpipe.io.results import split_parts
-from kbpipe.io.spectra import write_frame
-from kbpipe.io.storage import read_table
 from kbpipe.pipeline.job import Job, run
 from kbpipe.render.contrast import contrast_figure
 from kbpipe.render.style import save, themed
+from kbpipe.results.storage import read_table
+from kbpipe.results.tables import split_parts, write_frame
 
 
 def main(job: Job) -> None:

@@ -2,12 +2,12 @@
 
 from kbpipe.config.data import Request
 from kbpipe.empirical.sharding.shard import pass_shard
-from kbpipe.io.records import read_record, write_record
 from kbpipe.pipeline.job import Job, run
+from kbpipe.results.records import read_record, write_record
 
 
 def main(job: Job) -> None:
-    briefing, own = (read_record(path)[0] for path in (job.input["briefing"], *job.input["pivots"]))
+    briefing, own = (read_record(path)[0] for path in (job.input["survey"], *job.input["pivots"]))
     found = pass_shard(
         job.settings["path"], job.options(Request), briefing, own, job.settings["shard"]
     )

@@ -1,8 +1,8 @@
 """Write some of a dataset's tables, each in every format."""
 
-from kbpipe.io.results import read_parts
 from kbpipe.pipeline.job import Job, run
 from kbpipe.render.tables import write_table_files
+from kbpipe.results.tables import read_parts
 
 
 def main(job: Job) -> None:

@@ -3,12 +3,12 @@
 import numpy as np
 
 from kbpipe.base.arrays import columns, stack
-from kbpipe.io.storage import write_columns
 from kbpipe.known.batches import read_samples
 from kbpipe.known.kernels.load import load_kernel
 from kbpipe.known.kernels.spectra import stored_errors
 from kbpipe.known.solvers.auto import solve
 from kbpipe.pipeline.job import Job, run
+from kbpipe.results.storage import write_columns
 
 
 def main(job: Job) -> None:

@@ -2,13 +2,13 @@
 
 from importlib import import_module
 
-from kbpipe.io.results import Results
 from kbpipe.pipeline.job import Job, run
 from kbpipe.render.style import save, themed
+from kbpipe.results.tables import Results
 
 
 def main(job: Job) -> None:
-    draw = import_module(job.settings["module"]).draw
+    draw = getattr(import_module(job.settings["module"]), job.settings.get("function", "draw"))
     with themed():
         save(draw(Results(job.inputs), *job.settings.get("arguments", ())), job.outputs)
 

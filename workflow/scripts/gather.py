@@ -2,8 +2,8 @@
 
 import pyarrow as pa
 
-from kbpipe.io.storage import read_table, write_columns, write_table
 from kbpipe.pipeline.job import Job, run
+from kbpipe.results.storage import read_table, write_columns, write_table
 
 
 def main(job: Job) -> None:

@@ -6,16 +6,16 @@ from kbpipe.empirical.answers.groundwork import landmark_answer
 from kbpipe.empirical.fit import posed
 from kbpipe.empirical.sharding.survey import Poser
 from kbpipe.empirical.solvers.decomposition import Problem
-from kbpipe.io.records import read_record, write_record
-from kbpipe.io.spectra import write_frame
 from kbpipe.pipeline.job import Job, run
+from kbpipe.results.records import read_record, write_record
+from kbpipe.results.tables import write_frame
 
 
 def _candidates(job: Job, request: Request) -> tuple[Problem, Array]:
     """All the rows, or a random sample of a sharded dataset's; with their numbers."""
     if not job.input:
         return posed(job.settings["path"], request)
-    briefing, excerpts = (read_record(job.input[name])[0] for name in ("briefing", "excerpts"))
+    briefing, excerpts = (read_record(job.input[name])[0] for name in ("survey", "excerpts"))
     return Poser(briefing.survey, request).of_read(excerpts.spread.rows), excerpts.spread.numbers
 
 

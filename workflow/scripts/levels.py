@@ -5,8 +5,8 @@ import warnings
 from kbpipe.base.errors import KbpipeWarning
 from kbpipe.config.data import Request
 from kbpipe.empirical.contrast.levels import compare_levels
-from kbpipe.io.records import write_record
 from kbpipe.pipeline.job import Job, run
+from kbpipe.results.records import write_record
 
 
 def main(job: Job) -> None:

@@ -3,11 +3,11 @@
 import numpy as np
 
 from kbpipe.base.arrays import columns, stack
-from kbpipe.io.storage import write_columns
 from kbpipe.known.batches import read_samples
 from kbpipe.known.bounds.measured import largest_measured_r, measured_terms
 from kbpipe.known.kernels.load import load_kernel
 from kbpipe.pipeline.job import Job, run
+from kbpipe.results.storage import write_columns
 
 
 def main(job: Job) -> None:

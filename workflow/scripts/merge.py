@@ -1,14 +1,14 @@
 """Join a round's passes, and certify them or choose further pivots."""
 
+from kbpipe.base.files import write_text
 from kbpipe.config.data import Request
 from kbpipe.empirical.sharding.merge import Merge
-from kbpipe.io.files import write_text
-from kbpipe.io.records import read_record, write_record
 from kbpipe.pipeline.job import Job, run
+from kbpipe.results.records import read_record, write_record
 
 
 def main(job: Job) -> None:
-    briefing, own = (read_record(path)[0] for path in (job.input["briefing"], *job.input["pivots"]))
+    briefing, own = (read_record(path)[0] for path in (job.input["survey"], *job.input["pivots"]))
     passes = (read_record(path)[0] for path in job.input["passes"])
     merge = Merge(job.options(Request), briefing, own, passes)
     further = merge.further()

@@ -4,10 +4,10 @@ import warnings
 
 from kbpipe.base.errors import KbpipeWarning
 from kbpipe.empirical.statement import flat_facts
-from kbpipe.io.records import read_record, write_record
-from kbpipe.io.spectra import score_columns
-from kbpipe.io.storage import write_columns
 from kbpipe.pipeline.job import Job, run
+from kbpipe.results.records import read_record, write_record
+from kbpipe.results.storage import write_columns
+from kbpipe.results.tables import score_columns
 
 
 def main(job: Job) -> None:
@@ -17,8 +17,7 @@ def main(job: Job) -> None:
     metadata = job.provenance(**{key: cached[key] for key in ("parameters", "seed", "versions")})
     for message in found.findings.warnings:
         warnings.warn(message, KbpipeWarning, stacklevel=1)
-    for name in ("findings", "groundwork"):
-        write_record(job.output[name], getattr(found, name), metadata)
+    write_record(job.output["findings"], (found.findings, found.groundwork), metadata)
     write_columns(
         job.output["scores"], "scores", scores, metadata | {"facts": flat_facts(found.findings)}
     )

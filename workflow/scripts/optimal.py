@@ -1,9 +1,9 @@
 """Choose r for each index, pick the best bound, and bound the tail sums."""
 
-from kbpipe.io.files import write_csv
-from kbpipe.io.storage import read_columns, write_columns
+from kbpipe.base.files import write_csv
 from kbpipe.known.bounds.evaluation import NOTES, Evaluation
 from kbpipe.pipeline.job import Job, run
+from kbpipe.results.storage import read_columns, write_columns
 
 
 def main(job: Job) -> None:

@@ -2,14 +2,14 @@
 
 from kbpipe.config.data import Request
 from kbpipe.empirical.sharding.pilot import run_pilot
-from kbpipe.io.records import write_record
 from kbpipe.pipeline.job import Job, run
+from kbpipe.results.records import write_record
 
 
 def main(job: Job) -> None:
     sizes = (job.settings[key] for key in ("shards", "piece_rows", "score_rows"))
     records = run_pilot(job.settings["path"], job.options(Request), *sizes)
-    for name, record in zip(("briefing", "excerpts", "pivots"), records, strict=True):
+    for name, record in zip(("survey", "excerpts", "pivots"), records, strict=True):
         write_record(job.output[name], record, job.provenance())
 
 

@@ -1,9 +1,9 @@
 """Write the report."""
 
-from kbpipe.io.files import write_text
-from kbpipe.io.results import Results
+from kbpipe.base.files import write_text
 from kbpipe.pipeline.job import Job, run
 from kbpipe.render.report import report_page
+from kbpipe.results.tables import Results
 
 
 def main(job: Job) -> None:

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from kbpipe.io.storage import write_columns
 from kbpipe.known.kernels.load import load_kernel
 from kbpipe.known.kernels.points import choose_points
 from kbpipe.pipeline.job import Job, run
+from kbpipe.results.storage import write_columns
 
 
 def main(job: Job) -> None:

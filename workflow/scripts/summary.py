@@ -1,7 +1,7 @@
 """Set the bounds of a user's experiment beside its observed errors."""
 
-from kbpipe.io.results import Results, write_parts
 from kbpipe.pipeline.job import Job, run
+from kbpipe.results.tables import Results, write_parts
 from kbpipe.studies.summary import summarise
 
 

@@ -2,9 +2,9 @@
 
 import pyarrow as pa
 
-from kbpipe.io.results import Results, write_parts
-from kbpipe.io.storage import write_table
 from kbpipe.pipeline.job import Job, run
+from kbpipe.results.storage import write_table
+from kbpipe.results.tables import Results, write_parts
 from kbpipe.studies.sweeps import dataset_table, experiment_table, overview
 
 

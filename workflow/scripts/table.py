@@ -2,10 +2,10 @@
 
 import pandas as pd
 
-from kbpipe.io.results import read_parts
-from kbpipe.io.schemas import CLAIM_COLUMNS
 from kbpipe.pipeline.job import Job, run
 from kbpipe.render.tables import write_table_files
+from kbpipe.results.schemas import CLAIM_COLUMNS
+from kbpipe.results.tables import read_parts
 
 
 def main(job: Job) -> None:

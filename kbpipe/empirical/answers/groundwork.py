@@ -14,7 +14,7 @@ from kbpipe.empirical.answers.whole import WholeSpectrum, whole_spectrum
 from kbpipe.empirical.findings import Findings
 from kbpipe.empirical.model import Model
 from kbpipe.empirical.solvers.decomposition import Problem
-from kbpipe.io.schemas import SCHEMAS
+from kbpipe.results.schemas import SCHEMAS
 
 
 @dataclass(frozen=True)

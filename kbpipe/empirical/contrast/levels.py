@@ -12,7 +12,7 @@ from kbpipe.base.errors import InputError
 from kbpipe.base.limits import LEVELS
 from kbpipe.base.plugins import blamed_on
 from kbpipe.config.data import Questions, Request
-from kbpipe.config.fields import validated
+from kbpipe.config.fields import column_position, listed, validated
 from kbpipe.empirical.contrast.ratios import eigenvalue_ratios, sum_ratios
 from kbpipe.empirical.contrast.sides import (
     PairFindings,
@@ -24,11 +24,10 @@ from kbpipe.empirical.contrast.sides import (
 )
 from kbpipe.empirical.inference import Inference
 from kbpipe.empirical.setting import fit_kernel, read_rows
-from kbpipe.io.columns import column_position, listed
-from kbpipe.io.groups import grouping
-from kbpipe.io.prepare import Prepared, some_rows
-from kbpipe.io.reader import as_table
-from kbpipe.io.table import Table
+from kbpipe.readers.files import as_table
+from kbpipe.readers.groups import grouping
+from kbpipe.readers.rows import Prepared, some_rows
+from kbpipe.readers.table import Table
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from kbpipe.base.arrays import Array
 from kbpipe.base.errors import InputError
 from kbpipe.base.plugins import blamed_on
 from kbpipe.config.data import Request
+from kbpipe.config.fields import listed
 from kbpipe.empirical.contrast.sides import (
     FittedSide,
     PairFindings,
@@ -22,11 +23,10 @@ from kbpipe.empirical.contrast.sides import (
 from kbpipe.empirical.kernels.base import DataKernel
 from kbpipe.empirical.setting import Setting, fit_kernel, read_rows
 from kbpipe.empirical.units import Units
-from kbpipe.io.columns import listed
-from kbpipe.io.groups import matched_groups
-from kbpipe.io.prepare import Prepared, some_rows
-from kbpipe.io.reader import as_table
-from kbpipe.io.table import Table
+from kbpipe.readers.files import as_table
+from kbpipe.readers.groups import matched_groups
+from kbpipe.readers.rows import Prepared, some_rows
+from kbpipe.readers.table import Table
 
 NAMES = ("A", "B")
 _OWN_KERNELS = (

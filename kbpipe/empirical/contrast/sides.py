@@ -17,7 +17,7 @@ from kbpipe.empirical.fit import fit_setting
 from kbpipe.empirical.model import Model
 from kbpipe.empirical.setting import Setting
 from kbpipe.empirical.units import Units
-from kbpipe.io.prepare import Prepared
+from kbpipe.readers.rows import Prepared
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field, replace
 from typing import Self
 
 from kbpipe.base.arrays import Array
+from kbpipe.config.fields import column_position
 from kbpipe.empirical.kernels.composite import Transformed
-from kbpipe.io.columns import column_position
 
 
 @dataclass(frozen=True, repr=False)

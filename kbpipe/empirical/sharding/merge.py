@@ -30,7 +30,7 @@ from kbpipe.empirical.solvers.auto import missed_tolerance
 from kbpipe.empirical.solvers.certificate import FAILURE, block_top_eigenvalue, share_bound
 from kbpipe.empirical.solvers.envelope import Envelope
 from kbpipe.empirical.solvers.factor import SolvedFactor, factor_rounding
-from kbpipe.io.prepare import RowFacts
+from kbpipe.readers.rows import RowFacts
 
 
 @dataclass(frozen=True)

@@ -22,9 +22,9 @@ from kbpipe.empirical.sharding.survey import Excerpts, NumberedRows, Poser, Surv
 from kbpipe.empirical.solvers.pivots import BLOCK_ROWS
 from kbpipe.empirical.units import Batch
 from kbpipe.empirical.width import width_warnings
-from kbpipe.io.pieces import Place
-from kbpipe.io.streamed import Piece, Stream, complete_rows, open_stream
-from kbpipe.io.suspicions import summed_share_warnings
+from kbpipe.readers.columns import summed_share_warnings
+from kbpipe.readers.files import Place
+from kbpipe.readers.rows import Piece, Stream, complete_rows, open_stream
 
 #: The uniform sample that gives the pivots, and the part of it that is kept for the landmarks.
 _SEARCHED_ROWS, _SPREAD_ROWS = 200_000, 20_000

@@ -19,7 +19,7 @@ from kbpipe.empirical.solvers.decomposition import Problem
 from kbpipe.empirical.solvers.factor import refuse_negative_residual
 from kbpipe.empirical.solvers.pivots import BLOCK_ROWS
 from kbpipe.empirical.units import Batch, Positions
-from kbpipe.io.streamed import complete_rows
+from kbpipe.readers.rows import complete_rows
 
 #: Rows drawn by residual: for the certificate, and for the next round's pivots if that fails.
 TESTED_ROWS, _POOL_ROWS = 2500, 6000

@@ -12,8 +12,8 @@ from kbpipe.empirical.kernels.base import DataKernel
 from kbpipe.empirical.kernels.build import build_kernel, checked_diagonal
 from kbpipe.empirical.kernels.scaled import Scaling
 from kbpipe.empirical.solvers.decomposition import Problem
-from kbpipe.io.pieces import Place
-from kbpipe.io.streamed import Piece, Stream
+from kbpipe.readers.files import Place
+from kbpipe.readers.rows import Piece, Stream
 
 
 @dataclass(frozen=True)

@@ -42,7 +42,7 @@ def choose_points(
 
 def _points_from_file(kernel: Kernel, path: str, n: int) -> tuple[Array, Array | None]:
     """The first n rows. A column named `weight` holds quadrature weights."""
-    from kbpipe.io.prepare import plain_numbers  # pandas is slow to import
+    from kbpipe.readers.rows import plain_numbers  # pandas is slow to import
 
     names, values = plain_numbers(path)
     weighted = np.array([name.lower() == "weight" for name in names])

@@ -8,9 +8,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from kbpipe.io.results import Results
 from kbpipe.render.style import COLOURS, PAGE_WIDTH, Picture, legend_below, log_y
 from kbpipe.render.sweeps.facets import X, facets, likeliest_axis
+from kbpipe.results.tables import Results
 
 _INDICES = (1, 2, 5, 10, 20)
 _SUMS = {

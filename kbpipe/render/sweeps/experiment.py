@@ -6,10 +6,10 @@ import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from kbpipe.io.results import Results
 from kbpipe.render.marks import bound_styles
 from kbpipe.render.style import ERROR_LABEL, PAGE_WIDTH, Picture, legend_below, log_y
 from kbpipe.render.sweeps.facets import Facets, X, facets, likeliest_axis
+from kbpipe.results.tables import Results
 
 _OBSERVED = "observed error, 95% quantile"
 _INDICES = (1, 3, 10)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from kbpipe.io.results import Results
+from kbpipe.results.tables import Results
 from kbpipe.studies.coverage import misses_too_often
 from kbpipe.studies.verdicts import (
     ROUNDING,

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 from scipy.special import ndtri
 
-from kbpipe.io.results import Results
+from kbpipe.results.tables import Results
 from kbpipe.studies.coverage import FALSE_ALARM
 from kbpipe.studies.data.sampling import over_spread
 from kbpipe.studies.verdicts import Claim, at_most, coverage_claim, covers, within

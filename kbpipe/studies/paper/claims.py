@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from kbpipe.io.results import Results
+from kbpipe.results.tables import Results
 from kbpipe.studies.paper.figure_claims import figure_claims
 from kbpipe.studies.paper.slip_claims import slip_claims
 from kbpipe.studies.paper.theorem_claims import theorem_claims

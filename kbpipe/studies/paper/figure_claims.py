@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from kbpipe.io.results import Results
+from kbpipe.results.tables import Results
 from kbpipe.studies.paper.cases import INDICATOR_R, LAWS, LEGENDRE_R, SINE_R, SINES, SINGLE_INDICES
 from kbpipe.studies.verdicts import Claim, at_most, slope, within
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from kbpipe.io.results import Results
+from kbpipe.results.tables import Results
 from kbpipe.studies.paper.cases import LEGENDRE_R
 from kbpipe.studies.paper.figure_claims import dense_floor
 from kbpipe.studies.paper.theorem_claims import yardstick_misses

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
-from kbpipe.io.results import Results
+from kbpipe.results.tables import Results
 from kbpipe.studies.coverage import compared, theorem1
 from kbpipe.studies.paper.cases import SAMPLED
 from kbpipe.studies.verdicts import ROUNDING, Claim, at_most, coverage_claim, within, worst_ratio

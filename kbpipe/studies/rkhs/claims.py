@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from kbpipe.io.results import Results
+from kbpipe.results.tables import Results
 from kbpipe.studies.verdicts import ROUNDING, Claim, at_most, coverage_claim, every, slope, within
 
 Parts = dict[str, pd.DataFrame]

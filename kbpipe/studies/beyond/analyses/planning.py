@@ -5,7 +5,7 @@ from typing import Any
 import pandas as pd
 
 from kbpipe.api.known import make_kernel, samples_needed
-from kbpipe.io.results import Results
+from kbpipe.results.tables import Results
 
 _KERNELS: dict[str, dict[str, Any]] = {
     "legendre": {"name": "legendre", "decay": "exponential", "rate": 1, "first": 1, "terms": 20},

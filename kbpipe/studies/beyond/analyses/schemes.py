@@ -4,7 +4,7 @@ from typing import Any
 
 import pandas as pd
 
-from kbpipe.io.results import Results
+from kbpipe.results.tables import Results
 from kbpipe.studies.coverage import theorem1
 
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from kbpipe.io.results import Results
+from kbpipe.results.tables import Results
 from kbpipe.studies.coverage import compare_limits, compared
 
 _INDICES = [1, 2, 5, 10, 20, 50, 100]

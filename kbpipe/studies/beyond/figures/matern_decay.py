@@ -1,8 +1,8 @@
 import numpy as np
 from matplotlib.figure import Figure
 
-from kbpipe.io.results import Results
 from kbpipe.render.style import COLOURS, INDEX_LABEL, label, legend_below, log_y, panels
+from kbpipe.results.tables import Results
 
 
 def draw(results: Results) -> Figure:

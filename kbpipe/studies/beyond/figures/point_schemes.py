@@ -1,7 +1,7 @@
 from matplotlib.figure import Figure
 
-from kbpipe.io.results import Results
 from kbpipe.render.style import COLOURS, SIZE_LABEL, label, legend_below, log_y, panels
+from kbpipe.results.tables import Results
 
 
 def draw(results: Results) -> Figure:

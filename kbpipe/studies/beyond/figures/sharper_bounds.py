@@ -1,8 +1,8 @@
 from matplotlib.figure import Figure
 
-from kbpipe.io.results import Results
 from kbpipe.render.marks import bound_lines
 from kbpipe.render.style import INDEX_LABEL, label, legend_below, log_y, panels
+from kbpipe.results.tables import Results
 from kbpipe.studies.paper.cases import LAWS
 
 _TITLES = {"legendre": "Legendre", **{f"sine_{law}": f"Sine, {text}" for law, text in LAWS.items()}}

@@ -1,8 +1,8 @@
 from matplotlib.figure import Figure
 
-from kbpipe.io.results import Results
 from kbpipe.render.experiment import errors_and_bounds
 from kbpipe.render.style import legend_below, panels
+from kbpipe.results.tables import Results
 
 _TITLES = {
     "gaussian": "Gaussian",

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from kbpipe.io.results import Results
+from kbpipe.results.tables import Results
 from kbpipe.studies.data.attacks import ATTACKS, misses
 
 _DELTA, _SAMPLES = 0.8, 20

@@ -4,7 +4,7 @@ from typing import Any
 
 import pandas as pd
 
-from kbpipe.io.results import Results
+from kbpipe.results.tables import Results
 from kbpipe.studies.data import scenarios
 from kbpipe.studies.data.trials import trial, with_and_without_key
 

@@ -1,7 +1,7 @@
 from matplotlib.figure import Figure
 
-from kbpipe.io.results import Results
 from kbpipe.render.style import legend_below, panels
+from kbpipe.results.tables import Results
 from kbpipe.studies.data.coverage_plot import coverage_panel, covered
 
 

@@ -1,8 +1,8 @@
 import numpy as np
 from matplotlib.figure import Figure
 
-from kbpipe.io.results import Results
 from kbpipe.render.style import COLOURS, legend_below, panels
+from kbpipe.results.tables import Results
 from kbpipe.studies.data.coverage_plot import coverage_panel, covered
 
 

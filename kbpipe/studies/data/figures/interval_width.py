@@ -4,8 +4,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from kbpipe.io.results import Results
 from kbpipe.render.style import COLOURS, INDEX_LABEL, SIZE_LABEL, label, legend_below, log_y, panels
+from kbpipe.results.tables import Results
 from kbpipe.studies.data.sampling import ROWS
 
 _INDEX = 5

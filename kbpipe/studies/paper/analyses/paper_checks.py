@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from kbpipe.base.arrays import Array, quiet_exp
-from kbpipe.io.results import Results
 from kbpipe.known.bounds import paper
 from kbpipe.known.bounds.measured import measured_terms
 from kbpipe.known.kernels.base import Kernel
@@ -14,6 +13,7 @@ from kbpipe.known.kernels.legendre import Legendre
 from kbpipe.known.kernels.load import load_kernel
 from kbpipe.known.solvers.auto import solve
 from kbpipe.known.solvers.sample import Sample
+from kbpipe.results.tables import Results
 from kbpipe.studies.paper.cases import SINES
 
 _TRUNCATION = 10

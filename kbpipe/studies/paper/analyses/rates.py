@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from kbpipe.io.results import Results
 from kbpipe.known.bounds.base import Truncated
 from kbpipe.known.bounds.limits import truncated_limits
 from kbpipe.known.bounds.registry import BOUNDS
 from kbpipe.known.kernels.abstract import Abstract
+from kbpipe.results.tables import Results
 
 #: Decay, rate, and the decades of n. A faster decay reaches its asymptote later.
 _CASES = [

@@ -1,7 +1,7 @@
 from matplotlib.figure import Figure
 
-from kbpipe.io.results import Results
 from kbpipe.render.style import INDEX_LABEL, label, legend_below, log_y, panels
+from kbpipe.results.tables import Results
 from kbpipe.studies.paper.figures.figure2 import legendre_errors
 from kbpipe.studies.paper.marks import boxes, by_replicate
 

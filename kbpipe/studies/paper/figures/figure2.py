@@ -1,8 +1,8 @@
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from kbpipe.io.results import Results
 from kbpipe.render.style import ERROR_LABEL, INDEX_LABEL, label, legend_below, log_y, panels
+from kbpipe.results.tables import Results
 from kbpipe.studies.paper.cases import LEGENDRE_R
 from kbpipe.studies.paper.marks import boxes, by_replicate, reference_lines
 

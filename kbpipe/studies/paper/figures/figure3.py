@@ -2,7 +2,6 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from kbpipe.io.results import Results
 from kbpipe.render.style import (
     COLOURS,
     ERROR_LABEL,
@@ -12,6 +11,7 @@ from kbpipe.render.style import (
     log_y,
     panels,
 )
+from kbpipe.results.tables import Results
 from kbpipe.studies.paper.cases import LAWS, SINE_R
 from kbpipe.studies.paper.marks import bands, by_replicate, fixed_r_lines, reference_lines
 

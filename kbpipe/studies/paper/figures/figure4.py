@@ -1,7 +1,7 @@
 from matplotlib.figure import Figure
 
-from kbpipe.io.results import Results
 from kbpipe.render.style import ERROR_LABEL, INDEX_LABEL, label, legend_below, log_y, panels
+from kbpipe.results.tables import Results
 from kbpipe.studies.paper.cases import INDICATOR_R
 from kbpipe.studies.paper.marks import bands, by_replicate, fixed_r_lines, reference_lines
 

@@ -4,7 +4,6 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from kbpipe.io.results import Results
 from kbpipe.render.marks import bound_lines
 from kbpipe.render.style import (
     INDEX_LABEL,
@@ -14,6 +13,7 @@ from kbpipe.render.style import (
     log_y,
     panels,
 )
+from kbpipe.results.tables import Results
 from kbpipe.studies.paper.cases import LAWS, SINGLE_INDICES
 
 

@@ -1,7 +1,7 @@
 from matplotlib.figure import Figure
 
-from kbpipe.io.results import Results
 from kbpipe.render.style import SIZE_LABEL, label, legend_below, panels
+from kbpipe.results.tables import Results
 from kbpipe.studies.paper.cases import LAWS
 from kbpipe.studies.paper.figures.figure5 import against_yardstick
 

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from kbpipe.empirical.answers.filter import filter_weights
-from kbpipe.io.results import Results
 from kbpipe.known.kernels.load import load_kernel
+from kbpipe.results.tables import Results
 from kbpipe.rkhs.dimension import effective_dimension_limits
 
 _RIDGES = np.logspace(-4, 0, 13)

@@ -9,8 +9,8 @@ import pandas as pd
 
 from kbpipe.base.arrays import Array
 from kbpipe.empirical.answers.filter import filter_weights
-from kbpipe.io.results import Results
 from kbpipe.known.kernels.brownian import Brownian
+from kbpipe.results.tables import Results
 from kbpipe.rkhs.representer import feature_map, free_minimiser
 from kbpipe.rkhs.ridge import filtered_fit, ridge_coefficients, ridge_in_features
 from kbpipe.rkhs.sobolev import greens_function, sobolev_diagonal, sobolev_kernel, sobolev_product

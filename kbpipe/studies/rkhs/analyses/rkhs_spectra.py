@@ -8,12 +8,12 @@ import pandas as pd
 
 from kbpipe.base.arrays import Array
 from kbpipe.empirical.answers.filter import filter_weights
-from kbpipe.io.results import Results
 from kbpipe.known.kernels.brownian import Brownian
 from kbpipe.known.kernels.gaussian import Gaussian
 from kbpipe.known.kernels.load import load_kernel
 from kbpipe.known.kernels.periodic import Periodic
 from kbpipe.known.kernels.points import choose_points
+from kbpipe.results.tables import Results
 from kbpipe.rkhs.fourier import fourier_angles, fourier_coefficients
 from kbpipe.rkhs.learning import learning_curve, squared_norm_sums
 from kbpipe.rkhs.operator import apply_operator, extend_eigenfunctions, quadrature_rule

@@ -1,6 +1,5 @@
 from matplotlib.figure import Figure
 
-from kbpipe.io.results import Results
 from kbpipe.render.style import (
     COLOURS,
     label,
@@ -8,6 +7,7 @@ from kbpipe.render.style import (
     log_y,
     panels,
 )
+from kbpipe.results.tables import Results
 
 
 def draw(results: Results) -> Figure:

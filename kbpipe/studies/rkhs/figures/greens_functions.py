@@ -1,11 +1,11 @@
 from matplotlib.figure import Figure
 
-from kbpipe.io.results import Results
 from kbpipe.render.style import (
     label,
     legend_below,
     panels,
 )
+from kbpipe.results.tables import Results
 from kbpipe.studies.rkhs.style import SOBOLEV
 
 

@@ -1,6 +1,5 @@
 from matplotlib.figure import Figure
 
-from kbpipe.io.results import Results
 from kbpipe.render.style import (
     COLOURS,
     SIZE_LABEL,
@@ -8,6 +7,7 @@ from kbpipe.render.style import (
     log_y,
     panels,
 )
+from kbpipe.results.tables import Results
 from kbpipe.studies.rkhs.style import legend_under, log_sizes
 
 

@@ -1,12 +1,12 @@
 from matplotlib.figure import Figure
 
-from kbpipe.io.results import Results
 from kbpipe.render.style import (
     COLOURS,
     label,
     legend_below,
     panels,
 )
+from kbpipe.results.tables import Results
 from kbpipe.studies.rkhs.style import SOBOLEV
 
 

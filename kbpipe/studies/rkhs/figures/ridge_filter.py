@@ -1,7 +1,6 @@
 import seaborn as sns
 from matplotlib.figure import Figure
 
-from kbpipe.io.results import Results
 from kbpipe.render.style import (
     COLOURS,
     INDEX_LABEL,
@@ -10,6 +9,7 @@ from kbpipe.render.style import (
     log_y,
     panels,
 )
+from kbpipe.results.tables import Results
 from kbpipe.studies.rkhs.style import legend_under, log_sizes
 
 

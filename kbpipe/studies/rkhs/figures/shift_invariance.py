@@ -1,12 +1,12 @@
 from matplotlib.figure import Figure
 
-from kbpipe.io.results import Results
 from kbpipe.render.style import (
     INDEX_LABEL,
     label,
     log_y,
     panels,
 )
+from kbpipe.results.tables import Results
 from kbpipe.studies.rkhs.style import legend_under
 
 

@@ -1,1 +1,0 @@
-"""Users' files in, result files out, and their comparison."""

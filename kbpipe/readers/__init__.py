@@ -1,0 +1,1 @@
+"""Users' files and arrays, as chunks of rows."""

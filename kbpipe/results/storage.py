@@ -1,0 +1,116 @@
+"""Parquet files, with the format version and the provenance in their metadata.
+
+Columns cross between NumPy and Arrow as raw buffers: Arrow's own converters import pandas, which
+would cost each small job more than its work does.
+"""
+
+import json
+import sys
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from kbpipe.base.arrays import Array, Columns
+from kbpipe.base.errors import InputError
+from kbpipe.base.files import atomic
+from kbpipe.base.version import VERSION
+from kbpipe.results.schemas import FORMAT_VERSION, LATER_COLUMNS, SCHEMAS
+
+Metadata = dict[str, Any]
+
+_DTYPES = {pa.int64(): np.int64, pa.float64(): np.float64, pa.bool_(): np.bool_}
+_REMEDY = "Delete it and run the workflow again."
+
+
+def write_columns(path: str | Path, kind: str, table: Columns, metadata: Metadata) -> None:
+    """In a nullable column, NaN and the empty text are stored as null. Elsewhere NaN is a fault."""
+    schema = SCHEMAS[kind] if kind in SCHEMAS else _numeric_schema(table)
+    arrays = [_to_arrow(field, table[field.name] if table else np.empty(0)) for field in schema]
+    # Format 1 marks every column as nullable, and two tables join only if their marks agree.
+    write_table(path, kind, pa.Table.from_arrays(arrays, names=schema.names), metadata)
+
+
+def write_table(path: str | Path, kind: str, table: pa.Table, metadata: Metadata) -> None:
+    versions = {"kbpipe": VERSION, **metadata.get("versions", {})}
+    for library in ("numpy", "scipy", "pandas", "pyarrow"):
+        if library in sys.modules:
+            versions[library] = sys.modules[library].__version__
+    record = metadata | {"format_version": FORMAT_VERSION, "kind": kind, "versions": versions}
+    table = table.replace_schema_metadata({"kbpipe": json.dumps(record)})
+    texts = [field.name for field in table.schema if not pa.types.is_floating(field.type)]
+    with atomic(path) as partial, pa.OSFile(str(partial), "wb") as file:
+        pq.write_table(table, file, use_dictionary=texts, write_page_checksum=True)
+
+
+def read_table(path: str | Path, kind: str | None = None) -> tuple[pa.Table, Metadata]:
+    try:
+        # Arrow's own file: its I/O threads can abort a process that exits while they hold Python's.
+        with pa.OSFile(str(path)) as file:
+            reader = pq.ParquetFile(file, pre_buffer=False, page_checksum_verification=True)
+            table = reader.read(use_threads=False)
+    except FileNotFoundError:
+        raise InputError(f"{path}: no such file") from None
+    except (pa.ArrowException, OSError) as error:
+        raise InputError(f"{path} is truncated, damaged or not Parquet. {_REMEDY}") from error
+    try:
+        metadata = json.loads((table.schema.metadata or {})[b"kbpipe"])
+        newer = metadata["format_version"] > FORMAT_VERSION
+    except (KeyError, TypeError, ValueError):
+        raise InputError(f"{path} was not written by kbpipe. {_REMEDY}") from None
+    if newer:
+        raise InputError(
+            f"{path} has format version {metadata['format_version']}, and this kbpipe reads up to "
+            f"{FORMAT_VERSION}. Upgrade kbpipe, or use another results folder."
+        )
+    if kind is not None and metadata.get("kind") != kind:
+        raise InputError(f"{path} holds {metadata.get('kind')}, not {kind}. {_REMEDY}")
+    excused = LATER_COLUMNS.get(kind or "", set())
+    if kind in SCHEMAS and not set(SCHEMAS[kind].names) - excused <= set(table.column_names):
+        raise InputError(f"{path} lacks columns of {kind}. {_REMEDY}")
+    return table, metadata
+
+
+def read_columns(path: str | Path, kind: str) -> tuple[Columns, Metadata]:
+    """Nulls come back as NaN."""
+    table, metadata = read_table(path, kind)
+    return {name: _from_arrow(table[name]) for name in table.column_names}, metadata
+
+
+def _numeric_schema(table: Columns) -> pa.Schema:
+    """For a kind whose columns vary, such as points of any dimension."""
+    return pa.schema(
+        pa.field(name, pa.int64() if values.dtype.kind == "i" else pa.float64(), nullable=False)
+        for name, values in table.items()
+    )
+
+
+def _bits(flags: Array) -> pa.Buffer:
+    return pa.py_buffer(np.packbits(flags, bitorder="little"))
+
+
+def _to_arrow(field: pa.Field, values: Array) -> pa.Array:
+    if field.type == pa.string():
+        values = values.astype(str)
+        texts = [text.encode() for text in values.tolist()]
+        offsets = np.cumsum([0, *map(len, texts)], dtype=np.int32)
+        valid = _bits(values != "") if field.nullable else None
+        buffers = [valid, pa.py_buffer(offsets), pa.py_buffer(b"".join(texts))]
+        return pa.Array.from_buffers(pa.string(), len(values), buffers)
+    missing = np.isnan(values)
+    if missing.any():
+        if not field.nullable:
+            raise FloatingPointError(f"NaN in the column {field.name}")
+        values = np.where(missing, 0, values)
+    typed: Array = np.ascontiguousarray(values, dtype=_DTYPES[field.type])
+    data = _bits(typed) if field.type == pa.bool_() else pa.py_buffer(typed)
+    valid = _bits(~missing) if field.nullable else None
+    return pa.Array.from_buffers(field.type, len(values), [valid, data])
+
+
+def _from_arrow(column: pa.ChunkedArray) -> Array:
+    if pa.types.is_floating(column.type) and not column.null_count and len(column):
+        return np.concatenate([np.from_dlpack(chunk) for chunk in column.chunks])
+    return np.array([np.nan if value is None else value for value in column.to_pylist()])

@@ -1,0 +1,168 @@
+"""One model gives the keywords, the flags and the config's keys; registries give the methods."""
+
+import argparse
+import inspect
+import sys
+from copy import deepcopy
+from functools import partial
+
+import numpy as np
+import pytest
+from truth import assert_relative
+
+from kbpipe import InputError, KbpipeWarning, estimate_spectrum
+from kbpipe.cli.flags import add_dataset_flags
+from kbpipe.config import methods
+from kbpipe.config.data import Request
+from kbpipe.config.fields import validated
+from kbpipe.config.model import Config
+from kbpipe.empirical import intervals, solvers
+from kbpipe.empirical.fit import fit_rows
+from kbpipe.empirical.inference import Inference
+from kbpipe.results.records import read_record, write_record
+
+ROWS = np.random.default_rng(0).standard_normal((40, 2))
+
+
+def largest(*arguments, **keywords):
+    """With these rows and the kernel c·x·y, it is c."""
+    return estimate_spectrum([-1, 1], *arguments, **keywords).table.eigenvalue[0]
+
+
+def test_the_signature_has_the_models_keys_and_defaults():
+    listed = inspect.signature(estimate_spectrum).parameters
+    defaults = {k: p.default for k, p in listed.items() if k not in ("data", "parameters")}
+    assert defaults.pop("kernel_params") is None
+    assert set(defaults) == set(Request.model_fields) - {"by"}  # Python has `contrast`
+    assert validated(Request, defaults) == validated(Request, {"kernel": "rbf"})
+
+
+def test_the_flags_have_the_models_help_and_defaults():
+    parser = argparse.ArgumentParser()
+    add_dataset_flags(parser)
+    helps = {action.option_strings[0]: action.help for action in parser._actions}
+    for key, field in Request.model_fields.items():
+        if key != "kernel":
+            assert helps[f"--{key.replace('_', '-')}"].startswith(field.description)
+    assert helps["--top"].endswith("(default: 20)")
+
+
+def test_a_shared_name_is_a_collision_until_it_is_settled():
+    def kernel(x, y, ridge=0):
+        return (1 + ridge) * x @ y.T
+
+    for value in (100, 1e-3):
+        with pytest.raises(InputError, match="ridge: both kbpipe and the kernel"):
+            largest(kernel, ridge=value)
+    assert_relative(largest(kernel, kernel_params={"ridge": 2}, ridge=100), 3, 1e-14)
+    assert_relative(largest({"name": kernel, "ridge": 2}, ridge=100), 3, 1e-14)
+    assert_relative(largest(partial(kernel, ridge=2), ridge=100), 3, 1e-14)
+
+
+@pytest.mark.parametrize(("slip", "meant"), [("centre", "center"), ("n_components", "top")])
+def test_a_slip_gets_the_right_suggestion(slip, meant):
+    with pytest.raises(InputError, match=f"did you mean '{meant}'"):
+        largest(**{slip: True})
+    with pytest.warns(KbpipeWarning, match=f"did you mean kbpipe's '{meant}'"):
+        largest(lambda x, y, **_: x @ y.T, **{slip: True})
+    entry = {"name": "a", "path": "kbpipe:penguins.csv", "kernel": "rbf", slip: True}
+    with pytest.raises(InputError, match=rf"datasets\[0\].{slip}: .*did you mean '{meant}'"):
+        validated(Config, {"datasets": [entry]})
+
+
+@pytest.mark.parametrize(
+    "key", ["width", "name", "columns", "parts", "interval", "kernel_params", "kernel", "data"]
+)
+def test_a_users_parameter_reaches_the_kernel_and_no_dictionary_changes(key, tmp_path):
+    source = f"def kernel(x, y, {key}=()):\n    return len({key}) * x @ y.T\n"
+    (path := tmp_path / "own.py").write_text(source)
+    exec(source, namespace := {})
+    given = {key: [[0], [1, 2], "a"]}
+    before = deepcopy(given)
+    for kernel in (namespace["kernel"], path, str(path)):
+        if key != "kernel_params":
+            assert largest(kernel=kernel, kernel_params=given) == pytest.approx(3)
+        if key not in ("columns", "kernel", "data"):
+            assert largest(kernel, **given) == pytest.approx(3)
+        if key != "name":
+            mapping = {"name": kernel, **given}
+            assert largest(kernel=mapping) == pytest.approx(3)
+            assert mapping == {"name": kernel, **before}
+    assert given == before
+
+
+def test_a_kernel_with_any_keywords_gets_all_but_kbpipes():
+    def kernel(x, y, **given):
+        return sum(given.values()) * x @ y.T
+
+    assert largest(kernel, alpha=2, name=3, top=1) == pytest.approx(5)
+    with pytest.warns(KbpipeWarning, match="interval went to the kernel"):
+        assert largest(kernel, interval=4) == pytest.approx(4)
+
+
+@pytest.fixture
+def register(tmp_path, monkeypatch):
+    added = []
+
+    def add(package, registry, name, entry, source):
+        (tmp_path / f"{name}.py").write_text(source)
+        monkeypatch.setattr(package, "__path__", [*package.__path__, str(tmp_path)])
+        monkeypatch.setitem(registry, name, entry)
+        added.append(f"{package.__name__}.{name}")
+
+    yield add
+    for module in added:
+        sys.modules.pop(module, None)
+
+
+SVD = """
+import numpy as np
+from kbpipe.empirical.solvers.decomposition import Solver, from_vectors
+
+def decompose(problem, may_give_up):
+    gram = problem.kernel.entries(problem.rows, problem.rows)
+    vectors, values, _ = np.linalg.svd(gram / problem.n)
+    errors = np.full(problem.n, 1e-12)
+    return from_vectors(problem, values, errors, 1e-12, vectors, gram.mean(axis=1), "proved")
+
+SOLVER = Solver(decompose, turn=lambda problem: -1)
+"""
+TRACE = """
+from kbpipe.empirical.intervals.method import Interval, IntervalMethod
+
+METHOD = IntervalMethod(
+    lambda findings, delta, i, rows: Interval(0.0 * i, findings.kernel.diagonal_bound / i)
+)
+"""
+
+
+def test_a_solver_is_one_file_and_one_line(register):
+    expected = estimate_spectrum(ROWS).table.eigenvalue
+    register(solvers, methods.DATA_SOLVERS, "svd", methods.SolverEntry(), SVD)
+    for choice in ("svd", "auto"):
+        found = estimate_spectrum(ROWS, solver=choice)
+        assert found.info["solver"] == "svd"
+        assert_relative(found.table.eigenvalue, expected, 1e-9)
+
+
+def test_an_interval_is_one_file_and_one_line_and_shares_delta(register):
+    weight = sum(entry.weight for entry in methods.INTERVALS.values())
+    alone = estimate_spectrum(ROWS, top=3, delta=0.025).table
+    register(intervals, methods.INTERVALS, "trace", methods.IntervalEntry(weight), TRACE)
+    assert estimate_spectrum(ROWS, top=2, interval="trace").table.upper.tolist() == [1, 0.5]
+    both = estimate_spectrum(ROWS, top=3).table
+    assert_relative([both.lower, both.upper], [alone.lower, alone.upper], 1e-12)
+
+
+@pytest.mark.parametrize("options", [{"target": "2"}, {"solver": "cholesky", "center": True}])
+def test_findings_survive_the_cache(options, tmp_path):
+    request = validated(Request, {"kernel": {"name": "matern", "nu": "inf"}, "top": 3, **options})
+    findings, _ = fit_rows(ROWS, request)
+    write_record(tmp_path / "record.parquet", findings, {"seed": 3})
+    back, metadata = read_record(tmp_path / "record.parquet")
+    assert metadata["seed"] == 3 and (back.kernel, back.rows) == (findings.kernel, findings.rows)
+    before, after = Inference(findings, request), Inference(back, request)
+    assert after.table.equals(before.table) and after.info == before.info
+    if findings.target:
+        assert back.target.ridge.equals(findings.target.ridge)
+        assert back.target.weights.equals(findings.target.weights)
