@@ -10,7 +10,7 @@ from benchmarks.measure import Measured, Row, figures, isolated
 from kbpipe.api.estimate import estimate_spectrum
 from kbpipe.api.known import make_kernel
 from kbpipe.base.arrays import Array
-from kbpipe.empirical.kernels.rbf import Rbf
+from kbpipe.empirical.kernels.stationary import Rbf
 from kbpipe.empirical.solvers.cholesky import cholesky_decomposition
 from kbpipe.empirical.solvers.decomposition import Problem
 

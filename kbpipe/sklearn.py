@@ -22,7 +22,7 @@ from kbpipe.empirical.findings import Findings
 from kbpipe.empirical.fit import fit_rows
 from kbpipe.empirical.inference import Inference
 from kbpipe.empirical.kernels.base import DataKernel
-from kbpipe.empirical.kernels.from_sklearn import is_from_sklearn
+from kbpipe.empirical.kernels.build import is_from_sklearn
 from kbpipe.empirical.model import Model
 from kbpipe.empirical.solvers.pivots import BLOCK_ROWS
 from kbpipe.empirical.statement import OTHER_ROWS

@@ -13,8 +13,8 @@ from kbpipe.config.data import Request
 from kbpipe.config.data_kernels import data_kernel_spec, registered
 from kbpipe.config.fields import unknown, validated
 from kbpipe.empirical.kernels.base import DataKernel
+from kbpipe.empirical.kernels.build import is_from_sklearn
 from kbpipe.empirical.kernels.custom import kernel_function
-from kbpipe.empirical.kernels.from_sklearn import is_from_sklearn
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")

@@ -107,7 +107,7 @@ class CombinationParameters(Strict):
 
 
 class DataKernelEntry(NamedTuple):
-    """What the config must know of the kernel in empirical/kernels/<name>.py."""
+    """What the config must know of the class in empirical/kernels/ that has this name."""
 
     parameters: type[Strict] = Strict
     #: Whether the file is the n×n matrix itself.

@@ -10,7 +10,7 @@ from kbpipe.empirical.dependence import OPTIMISTIC_IN_SERIES, neighbour_warnings
 from kbpipe.empirical.findings import Findings, SolverFacts
 from kbpipe.empirical.intervals.guaranteed import gather_evidence
 from kbpipe.empirical.intervals.moments import score_moments
-from kbpipe.empirical.kernels.scaled import Scaling
+from kbpipe.empirical.kernels.scaling import Scaling
 from kbpipe.empirical.model import Model, Regression
 from kbpipe.empirical.offsets import far_from_origin, spread_out
 from kbpipe.empirical.setting import Setting, fit_kernel, read_rows

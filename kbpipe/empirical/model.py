@@ -8,7 +8,7 @@ import numpy as np
 from kbpipe.base.arrays import Array
 from kbpipe.empirical.answers.filter import spectral_coefficients
 from kbpipe.empirical.kernels.base import DataKernel
-from kbpipe.empirical.kernels.scaled import Scaling
+from kbpipe.empirical.kernels.scaling import Scaling
 from kbpipe.empirical.solvers.decomposition import Decomposition, Problem, Projection
 from kbpipe.readers.rows import ColumnChoice
 

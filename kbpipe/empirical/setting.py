@@ -13,10 +13,10 @@ from kbpipe.config.data import Request, RowOptions
 from kbpipe.empirical.findings import KernelFacts
 from kbpipe.empirical.kernels.base import DataKernel
 from kbpipe.empirical.kernels.build import build_kernel, checked_diagonal
-from kbpipe.empirical.kernels.scaled import Scaling
+from kbpipe.empirical.kernels.scaling import Scaling
+from kbpipe.empirical.matrix import InputRounding, input_rounding
 from kbpipe.empirical.pilot import pilot_units
 from kbpipe.empirical.units import Units
-from kbpipe.empirical.whole_matrix import InputRounding, input_rounding
 from kbpipe.readers.rows import Prepared, prepare, subset
 
 
@@ -108,6 +108,6 @@ def fit_kernel(
     diagonal, limit = checked_diagonal(bound, rows, options.diagonal_bound, given.entry)
     facts = kernel_facts(kernel, bound, limit, tuned)
     facts = replace(facts, fitted_to_these_rows=bound.was_fitted_to(rows, names))
-    reusable = scaling.applied_in(kernel, bound, seen, names)
+    reusable = kernel.as_fitted(bound, scaling, seen, names)
     scaled = replace(prepared, rows=rows)
     return Setting(scaled, scaling, bound, diagonal, facts, given, groups, reusable)

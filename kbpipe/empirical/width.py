@@ -4,7 +4,7 @@ import numpy as np
 
 from kbpipe.base.arrays import Array
 from kbpipe.empirical.kernels.base import DataKernel
-from kbpipe.empirical.kernels.scaled import constant_columns
+from kbpipe.empirical.kernels.scaling import constant_columns
 
 _LEAST_ROWS, _MOST_ROWS = 10, 200
 #: Thresholds for the similarity k(x,y)/√(k(x,x)k(y,y)) of two rows.

@@ -1,17 +1,29 @@
-"""The contract of a kernel for rows of data."""
+"""The contract of a kernel for rows of data, and the kernels that its operators make of others."""
 
+import math
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from dataclasses import dataclass, field, fields
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, fields, replace
+from functools import reduce
 from numbers import Real
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
 from kbpipe.base.arrays import Array
 from kbpipe.base.errors import InputError
-from kbpipe.empirical.kernels.fingerprints import Fingerprints
-from kbpipe.empirical.kernels.radial import Radial
+from kbpipe.config.fields import column_position
+from kbpipe.empirical.kernels.scaling import Fingerprints, Scaling
+
+
+class Radial(NamedTuple):
+    """k(x,y) = k(x,x)·f(s), with s = Σ weights·(x − y)²."""
+
+    weights: Array
+    #: From −s to f(s), in the same precision and perhaps in place. s may be a little below 0.
+    profile: Callable[[Array], Array]
+    #: A bound on |f′/f|, so that an error in s is at most this times as large a share of f.
+    steepness: float
 
 
 @dataclass(frozen=True, repr=False)
@@ -170,11 +182,18 @@ class DataKernel(ABC):
         >>> data_kernel("rbf", gamma="median").fitted([0, 1, 3])
         rbf(gamma=0.25, variance=1.0)
         """
-        from kbpipe.empirical.kernels.scaled import Scaling
-
         values, names = _numbers(rows)
         scaling = Scaling.standardising(values, names) if standardize else Scaling()
-        return scaling.applied_in(self, self.bound_to(scaling(values), names), values, names)
+        return self.as_fitted(self.bound_to(scaling(values), names), scaling, values, names)
+
+    def as_fitted(
+        self, bound: "DataKernel", scaling: Scaling, rows: Array, names: Sequence[str]
+    ) -> "DataKernel":
+        """For rows as they are read. `rows` gave these scales, and made this kernel `bound`."""
+        if not (scaling.shift or self.width_from_data):
+            return bound
+        kernel = Scaled(bound, scaling, tuple(names)) if scaling.shift else bound
+        return replace(kernel, fitted_to=Fingerprints.of(rows, names))
 
     def __call__(self, x: Any, y: Any = None) -> Array:
         if self.width_from_data:
@@ -188,13 +207,9 @@ class DataKernel(ABC):
         return self.bound_to(left, names).entries(left, right)
 
     def __add__(self, other: "DataKernel | float") -> "DataKernel":
-        from kbpipe.empirical.kernels.sum import Sum
-
         return Sum.of(self, _as_kernel(other))
 
     def __mul__(self, other: "DataKernel | float") -> "DataKernel":
-        from kbpipe.empirical.kernels.product import Product
-
         return Product.of(self, _as_kernel(other))
 
     def __radd__(self, other: float) -> "DataKernel":
@@ -204,8 +219,6 @@ class DataKernel(ABC):
         return _as_kernel(other) * self
 
     def __pow__(self, exponent: int) -> "DataKernel":
-        from kbpipe.empirical.kernels.power import Power
-
         if exponent not in range(1, 101):
             raise InputError(f"a kernel's power must be a whole number to 100, not {exponent!r}")
         return Power(self, int(exponent))
@@ -227,10 +240,314 @@ def _numbers(rows: Any) -> tuple[Array, list[str]]:
 
 
 def _as_kernel(value: Any) -> DataKernel:
-    from kbpipe.empirical.kernels.constant import Constant
-
     if isinstance(value, DataKernel):
         return value
     if not isinstance(value, Real) or not 0 < float(value) <= 1e100:
         raise InputError(f"a kernel combines with kernels and positive numbers, not {value!r}")
     return Constant(float(value))
+
+
+@dataclass(frozen=True, repr=False)
+class Constant(DataKernel):
+    name = "constant"
+    formula = "variance"
+    own_columns = ()
+    non_negative = True
+    variance: float = 1.0
+
+    @property
+    def diagonal_bound(self) -> float:
+        return float(self.variance)
+
+    def diagonal(self, x: Array) -> Array:
+        return np.full(len(x), self.diagonal_bound)
+
+    def entries(self, x: Array, y: Array) -> Array:
+        return np.full((len(x), len(y)), self.variance)
+
+    def feature_count(self, columns: int) -> int:
+        return 1
+
+    def features(self, x: Array) -> Array:
+        return np.full((len(x), 1), self.variance**0.5)
+
+    def roundings(self, columns: int) -> float:
+        return 0
+
+    def __repr__(self) -> str:
+        return repr(self.variance)
+
+    def width_remedy(self, rows: Array, wider: bool) -> None:
+        return None
+
+
+@dataclass(frozen=True, repr=False)
+class Composite(DataKernel):
+    """It has a property where all its parts have it."""
+
+    def __post_init__(self) -> None:
+        if any(part.is_matrix for part in self.children):
+            raise InputError("kernel: a given matrix can't be a part of another kernel")
+
+    @property
+    @abstractmethod
+    def children(self) -> tuple[DataKernel, ...]:
+        """Its parts."""
+
+    @property
+    def formula(self) -> str:
+        return repr(self)
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        return {}  # the formula has them
+
+    @property
+    def non_negative(self) -> bool:
+        return all(part.non_negative for part in self.children)
+
+    @property
+    def trusted(self) -> bool:
+        return all(part.trusted for part in self.children)
+
+    @property
+    def width_from_data(self) -> bool:
+        return any(part.width_from_data for part in self.children)
+
+    @property
+    def own_columns(self) -> tuple[str, ...] | None:
+        each = [part.own_columns for part in self.children]
+        if None in each:
+            return None
+        return tuple(dict.fromkeys(name for names in each for name in names or ()))
+
+    def was_fitted_to(self, rows: Array, names: Sequence[str]) -> bool:
+        parts = (part.was_fitted_to(rows, names) for part in self.children)
+        return super().was_fitted_to(rows, names) or any(parts)
+
+
+@dataclass(frozen=True, repr=False)
+class Combination(Composite):
+    """The parts, entry by entry, under one operation. Their K combine the same way."""
+
+    operation: ClassVar[np.ufunc]
+    parts: tuple[DataKernel, ...]
+
+    @classmethod
+    def of(cls, *kernels: DataKernel) -> Self:
+        """A part of the same kind is taken apart, unless it has rows to remember."""
+        each = (k.parts if isinstance(k, cls) and not k.fitted_to else [k] for k in kernels)
+        return cls(tuple(part for parts in each for part in parts))
+
+    @property
+    def children(self) -> tuple[DataKernel, ...]:
+        return self.parts
+
+    def _combined(self, values: Iterable[Any]) -> Any:
+        with np.errstate(over="ignore"):
+            return reduce(self.operation, values)
+
+    @property
+    def diagonal_bound(self) -> float | None:
+        bounds = [part.diagonal_bound for part in self.parts]
+        return None if None in bounds else float(self._combined(bounds))
+
+    def bound_to(self, rows: Array, names: Sequence[str]) -> Self:
+        return replace(self, parts=tuple(part.bound_to(rows, names) for part in self.parts))
+
+    def entries(self, x: Array, y: Array) -> Array:
+        return self._combined(part.entries(x, y) for part in self.parts)
+
+    def fast_entries(self, x: Array, y: Array) -> Array:
+        return self._combined(part.fast_entries(x, y) for part in self.parts)
+
+    def diagonal(self, x: Array) -> Array:
+        return self._combined(part.diagonal(x) for part in self.parts)
+
+    def feature_count(self, columns: int) -> int | None:
+        counts = [part.feature_count(columns) for part in self.parts]
+        return None if None in counts else self.operation.reduce(np.array(counts, object))
+
+    def roundings(self, columns: int) -> float:
+        return sum(part.roundings(columns) + 1 for part in self.parts)
+
+    def fast_roundings(self, columns: int) -> float:
+        return sum(part.fast_roundings(columns) + 1 for part in self.parts)
+
+
+@dataclass(frozen=True, repr=False)
+class Transformed(Composite):
+    """One kernel, on rows that are changed first."""
+
+    kernel: DataKernel
+
+    @abstractmethod
+    def seen(self, rows: Array) -> Array:
+        """The rows as the inner kernel gets them."""
+
+    @property
+    @abstractmethod
+    def seen_names(self) -> tuple[str, ...]:
+        """Those of the columns that it gets."""
+
+    def was_fitted_to(self, rows: Array, names: Sequence[str]) -> bool:
+        inner = self.kernel.was_fitted_to(self.seen(rows), self.seen_names)
+        return inner or super().was_fitted_to(rows, names)
+
+    @property
+    def name(self) -> str:  # type: ignore[override]
+        return self.kernel.name
+
+    @property
+    def children(self) -> tuple[DataKernel, ...]:
+        return (self.kernel,)
+
+    @property
+    def diagonal_bound(self) -> float | None:
+        return self.kernel.diagonal_bound
+
+    def entries(self, x: Array, y: Array) -> Array:
+        return self.kernel.entries(self.seen(x), self.seen(y))
+
+    def fast_entries(self, x: Array, y: Array) -> Array:
+        return self.kernel.fast_entries(self.seen(x), self.seen(y))
+
+    def diagonal(self, x: Array) -> Array:
+        return self.kernel.diagonal(self.seen(x))
+
+    def feature_count(self, columns: int) -> int | None:
+        return self.kernel.feature_count(self.seen(np.empty((0, columns))).shape[1])
+
+    def features(self, x: Array) -> Array:
+        return self.kernel.features(self.seen(x))
+
+    def width_remedy(self, rows: Array, wider: bool) -> str | None:
+        return self.kernel.width_remedy(self.seen(rows), wider)
+
+    def roundings(self, columns: int) -> float:
+        return self.kernel.roundings(columns)
+
+    def fast_roundings(self, columns: int) -> float:
+        return self.kernel.fast_roundings(columns)
+
+
+@dataclass(frozen=True, repr=False)
+class Sum(Combination):
+    name = "sum"
+    operation = np.add
+
+    def features(self, x: Array) -> Array:
+        return np.hstack([part.features(x) for part in self.parts])
+
+    def __repr__(self) -> str:
+        return f"({' + '.join(map(repr, self.parts))})"
+
+
+@dataclass(frozen=True, repr=False)
+class Product(Combination):
+    name = "product"
+    operation = np.multiply
+
+    def features(self, x: Array) -> Array:
+        """Every product of one feature from each part."""
+        found = np.ones((len(x), 1))
+        for part in self.parts:
+            pairs = found[:, :, None] * part.features(x)[:, None]
+            found = pairs.reshape(len(x), math.prod(pairs.shape[1:]))
+        return found
+
+    def __repr__(self) -> str:
+        return " * ".join(map(repr, self.parts))
+
+
+@dataclass(frozen=True, repr=False)
+class Power(Composite):
+    """A kernel multiplied by itself, which keeps it positive semidefinite."""
+
+    name = "power"
+    kernel: DataKernel
+    exponent: int
+
+    @property
+    def children(self) -> tuple[DataKernel, ...]:
+        return (self.kernel,)
+
+    def _raised(self, values: Array | float) -> Array:
+        with np.errstate(over="ignore"):
+            return np.power(values, self.exponent)
+
+    @property
+    def diagonal_bound(self) -> float | None:
+        bound = self.kernel.diagonal_bound
+        return None if bound is None else float(self._raised(bound))
+
+    def bound_to(self, rows: Array, names: Sequence[str]) -> Self:
+        return replace(self, kernel=self.kernel.bound_to(rows, names))
+
+    def entries(self, x: Array, y: Array) -> Array:
+        return self._raised(self.kernel.entries(x, y))
+
+    def diagonal(self, x: Array) -> Array:
+        return self._raised(self.kernel.diagonal(x))
+
+    def roundings(self, columns: int) -> float:
+        return self.exponent * (self.kernel.roundings(columns) + 1)
+
+    def __repr__(self) -> str:
+        return f"({self.kernel!r}) ** {self.exponent}"
+
+
+@dataclass(frozen=True, repr=False)
+class OnColumns(Transformed):
+    columns: tuple[str, ...]
+    positions: tuple[int, ...] = field(default=(), compare=False)
+
+    @property
+    def own_columns(self) -> tuple[str, ...]:
+        return self.columns
+
+    def bound_to(self, rows: Array, names: Sequence[str]) -> Self:
+        positions = tuple(column_position(names, name, "kernel.columns") for name in self.columns)
+        inner = self.kernel.bound_to(rows[:, positions], [names[k] for k in positions])
+        return replace(self, kernel=inner, positions=positions)
+
+    @property
+    def seen_names(self) -> tuple[str, ...]:
+        return self.columns
+
+    def seen(self, rows: Array) -> Array:
+        return rows[:, self.positions]
+
+    def __repr__(self) -> str:
+        return f"{self.kernel!r} on [{', '.join(self.columns)}]"
+
+
+@dataclass(frozen=True, repr=False)
+class Scaled(Transformed):
+    scaling: Scaling
+    #: The columns that the scales belong to.
+    names: tuple[str, ...]
+    positions: tuple[int, ...] = field(default=(), compare=False)
+
+    @property
+    def own_columns(self) -> tuple[str, ...] | None:
+        return self.names if self.kernel.own_columns else None
+
+    def bound_to(self, rows: Array, names: Sequence[str]) -> Self:
+        """Columns are matched by name where the names are the fitted ones, else by position."""
+        by_name = set(self.names) <= set(names) and (
+            self.own_columns or len(names) == len(self.names)
+        )
+        positions = map(list(names).index, self.names) if by_name else range(len(names))
+        placed = replace(self, positions=tuple(positions))
+        return replace(placed, kernel=self.kernel.bound_to(placed.seen(rows), self.names))
+
+    @property
+    def seen_names(self) -> tuple[str, ...]:
+        return self.names
+
+    def seen(self, rows: Array) -> Array:
+        return self.scaling(rows[:, self.positions] if self.positions else rows)
+
+    def __repr__(self) -> str:
+        return f"{self.kernel!r} on columns with fixed scales"

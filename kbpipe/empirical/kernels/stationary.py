@@ -1,6 +1,9 @@
-"""What the kernels that depend on a distance share."""
+"""The kernels that depend on the difference of two rows, and the distances that they need."""
 
-from dataclasses import dataclass
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Self, cast
 
 import numpy as np
 
@@ -8,13 +11,15 @@ from kbpipe.base.arrays import Array
 from kbpipe.base.errors import InputError
 from kbpipe.base.workers import row_blocks, workers
 from kbpipe.config.fields import USE_SWEEP
-from kbpipe.empirical.kernels.base import DataKernel
+from kbpipe.empirical.kernels.base import DataKernel, Radial
 
 _MEDIAN_ROWS = 2000
 #: From this many columns and rows on, inner products are faster than differences.
 _WIDE, _TALL = 32, 48
 #: Past this share of close pairs, it is faster to take all of a block from differences.
 _MOSTLY_CLOSE = 0.1
+#: Up to this scaled squared norm, distances may come from inner products.
+_NEAR = 64.0
 
 
 @dataclass(frozen=True, repr=False)
@@ -45,6 +50,185 @@ class Stationary(DataKernel):
         if hasattr(self, "periodicity"):
             return "set length_scale to 1, and periodicity to the column's period"
         return f"set length_scale to {median:.2g}, the median distance"
+
+
+@dataclass(frozen=True, repr=False)
+class Rbf(Stationary):
+    """The Gaussian kernel, which scikit-learn calls the radial basis function."""
+
+    name = "rbf"
+    gamma: float | str | None = None
+    length_scale: tuple[float, ...] | None = None
+    variance: float = 1.0
+    #: A point amid the rows. It changes no entry, only how many can be computed the fast way.
+    middle: Array | float = field(default=0.0, compare=False)
+
+    @property
+    def formula(self) -> str:
+        if self.length_scale is None:
+            return "variance · exp(−gamma·‖x − y‖²)"
+        return "variance · exp(−‖(x − y)/length_scale‖²/2)"
+
+    def bound_to(self, rows: Array, names: Sequence[str]) -> Self:
+        gamma = None if self.length_scale else resolved_gamma(self.gamma, rows, "sqeuclidean")
+        bound = replace(self, gamma=gamma, middle=np.median(rows[:: len(rows) // 500 + 1], axis=0))
+        bound._weights(rows.shape[1])
+        return bound
+
+    def _weights(self, columns: int) -> Array:
+        if self.length_scale is None:
+            return np.full(columns, self.gamma)
+        return column_weights(self.length_scale, columns) / 2
+
+    def _exponents(self, x: Array, y: Array) -> Array:
+        squares = distances(x, y, "sqeuclidean", self._weights(x.shape[1]))
+        return np.negative(squares, out=squares)
+
+    def _from_exponents(self, exponents: Array) -> Array:
+        np.exp(exponents, out=exponents)
+        if self.variance != 1:
+            exponents *= self.variance
+        return exponents
+
+    def entries(self, x: Array, y: Array) -> Array:
+        return self._from_exponents(self._exponents(x, y))
+
+    def radial(self, columns: int) -> Radial:
+        return Radial(self._weights(columns), lambda exponents: np.exp(exponents, out=exponents), 1)
+
+    def fast_roundings(self, columns: int) -> float:
+        return 8 * _NEAR * self.roundings(columns)
+
+    def _extended(self, rows: Array) -> tuple[Array, Array]:
+        """The scaled rows times √2, with two spare columns, and their squared norms without it."""
+        extended = np.zeros((len(rows), rows.shape[1] + 2))
+        np.subtract(rows, self.middle, out=extended[:, :-2])
+        extended *= np.append(np.sqrt(2 * self._weights(rows.shape[1])), [0, 0])
+        np.clip(extended, -1e100, 1e100, out=extended)
+        return extended, np.einsum("ij,ij->i", extended, extended) / 2
+
+    def fast_entries(self, x: Array, y: Array) -> Array:
+        """2x·y − ‖x‖² − ‖y‖² as one product. It cancels only if both rows are far out."""
+        (left, x_norms), (right, y_norms) = self._extended(x), self._extended(y)
+        left[:, -2], left[:, -1] = -x_norms, 1
+        right[:, -2], right[:, -1] = 1, -y_norms
+        exponents = left @ right.T
+        far_x, far_y = np.flatnonzero(x_norms > _NEAR), np.flatnonzero(y_norms > _NEAR)
+        if far_x.size and far_y.size:
+            exponents[np.ix_(far_x, far_y)] = self._exponents(x[far_x], y[far_y])
+        return self._from_exponents(exponents)
+
+
+@dataclass(frozen=True, repr=False)
+class Laplacian(Stationary):
+    name = "laplacian"
+    formula = "exp(−gamma·‖x − y‖₁)"
+    gamma: float | str | None = None
+
+    def bound_to(self, rows: Array, names: Sequence[str]) -> Self:
+        return replace(self, gamma=resolved_gamma(self.gamma, rows, "cityblock"))
+
+    def entries(self, x: Array, y: Array) -> Array:
+        return np.exp(-cast(float, self.gamma) * distances(x, y, "cityblock"))
+
+
+@dataclass(frozen=True, repr=False)
+class Matern(Stationary):
+    name = "matern"
+    formula = "variance · 2^(1−nu)/Γ(nu) · t^nu · K_nu(t), t = √(2·nu)·‖(x − y)/length_scale‖"
+    nu: float = 1.5
+    length_scale: tuple[float, ...] = (1.0,)
+    variance: float = 1.0
+
+    def bound_to(self, rows: Array, names: Sequence[str]) -> Self:
+        column_weights(self.length_scale, rows.shape[1])
+        return self
+
+    def roundings(self, columns: int) -> float:
+        needs_bessel = self.nu not in (0.5, 1.5, 2.5, math.inf)
+        return super().roundings(columns) + 2000 * needs_bessel
+
+    def radial(self, columns: int) -> Radial | None:
+        nu, weights = float(self.nu), column_weights(self.length_scale, columns)
+        if nu == math.inf:
+            return Radial(weights / 2, np.exp, 1)
+        if nu not in (1.5, 2.5):
+            return None  # at 0.5 the slope has no bound, and the others need a Bessel function
+
+        def profile(negated: Array) -> Array:
+            squares = abs(negated)
+            t = np.sqrt(squares)
+            return (1 + t + squares / 3 if nu > 2 else 1 + t) * np.exp(-t)
+
+        return Radial(2 * nu * weights, profile, 1 / (4 * (nu - 1)))
+
+    def entries(self, x: Array, y: Array) -> Array:
+        nu, weights = self.nu, column_weights(self.length_scale, x.shape[1])
+        squares = np.minimum(distances(x, y, "sqeuclidean", weights), 1e12)
+        if nu == math.inf:
+            return self.variance * np.exp(-squares / 2)
+        t = np.sqrt(2 * nu * squares)
+        if nu in (0.5, 1.5, 2.5):
+            factor = 1 + (nu > 1) * t + (nu > 2) * t * t / 3
+            return self.variance * factor * np.exp(-t)
+        from scipy.special import kve
+
+        with np.errstate(all="ignore"):
+            logs = (
+                (1 - nu) * math.log(2) - math.lgamma(nu) + nu * np.log(t) + np.log(kve(nu, t)) - t
+            )
+        # The Bessel function overflows only where the series' first two terms are exact.
+        near = 1 - t * t / (4 * (nu - 1)) if nu > 2 else 1.0
+        return self.variance * np.where(np.isfinite(logs), np.exp(np.minimum(logs, 0)), near)
+
+
+@dataclass(frozen=True, repr=False)
+class RationalQuadratic(Stationary):
+    name = "rational_quadratic"
+    formula = "variance · (1 + ‖(x − y)/length_scale‖²/(2·alpha))^−alpha"
+    alpha: float = 1.0
+    length_scale: tuple[float, ...] = (1.0,)
+    variance: float = 1.0
+
+    def entries(self, x: Array, y: Array) -> Array:
+        weights = column_weights(self.length_scale, x.shape[1]) / (2 * self.alpha)
+        return self.variance * np.exp(
+            -self.alpha * np.log1p(distances(x, y, "sqeuclidean", weights))
+        )
+
+    def radial(self, columns: int) -> Radial | None:
+        alpha = float(self.alpha)
+        if not 1e-3 <= alpha <= 1e6:
+            return None  # s/alpha could leave the range of single precision
+        weights = column_weights(self.length_scale, columns) / 2
+        return Radial(weights, lambda negated: np.exp(-alpha * np.log1p(abs(negated) / alpha)), 1)
+
+
+@dataclass(frozen=True, repr=False)
+class ExpSineSquared(Stationary):
+    """The periodic kernel of Gaussian processes, for one column."""
+
+    name = "exp_sine_squared"
+    formula = "variance · exp(−2·sin²(π·(x − y)/periodicity)/length_scale²)"
+    periodicity: float = 1.0
+    length_scale: tuple[float, ...] = (1.0,)
+    variance: float = 1.0
+
+    def bound_to(self, rows: Array, names: Sequence[str]) -> Self:
+        if rows.shape[1] > 1 or len(self.length_scale) > 1:
+            raise InputError(
+                f"kernel: exp_sine_squared is not positive semidefinite in {rows.shape[1]} "
+                "columns; give it one column and one length_scale"
+            )
+        return self
+
+    def roundings(self, columns: int) -> float:
+        return 8 + 16 / self.length_scale[0]
+
+    def entries(self, x: Array, y: Array) -> Array:
+        # The remainder is exact, so a late time costs no digits.
+        phases = (np.fmod(x, self.periodicity) - np.fmod(y, self.periodicity).T) / self.periodicity
+        return self.variance * np.exp(-2 * (np.sin(np.pi * phases) / self.length_scale[0]) ** 2)
 
 
 def distances(x: Array, y: Array, metric: str, weights: Array | None = None) -> Array:

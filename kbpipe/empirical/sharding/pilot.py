@@ -13,7 +13,7 @@ from kbpipe.base.workers import workers
 from kbpipe.config.data import Request
 from kbpipe.empirical.intervals.split import SplitPlan, plan_split
 from kbpipe.empirical.kernels.build import build_kernel
-from kbpipe.empirical.kernels.scaled import Scaling
+from kbpipe.empirical.kernels.scaling import Scaling
 from kbpipe.empirical.kernels.stationary import median_positions
 from kbpipe.empirical.pilot import pilot_units
 from kbpipe.empirical.setting import tunes_on_pilot

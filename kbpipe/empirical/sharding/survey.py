@@ -10,7 +10,7 @@ from kbpipe.base.plugins import blamed_on
 from kbpipe.config.data import Request
 from kbpipe.empirical.kernels.base import DataKernel
 from kbpipe.empirical.kernels.build import build_kernel, checked_diagonal
-from kbpipe.empirical.kernels.scaled import Scaling
+from kbpipe.empirical.kernels.scaling import Scaling
 from kbpipe.empirical.solvers.decomposition import Problem
 from kbpipe.readers.files import Place
 from kbpipe.readers.rows import Piece, Stream

@@ -8,8 +8,8 @@ import numpy as np
 
 from kbpipe.base.errors import NotApplicable
 from kbpipe.config.methods import DATA_SOLVERS, solver_module
+from kbpipe.empirical.matrix import whole_matrix
 from kbpipe.empirical.solvers.decomposition import Decomposition, Problem, Solver, TooSlow
-from kbpipe.empirical.whole_matrix import whole_matrix
 
 _ROWS_CHECKED = 1000
 

@@ -11,8 +11,8 @@ from kbpipe.base.arrays import Array
 from kbpipe.base.limits import NEIGHBOURS
 from kbpipe.base.workers import row_blocks
 from kbpipe.empirical.kernels.base import DataKernel
+from kbpipe.empirical.matrix import InputRounding
 from kbpipe.empirical.units import Positions, Units
-from kbpipe.empirical.whole_matrix import InputRounding
 
 
 @dataclass(frozen=True)

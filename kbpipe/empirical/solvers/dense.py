@@ -8,9 +8,9 @@ from kbpipe.base.arrays import Array
 from kbpipe.base.errors import InputError
 from kbpipe.base.limits import EXACT_ROWS
 from kbpipe.base.matrices import refuse_past_dense_limit, rounding_error
+from kbpipe.empirical.matrix import WholeMatrix, whole_matrix
 from kbpipe.empirical.solvers.decomposition import Decomposition, Problem, Solver, from_vectors
 from kbpipe.empirical.solvers.leading import Eigenpairs, leading_pairs
-from kbpipe.empirical.whole_matrix import WholeMatrix, whole_matrix
 
 #: Up to this many rows, or this many for each pair wanted, LAPACK finds all pairs as quickly.
 _ALL_PAIRS_ROWS, _ROWS_PER_PAIR = 800, 12

@@ -10,8 +10,8 @@ from kbpipe.base.limits import POPULATION_ROWS
 from kbpipe.base.matrices import rounding_error
 from kbpipe.config.data import PopulationOptions
 from kbpipe.config.fields import validated
+from kbpipe.empirical.matrix import whole_matrix
 from kbpipe.empirical.setting import fit_kernel, read_rows
-from kbpipe.empirical.whole_matrix import whole_matrix
 from kbpipe.known.kernels.base import Kernel
 from kbpipe.known.kernels.measures import Measure
 from kbpipe.known.kernels.spectra import listed

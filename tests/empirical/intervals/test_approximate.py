@@ -10,7 +10,7 @@ from kbpipe.empirical.intervals import bands
 from kbpipe.empirical.intervals.approximate import Approximation
 from kbpipe.empirical.intervals.blocks import memory
 from kbpipe.empirical.intervals.moments import score_moments
-from kbpipe.empirical.kernels.linear import Linear
+from kbpipe.empirical.kernels.dot_product import Linear
 from kbpipe.empirical.solvers.decomposition import Decomposition, Problem
 from kbpipe.empirical.units import Units
 from kbpipe.studies.data import scenarios

@@ -13,9 +13,9 @@ from kbpipe.base.matrices import (
     rounding_error,
     symmetrise,
 )
+from kbpipe.base.precision import Precision, precision_of
 from kbpipe.base.workers import row_blocks
 from kbpipe.empirical.kernels.base import DataKernel
-from kbpipe.empirical.precision import Precision, precision_of
 
 
 @dataclass(frozen=True)

@@ -1,17 +1,15 @@
-"""Column scales as a value, and a kernel that applies them first."""
+"""What a kernel keeps of the rows that it was fitted to: the columns' scales, and fingerprints."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
 from kbpipe.base.arrays import EPS, Array
 from kbpipe.base.errors import InputError
-from kbpipe.empirical.kernels.base import DataKernel
-from kbpipe.empirical.kernels.composite import Transformed
-from kbpipe.empirical.kernels.fingerprints import Fingerprints
-from kbpipe.empirical.precision import fits_bits, reads_as
+from kbpipe.base.precision import fits_bits, reads_as
+from kbpipe.base.workers import row_blocks
 
 _SINGLE_EPS = 2.0**-23
 
@@ -57,15 +55,6 @@ class Scaling:
             raise InputError(f"standardize: column {name!r} is constant{how}; choose other columns")
         return cls(tuple(rows.mean(axis=0).tolist()), tuple(scale.tolist()))
 
-    def applied_in(
-        self, asked: DataKernel, bound: DataKernel, rows: Array, names: Sequence[str]
-    ) -> DataKernel:
-        """The kernel for rows as they are read. `rows` gave these scales, and made it `bound`."""
-        if not (self.shift or asked.width_from_data):
-            return bound
-        kernel = Scaled(bound, self, tuple(names)) if self.shift else bound
-        return replace(kernel, fitted_to=Fingerprints.of(rows, names))
-
     def then_shifted(self, middle: Array) -> "Scaling":
         """This scaling, followed by subtracting `middle`."""
         scale = np.array(self.scale or np.ones(len(middle)))
@@ -84,32 +73,38 @@ class Scaling:
         return scaled
 
 
-@dataclass(frozen=True, repr=False)
-class Scaled(Transformed):
-    scaling: Scaling
-    #: The columns that the scales belong to.
+_BLOCK_CELLS = 2**16
+
+
+@dataclass(frozen=True, eq=False)
+class Fingerprints:
     names: tuple[str, ...]
-    positions: tuple[int, ...] = field(default=(), compare=False)
+    hashes: Array
 
-    @property
-    def own_columns(self) -> tuple[str, ...] | None:
-        return self.names if self.kernel.own_columns else None
+    @classmethod
+    def of(cls, rows: Array, names: Sequence[str]) -> Self:
+        return cls(tuple(names), _hashes(rows, np.arange(len(names))))
 
-    def bound_to(self, rows: Array, names: Sequence[str]) -> Self:
-        """Columns are matched by name where the names are the fitted ones, else by position."""
-        by_name = set(self.names) <= set(names) and (
-            self.own_columns or len(names) == len(self.names)
-        )
-        positions = map(list(names).index, self.names) if by_name else range(len(names))
-        placed = replace(self, positions=tuple(positions))
-        return replace(placed, kernel=self.kernel.bound_to(placed.seen(rows), self.names))
+    def occur_in(self, rows: Array, names: Sequence[str]) -> bool:
+        """The columns are matched by name and by position, since either may be meant."""
+        orders = [np.arange(len(names))] * (len(names) == len(self.names))
+        if set(self.names) <= set(names):
+            place = {name: k for k, name in enumerate(names)}
+            orders.append(np.array([place[name] for name in self.names]))
+        return any(np.isin(_hashes(rows, order), self.hashes).any() for order in orders)
 
-    @property
-    def seen_names(self) -> tuple[str, ...]:
-        return self.names
 
-    def seen(self, rows: Array) -> Array:
-        return self.scaling(rows[:, self.positions] if self.positions else rows)
+def _hashes(rows: Array, columns: Array) -> Array:
+    """A row stays itself in single precision, unless too few columns would then tell rows apart."""
+    number, whole = ("f4", "u4") if len(columns) > 2 else ("f8", "u8")
+    odd = np.random.default_rng(0).integers(2**64, size=len(columns), dtype=np.uint64) | 1
 
-    def __repr__(self) -> str:
-        return f"{self.kernel!r} on columns with fixed scales"
+    def hashed(block: slice) -> Array:
+        with np.errstate(over="ignore"):
+            values = rows[block][:, columns].astype(number) + 0  # −0 becomes 0
+        bits = values.view(whole).astype(np.uint64)
+        bits ^= bits >> 32  # a small whole number has only high bits, which a product would lose
+        return np.asarray(bits @ odd)
+
+    blocks = row_blocks(len(rows), _BLOCK_CELLS // len(columns) + 1)
+    return np.concatenate(list(map(hashed, blocks)))
