@@ -8,11 +8,12 @@ import numpy as np
 from benchmarks import datasets, embeddings
 from benchmarks.measure import Measured, Row, figures, isolated
 from kbpipe.api.estimate import estimate_spectrum
+from kbpipe.api.keywords import request_from
 from kbpipe.api.known import make_kernel
 from kbpipe.base.arrays import Array
 from kbpipe.empirical.kernels.stationary import Rbf
-from kbpipe.empirical.solvers.cholesky import cholesky_decomposition
-from kbpipe.empirical.solvers.decomposition import Problem
+from kbpipe.empirical.sample import read_sample
+from kbpipe.empirical.solvers.cholesky import cholesky_eigensystem
 
 TOP = 50
 SENTENCES = 8000
@@ -28,8 +29,8 @@ def ours(rows: Array, center: bool = False, gamma: str | None = None) -> Found:
 
 
 def solver_alone(rows: Array, sampled: bool) -> Found:
-    problem = Problem(Rbf().fitted(rows), rows, np.ones(len(rows)), center=True, top=TOP)
-    found = cholesky_decomposition(problem, sampled=sampled)
+    sample = read_sample(rows, request_from("rbf", None, center=True, top=TOP))
+    found = cholesky_eigensystem(sample, sampled=sampled)
     return found.values[:TOP], found.errors[:TOP]
 
 

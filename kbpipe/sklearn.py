@@ -1,7 +1,6 @@
 """Kernel PCA as a scikit-learn transformer. It needs the extra `sklearn`; see docs/sklearn.md."""
 
 import warnings
-from dataclasses import replace
 from functools import partial
 from numbers import Integral, Real
 from typing import Any, Self
@@ -15,17 +14,18 @@ from kbpipe.base import limits
 from kbpipe.base.arrays import Array, ratio
 from kbpipe.base.errors import InputError, KbpipeWarning
 from kbpipe.base.workers import row_blocks
-from kbpipe.config.data import GIVEN_LABELS, Request
+from kbpipe.config.data import DEFAULT_DELTA, GIVEN_LABELS, Request
 from kbpipe.config.data_kernels import is_matrix, registered
 from kbpipe.empirical.answers.stability import quick_safe_cuts
 from kbpipe.empirical.findings import Findings
-from kbpipe.empirical.fit import fit_rows
-from kbpipe.empirical.inference import Inference
+from kbpipe.empirical.fit import fit
+from kbpipe.empirical.guarantee import OTHER_ROWS
+from kbpipe.empirical.intervals.approximate import Approximation
 from kbpipe.empirical.kernels.base import DataKernel
 from kbpipe.empirical.kernels.build import is_from_sklearn
-from kbpipe.empirical.model import Model
+from kbpipe.empirical.sample import read_sample
+from kbpipe.empirical.solvers.eigensystem import Eigensystem
 from kbpipe.empirical.solvers.pivots import BLOCK_ROWS
-from kbpipe.empirical.statement import OTHER_ROWS
 from kbpipe.readers.groups import column_or_labels
 
 try:
@@ -160,13 +160,14 @@ class KernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
             )
             warnings.warn(message, KbpipeWarning, stacklevel=2)
         request = self._request_for(X.shape[0], labels is not None)
-        count, request, model = self._decompose(X, request, labels)
-        self._keep(model, count)
+        count, request, system = self._decompose(X, request, labels)
+        self._keep(system, count)
         self.X_fit_, self._request, self._labels = X, request, labels
+        # A list, since scikit-learn's checks let only `fit` set an attribute.
         self._spectra: list[Spectrum] = []
-        self.gamma_ = model.kernel.parameters.get("gamma", 1 / X.shape[1])
+        self.gamma_ = system.sample.fitted_kernel.parameters.get("gamma", 1 / X.shape[1])
         if self.fit_inverse_transform:
-            self._fit_inverse(model.kernel)
+            self._fit_inverse(system.sample.fitted_kernel)
         return self
 
     def fit_transform(self, X: Any, y: Any = None, groups: Any = None) -> Array:
@@ -193,10 +194,10 @@ class KernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         check_is_fitted(self)
         if not self._spectra:
             request = self._request.model_copy(update={"interval": "auto"})
-            findings, model = fit_rows(self.X_fit_, request, self._labels)
+            findings, system = fit(read_sample(self.X_fit_, request, self._labels))
             for message in findings.warnings:
                 warnings.warn(message, KbpipeWarning, stacklevel=2)
-            self._spectra.append(Spectrum(Inference(findings, request, OTHER_ROWS), model))
+            self._spectra.append(Spectrum(findings, request, system, OTHER_ROWS))
         return self._spectra[0]
 
     def _kernel_spec(self) -> dict[str, Any]:
@@ -248,25 +249,25 @@ class KernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
             )
         return request
 
-    def _decompose(self, X: Any, request: Request, labels: Any) -> tuple[int, Request, Model]:
+    def _decompose(self, X: Any, request: Request, labels: Any) -> tuple[int, Request, Eigensystem]:
         """Raise `top` until it holds all the components that are wanted."""
         most = min(X.shape[0], limits.DATA_TOP)
         while True:
-            findings, model = fit_rows(X, request, labels)
-            count = self._count(findings, model, request)
+            findings, system = fit(read_sample(X, request, labels))
+            count = self._count(findings, system, request)
             if count <= request.top:
-                return count, request, model
+                return count, request, system
             if request.top == most:
                 raise InputError(
                     f"n_components: {self.n_components} needs more than {most:,} components, "
                     "which is the limit; give a number, or a smaller share"
                 )
-            top = count if count < len(model.found.values) else 4 * request.top
+            top = count if count < len(system.values) else 4 * request.top
             request = request.model_copy(update={"top": min(top, most)})
 
-    def _count(self, findings: Findings, model: Model, request: Request) -> int:
-        wanted, values = self.n_components, model.found.values
-        real = int((values > model.found.rounding).sum())
+    def _count(self, findings: Findings, system: Eigensystem, request: Request) -> int:
+        wanted, values = self.n_components, system.values
+        real = int((values > system.rounding).sum())
         if wanted is None:
             return real
         if isinstance(wanted, Integral):
@@ -274,31 +275,27 @@ class KernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         if not isinstance(wanted, str):
             short = np.cumsum(values[:real]) < wanted * findings.moments.trace
             return min(int(short.sum()) + 1, max(real, 1))
-        if not (cuts := quick_safe_cuts(Inference(findings, request), model)):
+        approximation = Approximation(findings.moments, request.delta or DEFAULT_DELTA)
+        if not (cuts := quick_safe_cuts(approximation, system)):
             message = "No cut is safe on these rows, so one component was kept; it is not stable."
             warnings.warn(message, KbpipeWarning, stacklevel=4)
         return max(cuts, default=1)
 
-    def _keep(self, model: Model, count: int) -> None:
-        found, n = model.found, model.problem.n
-        values = np.where(found.values > found.rounding, found.values, 0)[:count]
-        if found.limited_by not in (None, "rounding"):
-            worst = ratio(found.errors[:count], values).max(initial=0)
-            if worst > model.problem.tol:
+    def _keep(self, system: Eigensystem, count: int) -> None:
+        n = system.sample.n
+        values = np.where(system.values > system.rounding, system.values, 0)[:count]
+        if system.limited_by not in (None, "rounding"):
+            worst = ratio(system.errors[:count], values).max(initial=0)
+            if worst > system.sample.request.tol:
                 message = "The solver did not reach tol; spectrum_.table has each numerical_error."
                 warnings.warn(message, KbpipeWarning, stacklevel=3)
         blocks = row_blocks(n, BLOCK_ROWS)
-        scores = np.vstack([found.training_scores(block)[0][:, :count].copy() for block in blocks])
+        scores = np.vstack([system.training_scores(block)[0][:, :count].copy() for block in blocks])
         signs = np.where(scores[abs(scores).argmax(axis=0), np.arange(count)] < 0, -1.0, 1.0)
         self.n_components_ = self._n_features_out = count
         self.eigenvalues_ = n * values
         self.eigenvectors_ = ratio(scores * signs, np.sqrt(self.eigenvalues_))
-        plain, self._scaling = found.projection, model.scaling
-        self._projection = replace(
-            plain,
-            coefficients=plain.coefficients[:, :count] * signs,
-            offset=plain.offset[:count] * signs,
-        )
+        self._projection, self._scaling = system.projection.signed(signs), system.sample.from_read
 
     def _fitted_scores(self) -> Array:
         return (self.eigenvectors_ * np.sqrt(self.eigenvalues_)).astype(self.X_fit_.dtype)
@@ -312,11 +309,6 @@ class KernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         matrix = self._inverse_kernel(self.X_transformed_fit_)
         matrix[np.diag_indices_from(matrix)] += self.alpha
         self.dual_coef_ = np.linalg.solve(matrix, _dense(self.X_fit_))
-
-    def __getstate__(self) -> dict[str, Any]:
-        """A `Spectrum` holds closures. It is computed again where it is read."""
-        state: dict[str, Any] = super().__getstate__()
-        return state | {"_spectra": []} if "_spectra" in state else state
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

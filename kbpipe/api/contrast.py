@@ -3,9 +3,9 @@
 import textwrap
 import warnings
 from collections.abc import Sequence
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 
 from kbpipe.api.estimate import KernelChoice
@@ -13,13 +13,11 @@ from kbpipe.api.keywords import request_from, sorts_keywords
 from kbpipe.api.spectrum import Spectrum
 from kbpipe.base.errors import InputError, KbpipeWarning
 from kbpipe.config.data import GIVEN_LABELS, Questions
+from kbpipe.empirical.answers.ratios import eigenvalue_ratios, sum_ratios
 from kbpipe.empirical.answers.words import flag_key, verdict_of_test
-from kbpipe.empirical.contrast.levels import spectrum_parts
-from kbpipe.empirical.contrast.ratios import eigenvalue_ratios, sum_ratios
-from kbpipe.empirical.contrast.samples import NAMES, GivenSample, fit_pair
-from kbpipe.empirical.contrast.sides import FittedSide, PairFindings
-from kbpipe.empirical.inference import Inference
-from kbpipe.empirical.statement import OTHER_ROWS
+from kbpipe.empirical.contrast import NAMES, Comparison, GivenSide, compare_pair
+from kbpipe.empirical.guarantee import OTHER_ROWS
+from kbpipe.empirical.solvers.eigensystem import Eigensystem
 from kbpipe.readers.groups import column_or_labels
 
 if TYPE_CHECKING:
@@ -52,12 +50,25 @@ class Contrast:
     [4.0, 4.0]
     """
 
-    def __init__(self, sides: Sequence[FittedSide], pair: PairFindings, asked: Questions) -> None:
-        self._sides, self._pair, self._asked = sides, pair, asked
-        self._inferences = first, second = [Inference(s.findings, asked, OTHER_ROWS) for s in sides]
-        self.first, self.second = Spectrum(first, sides[0].model), Spectrum(second, sides[1].model)
-        self.table = eigenvalue_ratios(first, second, pair.linkage)
-        self.p_value, self.note = pair.test.p_value, pair.test.note
+    def __init__(
+        self,
+        comparison: Comparison,
+        side: int,
+        questions: Questions,
+        systems: Sequence[Eigensystem | None] = (None, None),
+    ) -> None:
+        # Of the comparison's sides, the first is A, and the one at `side` is B.
+        both = comparison.sides[0], comparison.sides[side]
+        self.first, self.second = (
+            Spectrum(findings, questions, system, OTHER_ROWS)
+            for findings, system in zip(both, systems, strict=True)
+        )
+        self._moments, self._questions = [findings.moments for findings in both], questions
+        self._link, test = comparison.links[side - 1], comparison.tests[side - 1]
+        self.table = eigenvalue_ratios(
+            self._moments, [self.first.table, self.second.table], self._link
+        )
+        self.p_value, self.note = test.p_value, test.note
 
     def __repr__(self) -> str:
         first, second = self.first.info, self.second.info
@@ -72,11 +83,6 @@ class Contrast:
             *(textwrap.fill(text, 100) for text in (key, f"{test} {self.note}".strip()) if text),
         ]
         return "\n".join(line.rstrip() for line in "\n".join(lines).splitlines())
-
-    @cached_property
-    def _sums(self) -> pd.DataFrame:
-        first, second = (side.recorded() for side in self._sides)
-        return sum_ratios(first, second, self._pair.linkage, self._asked)
 
     def summary(self) -> pd.DataFrame:
         """The ratios of the sums over the spectrum, B's over A's.
@@ -98,7 +104,13 @@ class Contrast:
         >>> sums.set_index("quantity").ratio[["trace", "vendi"]].round(3).tolist()
         [4.0, 1.0]
         """
-        return self._sums.copy()
+        (first, second), asked = self._moments, self._questions
+        # A sum at another ridge would be another quantity.
+        noise = asked.noise and asked.noise * second.n / first.n
+        same_ridge = asked.model_copy(update={"noise": noise})
+        top = min(first.top, second.top)
+        sums = [self.first._sums(top, asked), self.second._sums(top, same_ridge)]
+        return sum_ratios(self._moments, sums, self._link)
 
     def plot(self) -> "Figure":
         """The two spectra over each other, and their ratios.
@@ -120,7 +132,7 @@ class Contrast:
         from kbpipe.render.style import themed
 
         with themed():
-            return contrast_figure(spectrum_parts(NAMES, self._inferences, [self._pair]), "")
+            return contrast_figure(_figure_parts(NAMES, [self]), "")
 
 
 @sorts_keywords
@@ -207,16 +219,16 @@ def contrast(
         del keys[key]
     if paired not in (True, False):
         raise InputError(f"paired: must be True or False, not {paired!r:.60}")
-    samples = []
-    for data, own in zip((A, B), _each_sides(groups, paired), strict=True):
-        column, labels = column_or_labels(own, data)
+    given = []
+    for data, its_groups in zip((A, B), _each_sides(groups, paired), strict=True):
+        column, labels = column_or_labels(its_groups, data)
         request = request_from(**keys, groups=column if labels is None else GIVEN_LABELS)
-        samples.append(GivenSample(data, request, labels))
-    sides, pair = fit_pair(samples, bool(paired))
-    for name, side in zip(NAMES, sides, strict=True):
-        for message in side.findings.warnings:
+        given.append(GivenSide(data, request, labels))
+    comparison, systems = compare_pair(given, bool(paired))
+    for name, side in zip(NAMES, comparison.sides, strict=True):
+        for message in side.warnings:
             warnings.warn(f"{name}: {message}", KbpipeWarning, stacklevel=3)
-    return Contrast(sides, pair, request)
+    return Contrast(comparison, 1, request, systems)
 
 
 def _each_sides(groups: Any, paired: bool) -> Sequence[Any]:
@@ -224,8 +236,34 @@ def _each_sides(groups: Any, paired: bool) -> Sequence[Any]:
     if isinstance(groups, str) or not hasattr(groups, "__len__"):
         return groups, groups
     is_pair = isinstance(groups, tuple | list) and len(groups) == 2
-    if is_pair and all(hasattr(own, "__len__") for own in groups):
+    if is_pair and all(hasattr(side, "__len__") for side in groups):
         return tuple(groups)
     if not paired:
         raise InputError("groups: must be a column's name, or a pair: A's labels and B's labels")
     return groups, groups
+
+
+def contrast_parts(levels: Comparison, questions: Questions) -> dict[str, pd.DataFrame]:
+    """Each level against the first. A p_value is NaN where there is no test."""
+    names = levels.names
+    contrasts = [Contrast(levels, side, questions) for side in range(1, len(names))]
+    sums = _stacked([one.summary() for one in contrasts], level=names[1:], reference=names[0])
+    return _figure_parts(names, contrasts) | {"contrast_summary": sums}
+
+
+def _figure_parts(names: Sequence[str], contrasts: Sequence[Contrast]) -> dict[str, pd.DataFrame]:
+    ratios = [one.table.assign(p_value=one.p_value or np.nan) for one in contrasts]
+    spectra = [contrasts[0].first, *(one.second for one in contrasts)]
+    columns = ["i", "eigenvalue", "approx_lower", "approx_upper", "flag"]
+    shown = [one.table[columns] for one in spectra]
+    return {
+        "contrast": _stacked(ratios, level=names[1:], reference=names[0]),
+        "levels": _stacked(shown, level=names, n=[one.info["n"] for one in spectra]),
+    }
+
+
+def _stacked(tables: Sequence[pd.DataFrame], **leading: Any) -> pd.DataFrame:
+    """The tables below each other, after columns that hold one value for each table."""
+    keys = pd.DataFrame(leading)
+    repeated = keys.loc[keys.index.repeat([len(table) for table in tables])]
+    return repeated.reset_index(drop=True).join(pd.concat(tables, ignore_index=True))

@@ -8,14 +8,13 @@ from typing import Any
 from kbpipe.api.keywords import request_from, sorts_keywords
 from kbpipe.api.spectrum import Spectrum
 from kbpipe.base.errors import InputError, KbpipeWarning
-from kbpipe.config.data import GIVEN_LABELS
+from kbpipe.config.data import GIVEN_LABELS, GIVEN_TARGET
 from kbpipe.config.data_kernels import data_kernel_spec
-from kbpipe.empirical.fit import fit_rows
-from kbpipe.empirical.inference import Inference
+from kbpipe.empirical.fit import fit
 from kbpipe.empirical.kernels.base import DataKernel
 from kbpipe.empirical.kernels.build import build_kernel
+from kbpipe.empirical.sample import read_sample
 from kbpipe.readers.groups import column_or_labels
-from kbpipe.readers.rows import GIVEN_TARGET
 
 KernelChoice = str | Path | Callable[..., Any] | dict[str, Any]
 
@@ -179,7 +178,7 @@ def estimate_spectrum(
     column, values = column_or_labels(target, data, "target")
     keys["target"] = column if values is None else GIVEN_TARGET
     request = request_from(**keys)
-    findings, model = fit_rows(data, request, labels, values)
+    findings, system = fit(read_sample(data, request, labels, values))
     for message in findings.warnings:
         warnings.warn(message, KbpipeWarning, stacklevel=3)
-    return Spectrum(Inference(findings, request), model)
+    return Spectrum(findings, request, system)

@@ -19,19 +19,6 @@ from kbpipe.empirical.kernels.custom import kernel_function
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
-#: Keys that are younger than users' kernels. A kernel that has one as a parameter keeps it.
-_YIELDING = {
-    "interval",
-    "missing",
-    "rounding",
-    "kernel_params",
-    "groups",
-    "series",
-    "tune_on",
-    "noise",
-    "rows",
-}
-
 
 class _Accepted(NamedTuple):
     """The keywords that a kernel takes."""
@@ -56,20 +43,20 @@ def _accepted(kernel: Any) -> _Accepted:
             raise
         return _Accepted(set(), True, True)
     named = [p for p in listed if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)]
-    own = {p.name for k, p in enumerate(named) if k >= 2 or p.kind == p.KEYWORD_ONLY}
-    return _Accepted(own, any(p.kind == p.VAR_KEYWORD for p in listed), True)
+    names = {p.name for k, p in enumerate(named) if k >= 2 or p.kind == p.KEYWORD_ONLY}
+    return _Accepted(names, any(p.kind == p.VAR_KEYWORD for p in listed), True)
 
 
-def _mistaken_for(key: str, own: set[str]) -> str | None:
+def _mistaken_for(key: str, ours: set[str]) -> str | None:
     """A kernel with **kwargs would swallow a slip. Names such as `alpha` are likely its own."""
-    close = difflib.get_close_matches(key, sorted(own), n=1, cutoff=0.8)
+    close = difflib.get_close_matches(key, sorted(ours), n=1, cutoff=0.8)
     return "top" if key == "n_components" else next(iter(close), None)
 
 
-def _sorted_out(kernel: Any, keywords: dict[str, Any], own: set[str]) -> dict[str, Any]:
+def _sorted_out(kernel: Any, keywords: dict[str, Any], ours: set[str]) -> dict[str, Any]:
     """The same keywords, with all that the kernel gets under `kernel_params`."""
     accepted = _accepted(kernel)
-    explicit = None if "kernel_params" in accepted.names else keywords.pop("kernel_params", None)
+    explicit = keywords.pop("kernel_params", None)
     if not isinstance(explicit, Mapping | None):
         raise InputError(f"kernel_params: must be a dictionary, not {explicit!r:.60}")
     parameters = dict(explicit or {})
@@ -77,29 +64,22 @@ def _sorted_out(kernel: Any, keywords: dict[str, Any], own: set[str]) -> dict[st
         raise InputError("kernel_params: this kernel has no parameter 'name'")
     settled = {*parameters, *(kernel if isinstance(kernel, dict) else ())}
     if isinstance(kernel, partial):
-        settled |= set(kernel.keywords) - _YIELDING
+        settled |= set(kernel.keywords)
     for key in [key for key in keywords if key not in ("data", "kernel")]:
-        shared = accepted.is_users and key in accepted.names and key not in settled
-        maybe_shared = accepted.any_name and explicit is None and key not in settled
-        if key not in own:
-            if key not in accepted.names and not accepted.any_name:
-                raise InputError(unknown("keyword", key, sorted(own | accepted.names)))
-            if key in parameters:
-                raise InputError(f"{key}: is given twice, once in kernel_params")
-            if key not in accepted.names and (close := _mistaken_for(key, own)):
-                message = f"{key} went to the kernel; did you mean kbpipe's {close!r}?"
-                warnings.warn(message, KbpipeWarning, stacklevel=3)
-        elif key in _YIELDING and (shared or maybe_shared):
-            if not shared:
-                message = f"{key} went to the kernel; pass kernel_params to give it to kbpipe."
-                warnings.warn(message, KbpipeWarning, stacklevel=3)
-        elif shared:
-            raise InputError(
-                f"{key}: both kbpipe and the kernel have a parameter of this name. Give the "
-                f"kernel's as kernel_params={{{key!r}: ...}}; the keyword {key} is then kbpipe's"
-            )
-        else:
+        if key in ours:
+            if accepted.is_users and key in accepted.names and key not in settled:
+                raise InputError(
+                    f"{key}: both kbpipe and the kernel have a parameter of this name. Give the "
+                    f"kernel's as kernel_params={{{key!r}: ...}}; the keyword is then kbpipe's"
+                )
             continue
+        if key not in accepted.names and not accepted.any_name:
+            raise InputError(unknown("keyword", key, sorted(ours | accepted.names)))
+        if key in parameters:
+            raise InputError(f"{key}: is given twice, once in kernel_params")
+        if key not in accepted.names and (close := _mistaken_for(key, ours)):
+            message = f"{key} went to the kernel; did you mean kbpipe's {close!r}?"
+            warnings.warn(message, KbpipeWarning, stacklevel=3)
         parameters[key] = keywords.pop(key)
     return keywords | {"kernel_params": parameters}
 
@@ -107,7 +87,7 @@ def _sorted_out(kernel: Any, keywords: dict[str, Any], own: set[str]) -> dict[st
 def sorts_keywords(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
     """Only the call itself shows which keywords were given, even at their default values."""
     signature = inspect.signature(function)
-    own = {name for name, p in signature.parameters.items() if p.kind != p.VAR_KEYWORD}
+    ours = {name for name, p in signature.parameters.items() if p.kind != p.VAR_KEYWORD}
     place = list(signature.parameters).index("kernel")
 
     @wraps(function)
@@ -115,7 +95,7 @@ def sorts_keywords(function: Callable[Arguments, Result]) -> Callable[Arguments,
         default = signature.parameters["kernel"].default
         kernel = arguments[place] if len(arguments) > place else keywords.get("kernel", default)
         call: Any = function
-        result: Result = call(*arguments, **_sorted_out(kernel, keywords, own))
+        result: Result = call(*arguments, **_sorted_out(kernel, keywords, ours))
         return result
 
     return sorting
@@ -125,6 +105,8 @@ def request_from(kernel: Any, kernel_params: dict[str, Any] | None, **keys: Any)
     spec = kernel if isinstance(kernel, dict) else {"name": kernel}
     parameters = dict(kernel_params or {})
     if "name" in parameters:  # in a kernel's mapping, that key is the kernel itself
-        function = kernel_function(data_kernel_spec(spec)["name"])
-        spec = spec | {"name": wraps(function)(partial(function, name=parameters.pop("name")))}
+        source = data_kernel_spec(spec)["name"]
+        named = partial(kernel_function(source), name=parameters.pop("name"))
+        vars(named)["__name__"] = getattr(source, "__name__", str(source))
+        spec = spec | {"name": named}
     return validated(Request, keys | {"kernel": spec | parameters})

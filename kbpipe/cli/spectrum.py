@@ -9,17 +9,17 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from kbpipe.api.keywords import request_from
+from kbpipe.api.presentation import presented
 from kbpipe.base.errors import InputError
 from kbpipe.base.files import write_text
 from kbpipe.base.folders import table_files
 from kbpipe.base.paths import located
 from kbpipe.cli.flags import KERNEL_FIELDS, takes_several
 from kbpipe.cli.screen import show
-from kbpipe.empirical.answers.groundwork import groundwork, landmark_answer
-from kbpipe.empirical.contrast.levels import compare_levels
-from kbpipe.empirical.fit import fit_rows
-from kbpipe.empirical.inference import Inference
-from kbpipe.empirical.presentation import presented
+from kbpipe.empirical.answers.landmarks import landmarks_or_reason
+from kbpipe.empirical.contrast import compare_levels
+from kbpipe.empirical.fit import completed, fit
+from kbpipe.empirical.sample import read_sample
 from kbpipe.pipeline.memo import content_digest
 from kbpipe.readers.files import as_table
 from kbpipe.render.tables import write_table_files
@@ -79,17 +79,16 @@ def main(
     further = as_table(new_rows, request) if new_rows else None
 
     levels = compare_levels(table, request, request.by) if request.by else None
-    findings, model = fit_rows(table, request)
-    inference = Inference(findings, request)
-    chosen = landmark_answer(model.problem, model.row_numbers, request.leftover)
-    if landmarks and isinstance(chosen.found, str):
-        raise InputError(chosen.found)
-    parts = presented(inference, groundwork(findings, model), chosen, levels)
-
+    sample = read_sample(table, request)
+    findings, system = fit(sample)
+    chosen = landmarks_or_reason(sample)
+    if landmarks and isinstance(chosen, str):
+        raise InputError(chosen)
+    parts, info = presented(completed(findings, system), request, chosen, levels)
     metadata = {"parameters": {"path": file, **request.model_dump()}, "seed": request.seed}
     if scores:
-        values = model.scores(further)
-        rows = further.row_numbers if further else model.row_numbers
+        values = system.scores(sample.new_rows(further) if further else sample.rows)
+        rows = (further or sample.chunk).row_numbers
         if scores.lower().endswith(".csv"):
             write_table_files(pd.DataFrame(score_columns(rows, values)), [scores])
         else:
@@ -98,10 +97,10 @@ def main(
         if path.suffix.lower() in _PLOTS:
             _save_plots(parts, Path(file).name, path)
         elif path.suffix.lower() == ".parquet":
-            write_spectrum(path, inference.table, inference.info, metadata)
+            write_spectrum(path, parts["table"], info, metadata)
         else:
             # These formats have no place for metadata, so the statement goes beside them.
-            write_table_files(inference.table, [path])
+            write_table_files(parts["table"], [path])
             write_table_files(parts["about"], [_beside(path, "about")])
     for kind, own in further_tables.items():
         if own and own.lower().endswith(".parquet"):

@@ -26,8 +26,8 @@ from kbpipe.config.sweeps import Sweepable
 
 DEFAULT_RIDGE = 1e-3
 DEFAULT_DELTA = 0.05
-#: Stands for the column's name under `groups` where Python gives the labels themselves.
-GIVEN_LABELS = "the labels given"
+#: These stand for a column's name under `groups` and `target`, where Python gives the values.
+GIVEN_LABELS, GIVEN_TARGET = "the labels given", "the given values"
 
 
 def _delimiter(value: str) -> str:
@@ -252,6 +252,13 @@ class Dataset(DataOptions, Sweepable):
 
 class PopulationOptions(RowOptions):
     path: DataPath
+
+    @property
+    def request(self) -> Request:
+        """By which its rows are read as a dataset's are."""
+        return Request.model_construct(
+            **{key: getattr(self, key) for key in RowOptions.model_fields}
+        )
 
     @model_validator(mode="after")
     def _no_sample(self) -> Self:

@@ -3,7 +3,10 @@
 Each name is a module that is loaded only when it is used, so that the config needs no NumPy.
 """
 
+import math
 from typing import NamedTuple
+
+from kbpipe.base.limits import SPLIT_INDEX
 
 
 class SolverEntry(NamedTuple):
@@ -14,10 +17,14 @@ class SolverEntry(NamedTuple):
 
 
 class IntervalEntry(NamedTuple):
-    """The module empirical/intervals/<name>.py defines METHOD."""
+    """Its module defines `gather`, whose result has `ends`. See `empirical.findings.Evidence`."""
 
+    #: Within kbpipe.empirical.intervals.
+    module: str
     #: Under `auto`, the methods that apply share δ in proportion to this.
     weight: float = 1.0
+    #: The last i that it serves. Past it, the other methods share all of δ.
+    last_index: float = math.inf
 
 
 DATA_SOLVERS = {
@@ -27,8 +34,8 @@ DATA_SOLVERS = {
     "krylov": SolverEntry(),
 }
 INTERVALS = {
-    "split": IntervalEntry(weight=9),
-    "chernoff": IntervalEntry(),
+    "split": IntervalEntry("split.interval", weight=9, last_index=SPLIT_INDEX),
+    "chernoff": IntervalEntry("chernoff"),
 }
 
 
@@ -37,4 +44,4 @@ def solver_module(name: str) -> str:
 
 
 def interval_module(name: str) -> str:
-    return f"kbpipe.empirical.intervals.{name}"
+    return f"kbpipe.empirical.intervals.{INTERVALS[name].module}"

@@ -1,12 +1,27 @@
-"""What is learnt from the rows before δ enters. It holds no rows, so it can be cached."""
+"""All that is learnt from the rows before δ enters. It holds no rows, so it can be stored."""
 
-from dataclasses import dataclass
-from typing import Any
+from copy import copy
+from dataclasses import asdict, dataclass
+from typing import Any, Protocol
 
-import pandas as pd
-
+from kbpipe.base.arrays import Array
+from kbpipe.empirical.answers.ridge import RidgeFit
+from kbpipe.empirical.answers.shares import Overfit
+from kbpipe.empirical.answers.stability import Angles
+from kbpipe.empirical.answers.whole import WholeSpectrum
 from kbpipe.empirical.intervals.moments import Moments
-from kbpipe.readers.rows import RowFacts
+
+
+class Evidence(Protocol):
+    """What the method of a guaranteed interval has gathered from the rows, as a dataclass."""
+
+    def ends(
+        self, moments: Moments, delta: float, i: Array, rows: float | None
+    ) -> tuple[Array, Array]:
+        """Ends for λ_i that hold with probability 1 − δ, each i by itself; NaN where unknown.
+
+        With `rows`, they are instead those to expect from a sample of that size.
+        """
 
 
 @dataclass(frozen=True)
@@ -28,6 +43,16 @@ class KernelFacts:
 
 
 @dataclass(frozen=True)
+class RowFacts:
+    n: int
+    dropped_rows: int
+    columns: list[str]
+    #: The other columns, each with the reason.
+    left_out: dict[str, str]
+    target: str | None
+
+
+@dataclass(frozen=True)
 class SolverFacts:
     solver: str
     solver_details: dict[str, Any]
@@ -38,24 +63,31 @@ class SolverFacts:
 
 
 @dataclass(frozen=True)
-class TargetTables:
-    weights: pd.DataFrame
-    ridge: pd.DataFrame
-
-
-@dataclass(frozen=True)
 class Findings:
     kernel: KernelFacts
     rows: RowFacts
     solver: SolverFacts
     center: bool
     standardize: bool
+    drop_missing: bool
     moments: Moments
-    #: What each guaranteed method in use has gathered for itself.
-    evidence: dict[str, Any]
-    target: TargetTables | None
+    #: For each method of the guaranteed interval: its evidence, or why it doesn't apply.
+    evidence: dict[str, Evidence | str]
+    #: Why no guarantee can hold for this matrix, whatever the method.
+    no_guarantee: str | None
+    ridge_fit: RidgeFit | None
     notes: list[str]
     warnings: list[str]
-    drop_missing: bool = False
-    #: Why no guarantee can hold for this matrix, whatever the method.
-    no_guarantee: str | None = None
+    #: These take further work on the rows, which Python puts off until an answer needs them.
+    whole: WholeSpectrum | None = None
+    overfit: Overfit | None = None
+    angles: Angles | None = None
+
+    def facts(self) -> dict[str, Any]:
+        """As one dictionary of plain values, for `info` and for a file's metadata."""
+        # `asdict` would copy the names of thousands of columns one by one.
+        rows = {key: copy(value) for key, value in vars(self.rows).items()}
+        view = asdict(self.kernel) | rows | asdict(self.solver)
+        view |= {"center": self.center, "standardize": self.standardize}
+        view |= {"block_length": self.moments.block_length}
+        return view | {"notes": list(self.notes), "warnings": list(self.warnings)}

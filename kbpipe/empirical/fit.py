@@ -1,124 +1,118 @@
-"""From a user's rows to their eigenvalues and moments: the work that doesn't depend on δ."""
+"""From a sample to its eigensystem and its findings: the work that doesn't depend on δ."""
 
 from dataclasses import replace
+from importlib import import_module
 from typing import Any
 
+import numpy as np
+
 from kbpipe.base.arrays import Array
-from kbpipe.config.data import Request
-from kbpipe.empirical.answers.ridge import least_ridge, path_warnings, target_tables
-from kbpipe.empirical.dependence import OPTIMISTIC_IN_SERIES, neighbour_warnings
-from kbpipe.empirical.findings import Findings, SolverFacts
-from kbpipe.empirical.intervals.guaranteed import gather_evidence
-from kbpipe.empirical.intervals.moments import score_moments
-from kbpipe.empirical.kernels.scaling import Scaling
-from kbpipe.empirical.model import Model, Regression
-from kbpipe.empirical.offsets import far_from_origin, spread_out
-from kbpipe.empirical.setting import Setting, fit_kernel, read_rows
+from kbpipe.config.methods import INTERVALS, interval_module
+from kbpipe.empirical.answers.ridge import path_warnings, ridge_fit
+from kbpipe.empirical.answers.shares import measure_overfit
+from kbpipe.empirical.answers.stability import resampled_angles
+from kbpipe.empirical.answers.whole import as_solved, whole_spectrum
+from kbpipe.empirical.diagnostics import (
+    OPTIMISTIC_IN_SERIES,
+    neighbour_warnings,
+    tolerance_warnings,
+    width_warnings,
+)
+from kbpipe.empirical.findings import Evidence, Findings, KernelFacts, RowFacts, SolverFacts
+from kbpipe.empirical.intervals.moments import Moments, score_moments
+from kbpipe.empirical.sample import Sample
 from kbpipe.empirical.solvers.auto import decompose
-from kbpipe.empirical.solvers.decomposition import Problem
-from kbpipe.empirical.width import width_warnings
-
-_FREELY_COPIED = 2**22
+from kbpipe.empirical.solvers.eigensystem import Eigensystem
 
 
-def fit_rows(
-    data: Any, options: Request, labels: Any = None, target: Any = None
-) -> tuple[Findings, Model]:
-    setting = fit_kernel(*read_rows(data, options, labels, target), options, options.seed)
-    return fit_setting(setting, options)
+def fit(sample: Sample) -> tuple[Findings, Eigensystem]:
+    system = decompose(sample)
+    moments, system.signs = score_moments(system)
+    evidence = {}
+    if not (sample.request.series or system.no_guarantee):
+        methods = INTERVALS if sample.request.interval == "auto" else [sample.request.interval]
+        evidence = {name: import_module(interval_module(name)).gather(system) for name in methods}
+    return findings_of(system, moments, evidence, sample), system
 
 
-def fit_setting(setting: Setting, options: Request) -> tuple[Findings, Model]:
-    prepared = setting.prepared
-    if setting.kernel.always_centred:
-        options = options.model_copy(update={"center": True})
-    problem, scaling = _problem(setting, options)
-    solver, found = decompose(problem, options.solver)
-    moments, signs = score_moments(problem, found, options.series)
-    tables = regression = None
-    if prepared.target is not None and found.vectors is not None:
-        regression = Regression(prepared.target, found.values, found.vectors)
-        tables = target_tables(
-            found.values,
-            least_ridge(found),
-            found.vectors,
-            prepared.target,
-            options.center,
-            problem.units,
+def findings_of(
+    system: Eigensystem, moments: Moments, evidence: dict[str, Evidence | str], typical: Sample
+) -> Findings:
+    """Of a sharded dataset, `system` has only the first rows, and `typical` some random ones."""
+    sample, chunk, request = system.sample, system.sample.chunk, system.sample.request
+    warnings = [
+        *chunk.warnings,
+        *width_warnings(typical),
+        *system.warnings,
+        *tolerance_warnings(system),
+    ]
+    if ridges := ridge_fit(system) if sample.has_target else None:
+        warnings += [] if sample.kernel.is_matrix else path_warnings(ridges, sample.rows)
+        warnings += [OPTIMISTIC_IN_SERIES] if request.series else []
+    if chunk.groups is None and not request.series:
+        warnings += neighbour_warnings(system)
+    columns = chunk.columns
+    return Findings(
+        kernel=_kernel_facts(sample),
+        rows=RowFacts(moments.n, chunk.dropped, columns.names, columns.left_out, request.target),
+        solver=SolverFacts(system.solver, system.details, system.error_kind, system.failure),
+        center=sample.center,
+        standardize=request.standardize,
+        drop_missing=request.drop_missing,
+        moments=moments,
+        evidence=evidence,
+        no_guarantee=system.no_guarantee,
+        ridge_fit=ridges,
+        notes=chunk.notes + system.notes,
+        warnings=warnings,
+    )
+
+
+def completed(findings: Findings, system: Eigensystem, stands_for: Array | None = None) -> Findings:
+    """With all that the answers need from the rows, so that they can be given without them.
+
+    `stands_for` weights single rows that are a sample of many more.
+    """
+    angles = resampled_angles(findings.moments, system, stands_for)
+    return replace(with_sums(findings, system, stands_for), angles=angles)
+
+
+def with_sums(findings: Findings, system: Eigensystem, stands_for: Array | None = None) -> Findings:
+    """With the part of that which the sums over the spectrum need."""
+    moments = findings.moments
+    whole = whole_spectrum(moments, system) if stands_for is None else as_solved(moments)
+    return replace(findings, whole=whole, overfit=measure_overfit(moments, system, stands_for))
+
+
+def _kernel_facts(sample: Sample) -> KernelFacts:
+    kernel = sample.kernel
+    return KernelFacts(
+        kernel=kernel.name,
+        formula=kernel.formula,
+        width={key: _plain(value) for key, value in kernel.parameters.items()},
+        width_from_data=sample.asked.width_from_data,
+        non_negative=kernel.non_negative,
+        diagonal_bound=sample.diagonal_bound,
+        stated_bound=_stated_bound(sample),
+        tuned_on_pilot=sample.tuned_on_pilot,
+        fitted_to_these_rows=kernel.was_fitted_to(sample.rows, sample.chunk.columns.names),
+    )
+
+
+def _plain(value: Any) -> Any:
+    """Lists in place of tuples and arrays. A user's parameter may be ragged."""
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    return value.tolist() if isinstance(value, np.ndarray | np.generic) else value
+
+
+def _stated_bound(sample: Sample) -> str | None:
+    """What a K claims that is the user's, and not the kernel's own."""
+    if (limit := sample.diagonal_bound) in (None, sample.kernel.diagonal_bound):
+        return None
+    if sample.kernel.always_centred:
+        return (
+            "the distances are Euclidean over the whole population, which lies in a ball of "
+            f"squared radius {limit:g}"
         )
-        if not setting.kernel.is_matrix:
-            found.warnings += path_warnings(tables.ridge, problem.rows)
-        found.warnings += [OPTIMISTIC_IN_SERIES] if options.series else []
-    if problem.groups is None and not options.series:
-        found.warnings += neighbour_warnings(problem, found)
-    of_width = [] if prepared.like_matrix else width_warnings(setting.kernel, prepared.rows)
-    findings = Findings(
-        setting.facts,
-        prepared.facts,
-        SolverFacts(solver, found.details, found.error_kind, found.failure),
-        options.center,
-        options.standardize,
-        moments,
-        {} if options.series else gather_evidence(options.interval, problem, found),
-        tables,
-        prepared.notes + found.notes,
-        prepared.warnings + of_width + found.warnings,
-        options.drop_missing,
-        found.no_guarantee,
-    )
-    plain = found.projection
-    projection = replace(
-        plain, coefficients=plain.coefficients * signs, offset=plain.offset * signs
-    )
-    model = Model(
-        problem,
-        found,
-        setting.reusable,
-        prepared.choice,
-        scaling,
-        prepared.row_numbers,
-        projection,
-        regression,
-    )
-    return findings, model
-
-
-def posed(data: Any, options: Request) -> tuple[Problem, Array]:
-    """The problem without its solution, and the numbers of its rows."""
-    setting = fit_kernel(*read_rows(data, options), options, options.seed)
-    return _problem(setting, options)[0], setting.prepared.row_numbers
-
-
-def _problem(setting: Setting, options: Request) -> tuple[Problem, Scaling]:
-    rows, diagonal, scaling = setting.prepared.rows, setting.diagonal, setting.scaling
-    has_target = setting.prepared.target is not None
-    options.refuse_too_many(len(rows))
-    middle = None
-    if options.center and setting.kernel.centres_by_shift and _worth_moving(rows):
-        # The same centred matrix, without the cancellation that a large offset would bring.
-        middle = setting.groups.mean(rows) if setting.groups else rows.mean(axis=0)
-        rows, scaling = rows - middle, scaling.then_shifted(middle)
-        diagonal = setting.kernel.diagonal(rows)
-    problem = Problem(
-        setting.kernel,
-        rows,
-        diagonal,
-        options.center,
-        min(options.top, len(rows)),
-        options.tol,
-        options.seed,
-        options.max_rank,
-        options.max_passes,
-        every_vector=has_target,
-        input_rounding=setting.input_rounding,
-        groups=setting.groups,
-        tuned_on_pilot=setting.facts.tuned_on_pilot,
-        diagonal_bound=setting.facts.diagonal_bound,
-        moved_by=middle,
-    )
-    return problem, scaling
-
-
-def _worth_moving(rows: Array) -> bool:
-    """Many rows are not copied to take away an offset that costs less than a digit."""
-    return rows.size <= _FREELY_COPIED or far_from_origin(spread_out(rows))
+    return f"k(x,x) ≤ {limit:g} for every row of the whole population, not only for these rows"

@@ -1,7 +1,10 @@
 """Which columns of a table are used, why the others are not, and which look suspect."""
 
 import re
-from typing import NamedTuple
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -11,7 +14,14 @@ from kbpipe.base.errors import InputError
 from kbpipe.config.data import GIVEN_LABELS, DataOptions, RowOptions
 from kbpipe.config.fields import column_position, listed
 from kbpipe.readers.table import Table, holds_matrix
-from kbpipe.readers.values import CUT_SHORT, NOT_NUMBERS, RECORDS, WITH_DIGITS, WITH_UNITS, Values
+from kbpipe.readers.values import (
+    CUT_SHORT,
+    NOT_NUMBERS,
+    RECORDS,
+    WITH_DIGITS,
+    WITH_UNITS,
+    NumberReader,
+)
 
 _ROW_NUMBER, _MATRIX_LABELS, _LEVELS = "a row number", "the matrix's labels", "the levels"
 #: Reasons that lose no number, or that the user gave.
@@ -23,20 +33,56 @@ _REMEDIES = {
     RECORDS: "make each field a column to use it",
     NOT_NUMBERS: "convert it to numbers to use it",
 }
+#: Identifiers are recognised from this many rows.
+_SAMPLE = 500
+_NAME = re.compile(
+    r"unnamed.*|index|idx|row.*|sample|subject|patient|participant|serial|zip|date|timestamp"
+    r"|(.*[\W_])?(id|code|key|no\.?|nr)|id[\W_].*|#"
+)
 
 
-class Chosen(NamedTuple):
+@dataclass(frozen=True)
+class ColumnChoice:
+    """Which columns are in use. The first chunk of a file decides that for all of it."""
+
+    all_names: list[str]
+    #: Positions among all the columns: of the features, of the target, and of the groups' labels.
     features: list[int]
-    #: Its position, or nothing.
     target: list[int]
-    #: The columns of the groups' labels.
     groups: list[int]
+    #: The other columns, each with the reason.
     left_out: dict[str, str]
     warnings: list[str]
 
+    @cached_property
+    def names(self) -> list[str]:
+        """Those of the features."""
+        return [self.all_names[k] for k in self.features]
 
-def choose(values: Values, options: RowOptions) -> Chosen:
-    table, names = values.table, values.table.names
+    def taking(self, places: Iterable[int]) -> Self:
+        """With only these of the features, in this order."""
+        return replace(self, features=[self.features[k] for k in places])
+
+    def positions_in(self, table: Table) -> list[int]:
+        """Of the same features among the columns of new rows.
+
+        An array has either all the columns of the fitted table, with or without the groups, or
+        those in use, in their order.
+        """
+        width, fitted_width = len(table.names), len(self.all_names)
+        if table.names != [str(k + 1) for k in range(width)]:
+            return [column_position(table.names, name, "the new rows") for name in self.names]
+        if width == fitted_width:
+            return self.features
+        if width == len(self.features):
+            return list(range(width))
+        if width == fitted_width - len(self.groups):
+            return [k - sum(label < k for label in self.groups) for k in self.features]
+        raise InputError(f"the new rows have {width} column(s), not {len(self.features)}")
+
+
+def choose_columns(numbers: NumberReader, options: RowOptions) -> ColumnChoice:
+    table, names = numbers.table, numbers.table.names
     target = [] if options.target is None else [column_position(names, options.target, "target")]
     groups = []
     if options.groups not in (None, GIVEN_LABELS):
@@ -53,18 +99,18 @@ def choose(values: Values, options: RowOptions) -> Chosen:
         reasons = _row_labels(table) | table.labels
         if holds_matrix(options):
             reasons = dict.fromkeys(reasons, _MATRIX_LABELS)
-        reasons |= values.not_numeric([k for k in others if k not in reasons])
+        reasons |= numbers.not_numeric([k for k in others if k not in reasons])
         features = [k for k in others if k not in reasons]
         if holds_matrix(options) and _starts_with_labels(table, features):
             reasons[features.pop(0)] = _MATRIX_LABELS
         if not features:
             for k in (k for k, why in reasons.items() if why in (CUT_SHORT, RECORDS)):
-                values.column(k).values(".")  # its own error says more
+                numbers.column(k).values(".")  # its own error says more
             raise InputError(
                 f"no column is numeric among {listed(names)}; if they were split wrongly, set "
                 "delimiter, and if a word stands for no value, list it under missing"
             )
-        warnings = _mixed_kinds(values, features)
+        warnings = _mixed_kinds(numbers, features)
     else:
         features = [k for name in options.columns for k in _positions(table, name, "columns")]
         if set(groups) & set(features):
@@ -81,7 +127,7 @@ def choose(values: Values, options: RowOptions) -> Chosen:
         lost = listed(name for name, why in left_out.items() if why == reason)
         remedy = _REMEDIES.get(reason, "name it under columns to use it")
         warnings.append(f"Column {lost} was left out as {reason}; {remedy}.")
-    return Chosen(features, target, groups, left_out, warnings)
+    return ColumnChoice(names, features, target, groups, left_out, warnings)
 
 
 def _positions(table: Table, name: str, key: str) -> range | list[int]:
@@ -112,17 +158,19 @@ def _starts_with_labels(table: Table, features: list[int]) -> bool:
     return same_names or (labels.is_unique and np.allclose(across, down, rtol=1e-3, atol=0))
 
 
-def _mixed_kinds(values: Values, features: list[int]) -> list[str]:
+def _mixed_kinds(numbers: NumberReader, features: list[int]) -> list[str]:
     """Beside other columns, lists and truth values may or may not be meant as features."""
-    table, warnings = values.table, []
-    truths = [table.names[k] for k in features if values.holds_truths(k)]
+    table, warnings = numbers.table, []
+    truths = [table.names[k] for k in features if numbers.holds_truths(k)]
     if 0 < len(truths) < len(features):
         warnings.append(
             f"Column {listed(truths)} holds true and false, and was used as 1 and 0; "
             "set columns to choose."
         )
-    for name, own in table.lists.items():
-        if own[0] in features and (others := [table.names[k] for k in features if k not in own]):
+    for name, spread in table.lists.items():
+        if spread[0] in features and (
+            others := [table.names[k] for k in features if k not in spread]
+        ):
             warnings.append(
                 f"The lists in column {name!r} were used together with {listed(others)}; "
                 f"set columns to {name!r} to use them alone."
@@ -130,19 +178,22 @@ def _mixed_kinds(values: Values, features: list[int]) -> list[str]:
     return warnings
 
 
-#: Identifiers are recognised from this many rows.
-_SAMPLE = 500
-_NAME = re.compile(
-    r"unnamed.*|index|idx|row.*|sample|subject|patient|participant|serial|zip|date|timestamp"
-    r"|(.*[\W_])?(id|code|key|no\.?|nr)|id[\W_].*|#"
-)
+def suspect_warnings(names: list[str], rows: Array, options: RowOptions) -> list[str]:
+    """About numbers that are in use, but may be no measurements."""
+    if holds_matrix(options):
+        return []
+    return [
+        *matrix_warnings(rows),
+        *_identifier_warnings(names, rows, options.columns is not None),
+        *(_summed_share_warnings(names, rows) if options.standardize else []),
+    ]
 
 
 def _is_named_as_identifier(name: str) -> bool:
     return _NAME.fullmatch(re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).lower()) is not None
 
 
-def identifier_warnings(names: list[str], values: Array, chosen_by_name: bool) -> list[str]:
+def _identifier_warnings(names: list[str], values: Array, chosen_by_name: bool) -> list[str]:
     """Whole numbers that count the rows, are dates, or are named or spread as codes are."""
     if len(values) < 3:
         return []
@@ -172,7 +223,7 @@ def identifier_warnings(names: list[str], values: Array, chosen_by_name: bool) -
     ]
 
 
-def summed_share_warnings(names: list[str], values: Array) -> list[str]:
+def _summed_share_warnings(names: list[str], values: Array) -> list[str]:
     """Rounded shares sum to a few values around 1 or 100, which may also be measurements."""
     low, high = values.min(axis=0), values.max(axis=0)
     around = ((low <= 1) & (high >= 1)) | ((low <= 100) & (high >= 100))

@@ -1,7 +1,7 @@
 """The group of each row, from labels of any type."""
 
 from collections.abc import Iterable, Mapping, Sequence, Set
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,12 +10,6 @@ from kbpipe.base.arrays import Array
 from kbpipe.base.errors import InputError
 from kbpipe.config.fields import listed
 from kbpipe.readers.table import MISSING, Table
-
-
-class Grouping(NamedTuple):
-    #: A whole number for each row, and NaN where its label is missing.
-    numbers: Array
-    warnings: list[str]
 
 
 def column_or_labels(groups: Any, data: Any, key: str = "groups") -> tuple[Any, pd.Series | None]:
@@ -51,7 +45,8 @@ def column_labels(table: Table, positions: list[int]) -> pd.Series:
     return cells.groupby(list(cells.columns)).ngroup()
 
 
-def grouping(labels: pd.Series, rows: int, missing: Sequence[str]) -> Grouping:
+def grouping(labels: pd.Series, rows: int, missing: Sequence[str]) -> tuple[Array, list[str]]:
+    """A whole number for each row, or NaN where its label is missing; and any warnings."""
     if len(labels) != rows:
         raise InputError(f"groups: there are {len(labels):,} labels for {rows:,} rows")
     try:
@@ -74,7 +69,7 @@ def grouping(labels: pd.Series, rows: int, missing: Sequence[str]) -> Grouping:
             f"taken as different groups ({len(alike):,} such labels); correct any slip."
         )
     # factorize numbers a missing label −1.
-    return Grouping(np.where(np.append(absent, True)[numbers], np.nan, numbers), warnings)
+    return np.where(np.append(absent, True)[numbers], np.nan, numbers), warnings
 
 
 def matched_groups(tables: Iterable[pd.DataFrame]) -> list[Array]:

@@ -18,6 +18,7 @@ CUT_SHORT = "arrays that NumPy cut short with '...'"
 _QUANTITY = r"[-+−(]?[$€£¥] ?-?[\d.,]+\)?|[-+−]?[\d.,]+ ?[^\d.,]{1,5}"
 #: A name with a serial number, such as s12, holds no measurement.
 _SERIAL = r"[a-z][a-z_-]*\d+"
+_LARGEST = 1e100
 
 
 class Column:
@@ -112,9 +113,6 @@ def decimal_mark(columns: list[Column]) -> str:
     return "," if commas else "."
 
 
-_LARGEST = 1e100
-
-
 def _slices(rows: int, width: int) -> Iterator[slice]:
     """Few, since a frame pays for each column in each; and small enough for cheap temporaries."""
     step = max(rows // 32, 2**20 // max(width, 1), 1)
@@ -128,7 +126,7 @@ def _stored_type(table: Table, positions: list[int]) -> np.dtype[Any]:
     return min([np.dtype(float), *plain], key=lambda own: own.itemsize)
 
 
-class Values:
+class NumberReader:
     """Reads a table's columns, and parses each column of text once."""
 
     def __init__(self, table: Table, options: FileOptions) -> None:

@@ -77,7 +77,7 @@ def _compare(first: Path, second: Path) -> Iterator[str]:
     stated = [frame.attrs.get("info", {}) for frame in (a, b)]
     a.attrs = b.attrs = {}
     for frame in (a, b):
-        # It is null for a spectrum in closed form, and earlier releases lack it.
+        # It is null for a spectrum in closed form, and then gives no slack.
         if "true_error" in frame and frame.true_error.isna().all():
             del frame["true_error"]
     for key in _STATED:

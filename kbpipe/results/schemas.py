@@ -102,7 +102,7 @@ SCHEMAS: dict[str, pa.Schema] = {
     "direct": pa.schema([_N, _BOUND, *_LIMITS]),
 }
 
-#: Columns that came after the first files of this format, which open without them.
+#: Columns that came after the first files of this format. Reading one of those adds them as nulls.
 LATER_COLUMNS = {"spectrum": {"estimate"}, "eigenvalues": {"true_error"}, "optimal": {"true_error"}}
 #: Kinds that came later. An older file may have one of these names, and hold something else.
 LATER_KINDS = {"summary", "stability", "landmarks", "contrast"}

@@ -4,8 +4,11 @@ Columns cross between NumPy and Arrow as raw buffers: Arrow's own converters imp
 would cost each small job more than its work does.
 """
 
+import io
 import json
+import pickle
 import sys
+from dataclasses import is_dataclass
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +25,13 @@ from kbpipe.results.schemas import FORMAT_VERSION, LATER_COLUMNS, SCHEMAS
 Metadata = dict[str, Any]
 
 _DTYPES = {pa.int64(): np.int64, pa.float64(): np.float64, pa.bool_(): np.bool_}
+_ARRAY_PARTS = {
+    ("numpy", "dtype"),
+    ("numpy", "ndarray"),
+    ("numpy._core.numeric", "_frombuffer"),
+    ("numpy._core.multiarray", "_reconstruct"),
+    ("numpy._core.multiarray", "scalar"),
+}
 _REMEDY = "Delete it and run the workflow again."
 
 
@@ -40,7 +50,8 @@ def write_table(path: str | Path, kind: str, table: pa.Table, metadata: Metadata
             versions[library] = sys.modules[library].__version__
     record = metadata | {"format_version": FORMAT_VERSION, "kind": kind, "versions": versions}
     table = table.replace_schema_metadata({"kbpipe": json.dumps(record)})
-    texts = [field.name for field in table.schema if not pa.types.is_floating(field.type)]
+    unrepeated = (pa.float32(), pa.float64(), pa.large_binary())
+    texts = [field.name for field in table.schema if field.type not in unrepeated]
     with atomic(path) as partial, pa.OSFile(str(partial), "wb") as file:
         pq.write_table(table, file, use_dictionary=texts, write_page_checksum=True)
 
@@ -67,10 +78,45 @@ def read_table(path: str | Path, kind: str | None = None) -> tuple[pa.Table, Met
         )
     if kind is not None and metadata.get("kind") != kind:
         raise InputError(f"{path} holds {metadata.get('kind')}, not {kind}. {_REMEDY}")
-    excused = LATER_COLUMNS.get(kind or "", set())
-    if kind in SCHEMAS and not set(SCHEMAS[kind].names) - excused <= set(table.column_names):
+    table = _migrated(table, metadata.get("kind"))
+    if kind in SCHEMAS and not set(SCHEMAS[kind].names) <= set(table.column_names):
         raise InputError(f"{path} lacks columns of {kind}. {_REMEDY}")
     return table, metadata
+
+
+def _migrated(table: pa.Table, kind: Any) -> pa.Table:
+    """A file that was written before a column existed gets that column, as nulls."""
+    for name in LATER_COLUMNS.get(kind, ()):
+        if name not in table.column_names:
+            table = table.append_column(name, pa.nulls(len(table), SCHEMAS[kind].field(name).type))
+    return table
+
+
+def write_record(path: str | Path, record: Any, metadata: Metadata) -> None:
+    """For the cache: kbpipe's dataclasses, of arrays and plain values."""
+    pickled = pa.array([pickle.dumps(record, protocol=5)], pa.large_binary())
+    write_table(path, "record", pa.table({"pickle": pickled}), metadata)
+
+
+def read_record(path: str | Path) -> tuple[Any, Metadata]:
+    table, metadata = read_table(path, "record")
+    try:
+        return _RecordUnpickler(io.BytesIO(table["pickle"][0].as_py())).load(), metadata
+    except (pickle.UnpicklingError, KeyError, AttributeError, ImportError) as error:
+        raise InputError(f"{path} is damaged, or of another version. {_REMEDY}") from error
+
+
+class _RecordUnpickler(pickle.Unpickler):
+    """A results folder may be someone else's, so a record can name no code to run."""
+
+    def find_class(self, module: str, name: str) -> Any:
+        if (module, name) in _ARRAY_PARTS:
+            return super().find_class(module, name)
+        if module.startswith(("kbpipe.empirical.", "kbpipe.readers.")):
+            kind = super().find_class(module, name)
+            if isinstance(kind, type) and is_dataclass(kind) and kind.__module__ == module:
+                return kind
+        raise pickle.UnpicklingError(f"{module}.{name} is no part of a record")
 
 
 def read_columns(path: str | Path, kind: str) -> tuple[Columns, Metadata]:

@@ -34,7 +34,7 @@ def read_result(path: str | Path) -> pd.DataFrame:
 
     >>> table = read_result("eigenvalues.parquet")
     >>> list(table.columns)
-    ['n', 'replicate', 'i', 'eigenvalue', 'numerical_error', 'true_eigenvalue']
+    ['n', 'replicate', 'i', 'eigenvalue', 'numerical_error', 'true_eigenvalue', 'true_error']
     >>> table.attrs["parameters"]["sizes"]
     [12]
     """

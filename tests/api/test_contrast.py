@@ -8,12 +8,14 @@ import pytest
 from scipy.spatial.distance import pdist
 
 from kbpipe import InputError, contrast, estimate_spectrum
+from kbpipe.api.contrast import contrast_parts
 from kbpipe.api.keywords import request_from
 from kbpipe.config.data import Questions
-from kbpipe.empirical.contrast.levels import compare_levels, contrast_parts
-from kbpipe.empirical.fit import fit_rows
+from kbpipe.empirical.contrast import compare_levels
+from kbpipe.empirical.fit import fit
+from kbpipe.empirical.sample import read_sample
 from kbpipe.render.contrast import contrast_figure
-from kbpipe.results.records import read_record, write_record
+from kbpipe.results.storage import read_record, write_record
 
 pytestmark = pytest.mark.filterwarnings("ignore::kbpipe.KbpipeWarning")
 
@@ -172,7 +174,7 @@ def test_levels_agree_with_two_samples_and_survive_the_cache(keys, tmp_path):
 
 
 def test_the_plain_fit_leaves_the_levels_out():
-    rows = fit_rows(frame(10).assign(arm=[0, 1] * 5), request(by="arm"))[0].rows
+    rows = fit(read_sample(frame(10).assign(arm=[0, 1] * 5), request(by="arm")))[0].rows
     assert (rows.columns, rows.left_out) == (["x", "y"], {"arm": "the levels"})
 
 

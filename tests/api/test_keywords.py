@@ -17,9 +17,6 @@ from kbpipe.config.data import Request
 from kbpipe.config.fields import validated
 from kbpipe.config.model import Config
 from kbpipe.empirical import intervals, solvers
-from kbpipe.empirical.fit import fit_rows
-from kbpipe.empirical.inference import Inference
-from kbpipe.results.records import read_record, write_record
 
 ROWS = np.random.default_rng(0).standard_normal((40, 2))
 
@@ -80,9 +77,11 @@ def test_a_users_parameter_reaches_the_kernel_and_no_dictionary_changes(key, tmp
     given = {key: [[0], [1, 2], "a"]}
     before = deepcopy(given)
     for kernel in (namespace["kernel"], path, str(path)):
-        if key != "kernel_params":
-            assert largest(kernel=kernel, kernel_params=given) == pytest.approx(3)
-        if key not in ("columns", "kernel", "data"):
+        assert largest(kernel=kernel, kernel_params=given) == pytest.approx(3)
+        if key in ("columns", "interval"):
+            with pytest.raises(InputError, match=f"{key}: both kbpipe and .* kernel_params="):
+                largest(kernel, **given)
+        elif key not in ("kernel_params", "kernel", "data"):
             assert largest(kernel, **given) == pytest.approx(3)
         if key != "name":
             mapping = {"name": kernel, **given}
@@ -96,8 +95,8 @@ def test_a_kernel_with_any_keywords_gets_all_but_kbpipes():
         return sum(given.values()) * x @ y.T
 
     assert largest(kernel, alpha=2, name=3, top=1) == pytest.approx(5)
-    with pytest.warns(KbpipeWarning, match="interval went to the kernel"):
-        assert largest(kernel, interval=4) == pytest.approx(4)
+    assert largest(kernel, alpha=2, noise=4) == pytest.approx(2)
+    assert largest(kernel, kernel_params={"noise": 4}) == pytest.approx(4)
 
 
 @pytest.fixture
@@ -117,22 +116,28 @@ def register(tmp_path, monkeypatch):
 
 SVD = """
 import numpy as np
-from kbpipe.empirical.solvers.decomposition import Solver, from_vectors
+from kbpipe.empirical.solvers.eigensystem import Solver, from_vectors
 
-def decompose(problem, may_give_up):
-    gram = problem.kernel.entries(problem.rows, problem.rows)
-    vectors, values, _ = np.linalg.svd(gram / problem.n)
-    errors = np.full(problem.n, 1e-12)
-    return from_vectors(problem, values, errors, 1e-12, vectors, gram.mean(axis=1), "proved")
+def decompose(sample, may_give_up):
+    gram = sample.kernel.entries(sample.rows, sample.rows)
+    vectors, values, _ = np.linalg.svd(gram / sample.n)
+    errors = np.full(sample.n, 1e-12)
+    return from_vectors(sample, values, errors, 1e-12, vectors, gram.mean(axis=1), "proved")
 
-SOLVER = Solver(decompose, turn=lambda problem: -1)
+SOLVER = Solver(decompose, turn=lambda sample: -1)
 """
 TRACE = """
-from kbpipe.empirical.intervals.method import Interval, IntervalMethod
+from dataclasses import dataclass
 
-METHOD = IntervalMethod(
-    lambda findings, delta, i, rows: Interval(0.0 * i, findings.kernel.diagonal_bound / i)
-)
+@dataclass
+class Trace:
+    bound: float
+
+    def ends(self, moments, delta, i, rows):
+        return 0.0 * i, self.bound / i
+
+def gather(system):
+    return Trace(system.sample.diagonal_bound)
 """
 
 
@@ -148,21 +153,7 @@ def test_a_solver_is_one_file_and_one_line(register):
 def test_an_interval_is_one_file_and_one_line_and_shares_delta(register):
     weight = sum(entry.weight for entry in methods.INTERVALS.values())
     alone = estimate_spectrum(ROWS, top=3, delta=0.025).table
-    register(intervals, methods.INTERVALS, "trace", methods.IntervalEntry(weight), TRACE)
+    register(intervals, methods.INTERVALS, "trace", methods.IntervalEntry("trace", weight), TRACE)
     assert estimate_spectrum(ROWS, top=2, interval="trace").table.upper.tolist() == [1, 0.5]
     both = estimate_spectrum(ROWS, top=3).table
     assert_relative([both.lower, both.upper], [alone.lower, alone.upper], 1e-12)
-
-
-@pytest.mark.parametrize("options", [{"target": "2"}, {"solver": "cholesky", "center": True}])
-def test_findings_survive_the_cache(options, tmp_path):
-    request = validated(Request, {"kernel": {"name": "matern", "nu": "inf"}, "top": 3, **options})
-    findings, _ = fit_rows(ROWS, request)
-    write_record(tmp_path / "record.parquet", findings, {"seed": 3})
-    back, metadata = read_record(tmp_path / "record.parquet")
-    assert metadata["seed"] == 3 and (back.kernel, back.rows) == (findings.kernel, findings.rows)
-    before, after = Inference(findings, request), Inference(back, request)
-    assert after.table.equals(before.table) and after.info == before.info
-    if findings.target:
-        assert back.target.ridge.equals(findings.target.ridge)
-        assert back.target.weights.equals(findings.target.weights)

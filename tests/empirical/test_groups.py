@@ -10,13 +10,14 @@ from scipy.spatial.distance import cdist
 
 from kbpipe import estimate_spectrum
 from kbpipe.base.errors import InputError, KbpipeWarning
+from kbpipe.base.workers import workers
 from kbpipe.cli.main import main
 from kbpipe.config.data import PopulationOptions, Request
 from kbpipe.config.fields import validated
-from kbpipe.empirical.fit import fit_rows
+from kbpipe.empirical.answers.ridge import predictions
+from kbpipe.empirical.fit import fit
+from kbpipe.empirical.sample import read_sample
 from kbpipe.empirical.solvers import cholesky
-from kbpipe.empirical.solvers.auto import decompose
-from kbpipe.empirical.solvers.certificate import sampled_top_eigenvalue
 
 RBF = {"name": "rbf", "gamma": 0.5}
 
@@ -42,7 +43,7 @@ def truth(matrix, weights, center):
 
 
 def fitted(data, labels=None, kernel=RBF, **keys):
-    return fit_rows(data, validated(Request, {"kernel": kernel, "top": 4} | keys), labels)
+    return fit(read_sample(data, validated(Request, {"kernel": kernel, "top": 4} | keys), labels))
 
 
 ROWS, LABELS, WEIGHTS = grouped([1, 2, 3, 9] * 3)
@@ -57,8 +58,7 @@ def test_each_solver_decomposes_the_weighted_matrix(way, center, monkeypatch):
     rows = rows.round() if way == "merged" else rows
     monkeypatch.setattr(cholesky, "POOL_ROWS", 256 if way == "streamed" else 1000)
     solver = {"merged": "dense", "streamed": "cholesky"}.get(way, way)
-    _, model = fitted(rows, pd.Series(labels), center=center, solver=solver, tol=1e-7)
-    found = decompose(model.problem, solver)[1]
+    _, found = fitted(rows, pd.Series(labels), center=center, solver=solver, tol=1e-7)
     values, functions, diagonal = truth(gram(rows, rows), weights, center)
     assert np.all((abs(found.values - values[: len(found.values)]) <= found.errors)[:4])
     assert found.errors[3] < 1e-6 * values[3]
@@ -68,15 +68,18 @@ def test_each_solver_decomposes_the_weighted_matrix(way, center, monkeypatch):
     some = np.array([7, 399, 3])
     np.testing.assert_allclose(found.training_scores(some)[0], scores[some], atol=1e-7)
     expected = abs(functions[:, :4] * np.sqrt(values[:4]))
-    np.testing.assert_allclose(abs(model.scores(rows)), expected, atol=1e-4)
+    np.testing.assert_allclose(abs(found.scores(rows)), expected, atol=1e-4)
 
 
 def test_the_certificate_samples_by_weight():
     """Most rows are unrelated, but the few equal ones hold most of the weight."""
     rows = np.append(np.zeros(9), 100.0 * np.arange(1, 300))
-    problem = fitted(rows, pd.Series(np.minimum(np.arange(308), 9)))[1].problem
-    none, generator = lambda drawn: np.empty((0, len(drawn))), np.random.default_rng(0)
-    assert 0.85 < sampled_top_eigenvalue(problem, problem.diagonal, none, 400, generator) <= 1
+    sample = fitted(rows, pd.Series(np.minimum(np.arange(308), 9)))[1].sample
+    with workers() as team:
+        search = cholesky.Search(sample, 10, False, True, team)
+        search.hopeful = True
+        search.settle(stalled=False)
+    assert 0.85 < search.factor.concentration <= 1
 
 
 @pytest.mark.parametrize("kernel", ["precomputed", "distances"])
@@ -110,7 +113,7 @@ def test_ridge_leaves_out_whole_groups(center):
         *alpha, level = np.linalg.solve(system, np.append(target[kept], 0))
         return gram(at, ROWS[kept]) @ alpha + level
 
-    for line in findings.target.ridge.iloc[[12, 24, 36]].itertuples():
+    for line in pd.DataFrame(findings.ridge_fit.path).iloc[[12, 24, 36]].itertuples():
         errors = [
             np.mean((refit(g != LABELS, line.ridge, ROWS) - target)[g == LABELS] ** 2)
             for g in range(12)
@@ -122,7 +125,8 @@ def test_ridge_leaves_out_whole_groups(center):
         new = FRAME.assign(x=FRAME.x + 0.1, y=FRAME.y + 0.1, t=0)
         for data in (new, new.drop(columns="subject")):
             for form in (data, data.to_numpy()):
-                np.testing.assert_allclose(model.predictions(form, line.ridge), expected, atol=1e-6)
+                predicted = predictions(model, model.sample.new_rows(form), line.ridge)
+                np.testing.assert_allclose(predicted, expected, atol=1e-6)
 
 
 @pytest.mark.parametrize(

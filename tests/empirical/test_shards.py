@@ -11,17 +11,11 @@ from truth import assert_relative
 
 import kbpipe
 from kbpipe.api.keywords import request_from
-from kbpipe.empirical.answers.shares import variance_share
-from kbpipe.empirical.answers.stability import stability
-from kbpipe.empirical.answers.sums import summary
-from kbpipe.empirical.inference import Inference
-from kbpipe.empirical.sharding.merge import Merge
-from kbpipe.empirical.sharding.pilot import run_pilot
-from kbpipe.empirical.sharding.samples import PrioritySample, ResidualDraws
-from kbpipe.empirical.sharding.shard import pass_shard
+from kbpipe.empirical.reservoirs import PrioritySample, ResidualDraws
+from kbpipe.empirical.shards import Merge, pass_shard, survey_file
 from kbpipe.pipeline.plan import Plan
 from kbpipe.readers.files import Place
-from kbpipe.readers.rows import complete_rows, open_stream, prepare
+from kbpipe.readers.rows import Chunking, read_chunks, read_whole
 from kbpipe.results.compare import differences
 from kbpipe.results.tables import score_columns, write_frame, write_spectrum
 
@@ -30,15 +24,15 @@ NORMAL = np.random.default_rng(0).standard_normal((3000, 2))
 
 
 def in_shards(path, kernel="rbf", shards=3, **keys):
-    """The jobs' work in one process. Also the number of rounds."""
+    """The jobs' work in one process. Also the scores of the first rows."""
     request = request_from(kernel, None, **keys)
-    briefing, excerpts, own = run_pilot(str(path), request, shards, 500, 10)
+    survey, excerpts, own = survey_file(str(path), request, shards, 500, 10)
     while True:
-        passes = (pass_shard(str(path), request, briefing, own, k) for k in range(shards))
-        merge = Merge(request, briefing, own, passes)
-        if not (own := merge.further()):
-            found = merge.finished(excerpts.head)
-            return Inference(found.findings, request), found
+        passes = (pass_shard(str(path), request, survey, own, k) for k in range(shards))
+        merge = Merge(request, survey, own, passes)
+        if not (own := merge.further_round()):
+            findings, _, scores = merge.finished(excerpts)
+            return kbpipe.Spectrum(findings, request), scores
 
 
 def saved(rows, folder):
@@ -78,19 +72,19 @@ def files(folder):
 def test_any_cut_into_pieces_gives_the_rows_of_the_whole_file(name, tmp_path):
     files(tmp_path)
     path, request = str(tmp_path / name), request_from("rbf", None, drop_missing=True)
-    whole, stream = prepare(path, request), open_stream(path, request, 21)
-    cuts = [Place(), *(piece.after for piece in complete_rows(path, request, stream, Place()))]
+    whole, chunking = read_whole(path, request), Chunking.of(path, request, 21)
+    cuts = [Place(), *(after for _, after in read_chunks(path, request, chunking, Place()))]
     spans = [(cuts[0], cuts[1]), (cuts[1], cuts[1]), (cuts[1], cuts[5]), (cuts[5], cuts[-1])]
-    read = [piece for span in spans for piece in complete_rows(path, request, stream, *span)]
-    assert np.array_equal(np.vstack([piece.rows for piece in read]), whole.rows)
-    assert np.array_equal(np.concatenate([piece.row_numbers for piece in read]), whole.row_numbers)
-    assert (stream.columns, stream.left_out) == (whole.facts.columns, whole.facts.left_out)
+    read = [chunk for span in spans for chunk, _ in read_chunks(path, request, chunking, *span)]
+    assert np.array_equal(np.vstack([chunk.rows for chunk in read]), whole.rows)
+    assert np.array_equal(np.concatenate([chunk.row_numbers for chunk in read]), whole.row_numbers)
+    assert chunking.columns == whole.columns
 
 
 @pytest.mark.parametrize(
     ("column", "early", "late", "message"),
     [
-        ("b", 1.5, "", r"missing in 'b', first in row 501 \(line 502\)"),
+        ("b", 1.5, "", r"missing in 'b' \(200\), first in row 501 \(line 502\)"),
         ("b", 1.5, "word", "row 501"),
         ("b", "", 1.5, "'b' is empty in the first rows"),
         ("b", "word", 1.5, "'b' is text in the first rows"),
@@ -112,8 +106,8 @@ def test_a_named_range_index_is_no_column_of_some_pieces(tmp_path):
         frame = pd.DataFrame(rows, columns=["a", "b"]).rename_axis("id")
         frame.to_parquet(tmp_path / f"{name}.parquet")
     path, request = str(tmp_path), request_from("rbf", None)
-    read = complete_rows(path, request, open_stream(path, request, 50), Place())
-    assert np.array_equal(np.vstack([piece.rows for piece in read]), NORMAL[:120])
+    read = read_chunks(path, request, Chunking.of(path, request, 50), Place())
+    assert np.array_equal(np.vstack([chunk.rows for chunk, _ in read]), NORMAL[:120])
 
 
 def test_a_faulty_row_is_named_by_its_place_in_the_file(tmp_path):
@@ -153,11 +147,11 @@ def test_a_priority_sample_is_unbiased():
 )
 def test_shards_agree_with_one_job(kernel, keys, sampled, tmp_path, monkeypatch):
     if sampled:
-        monkeypatch.setattr("kbpipe.empirical.sharding.shard._MOMENT_ROWS", 900)
+        monkeypatch.setattr("kbpipe.empirical.shards._MOMENT_ROWS", 900)
     rows = NORMAL * [1, 3] + 1e4
     keys = keys | {"top": 2 if kernel == "linear" else 6}
     one = kbpipe.estimate_spectrum(rows, kernel, solver="cholesky", tol=1e-9, **keys)
-    many, found = in_shards(saved(rows, tmp_path), kernel, **keys)
+    many, scores = in_shards(saved(rows, tmp_path), kernel, **keys)
     a, b = one.table, many.table
     assert (abs(a.eigenvalue - b.eigenvalue) <= a.numerical_error + b.numerical_error).all()
     assert (b.numerical_error <= 0.01 * b.eigenvalue).all()
@@ -168,15 +162,12 @@ def test_shards_agree_with_one_job(kernel, keys, sampled, tmp_path, monkeypatch)
             assert a[end].isna().equals(b[end].isna())
             slack = 4 * b.numerical_error + (0.1 if sampled else 0.01) * width
             assert not (abs(a[end] - b[end]) > slack).any()
-    overfit = found.groundwork.overfit
-    own, theirs = summary(many, found.groundwork.whole, overfit), one.summary()
-    shares = variance_share(many, overfit, 2), one.variance_share(2)
+    own, theirs = many.summary(), one.summary()
+    shares = many.variance_share(2), one.variance_share(2)
     assert_relative(*(share.upper - share.lower + 1e-9 for share in shares), 0.3)
     assert (abs(own.value - theirs.value) <= own.numerical_error + theirs.numerical_error).all()
-    assert_relative(
-        stability(many, found.groundwork.angles).angle[:2], one.stability().angle[:2], 0.4
-    )
-    assert_relative(found.scores.rows[:10, 0], one.transform()[:10, 0], 0.02)
+    assert_relative(many.stability().angle[:2], one.stability().angle[:2], 0.4)
+    assert_relative(scores[:10, 0], one.transform()[:10, 0], 0.02)
 
 
 def test_compare_allows_what_shards_change_and_only_beside_a_single_job(tmp_path):
@@ -222,8 +213,8 @@ def test_compare_allows_what_shards_change_and_only_beside_a_single_job(tmp_path
 
 
 def test_a_cluster_that_the_pilot_missed_adds_a_round(tmp_path, monkeypatch):
-    monkeypatch.setattr("kbpipe.empirical.sharding.pilot._SEARCHED_ROWS", 150)
-    monkeypatch.setattr("kbpipe.empirical.sharding.shard._MOMENT_ROWS", 0)
+    monkeypatch.setattr("kbpipe.empirical.shards._SEARCHED_ROWS", 150)
+    monkeypatch.setattr("kbpipe.empirical.shards._MOMENT_ROWS", 0)
     rows = np.vstack([NORMAL[:, :1] / 10, np.full((3, 1), 50.0)])
     many, _ = in_shards(saved(rows, tmp_path), top=3)
     assert many.info["solver_details"]["passes"] == 2
@@ -240,13 +231,13 @@ def test_the_envelope_lies_above_the_matrix_whatever_the_guide(center, tmp_path)
         str(saved(NORMAL[:400], tmp_path)),
         request_from("rbf", None, top=3, center=center),
     )
-    briefing, _, own = run_pilot(path, request, 1, 500, 10)
+    survey, _, own = survey_file(path, request, 1, 500, 10)
     poor = np.linalg.qr(own.guide[:, :4] + 0.02)[0]
     own = replace(own, guide=poor, guide_values=own.guide_values[:4], centre=0.7 * own.centre)
-    merge = Merge(request, briefing, own, [pass_shard(path, request, briefing, own, 0)])
+    merge = Merge(request, survey, own, [pass_shard(path, request, survey, own, 0)])
     features = merge.factor.pivots.features(NORMAL[:400])
     shifts, scores = own.centre @ features, (features.T - own.centre) @ poor
-    matrix = merge.poser.kernel(NORMAL[:400]) - shifts - shifts[:, None] + own.centre @ own.centre
+    matrix = merge.sample.kernel(NORMAL[:400]) - shifts - shifts[:, None] + own.centre @ own.centre
     excess = np.linalg.eigvalsh(matrix - scores @ scores.T)[-1] / 400
     assert excess <= merge.envelope().error <= 1.02 * excess
 
@@ -254,7 +245,7 @@ def test_the_envelope_lies_above_the_matrix_whatever_the_guide(center, tmp_path)
 def test_a_slowly_falling_spectrum_is_refused_by_the_first_job(tmp_path):
     path = saved(np.random.default_rng(0).standard_normal((2000, 30)), tmp_path)
     with pytest.raises(kbpipe.InputError, match=r"falls too slowly.*limit is 142,857 rows"):
-        run_pilot(str(path), request_from("rbf", None, top=40, max_rank=100), 2, 500, 10)
+        survey_file(str(path), request_from("rbf", None, top=40, max_rank=100), 2, 500, 10)
 
 
 def test_the_size_decides_unless_the_config_does(tmp_path, monkeypatch):
@@ -277,7 +268,7 @@ def test_the_size_decides_unless_the_config_does(tmp_path, monkeypatch):
 def test_the_workflow_adds_a_round_and_redoes_only_a_lost_shard(tmp_path):
     project = Project.fresh(tmp_path / "project")
     # A small sample for the first pivots, which then miss the far rows.
-    source = project.folder / "kbpipe" / "empirical" / "sharding" / "pilot.py"
+    source = project.folder / "kbpipe" / "empirical" / "shards.py"
     source.write_text(source.read_text().replace("= 200_000,", "= 150,"))
     rows = np.vstack([NORMAL[:, :1] / 10, np.full((3, 1), 50.0)])
     saved(rows, project.folder)

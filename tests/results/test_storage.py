@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 
@@ -14,7 +15,7 @@ import kbpipe
 from kbpipe.base.arrays import columns
 from kbpipe.base.files import atomic
 from kbpipe.results.schemas import LATER_COLUMNS, SCHEMAS
-from kbpipe.results.storage import read_columns, write_columns
+from kbpipe.results.storage import read_columns, read_record, write_columns, write_record
 from kbpipe.results.tables import read_parts, write_parts
 
 STORED = ROOT / "tests" / "format1"
@@ -25,9 +26,12 @@ TAILS = columns(n=5, bound="é", delta=0.1, q=np.arange(500), error_bound=np.lin
 def test_format_version_1_opens_whole(path):
     frame = kbpipe.read_result(path)
     assert frame.attrs["format_version"] == 1
-    later = LATER_COLUMNS.get(path.stem, set())
-    assert list(frame.columns) == [name for name in SCHEMAS[path.stem].names if name not in later]
-    assert len(frame) == pq.read_metadata(path).num_rows > 0
+    assert list(frame.columns) == SCHEMAS[path.stem].names
+    stored = pd.read_parquet(path)
+    assert len(stored) and frame[stored.columns].equals(stored)
+    # The migration: a column that came later is null.
+    assert set(frame) - set(stored) == LATER_COLUMNS.get(path.stem, set())
+    assert frame.drop(columns=stored.columns).isna().all(axis=None)
 
 
 @pytest.mark.parametrize("path", sorted(STORED.rglob("*.parquet")), ids=lambda path: path.stem)
@@ -112,3 +116,20 @@ def test_an_interrupted_write_keeps_the_old_file(tmp_path):
         partial.write_text("half")
         raise KeyboardInterrupt
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+class MakesAFolder:
+    def __init__(self, path):
+        self.path = str(path)
+
+    def __reduce__(self):
+        return os.mkdir, (self.path,)
+
+
+def test_a_record_can_name_no_code_to_run(tmp_path):
+    (source := tmp_path / "own.py").write_text("def kernel(x, y):\n    return x @ y.T\n")
+    for foreign in (MakesAFolder(tmp_path / "made"), kbpipe.data_kernel(source)):
+        write_record(tmp_path / "record.parquet", [np.ones(2), foreign], {})
+        with pytest.raises(kbpipe.InputError, match="Delete it"):
+            read_record(tmp_path / "record.parquet")
+    assert not (tmp_path / "made").exists()

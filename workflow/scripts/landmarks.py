@@ -1,30 +1,24 @@
 """The rows of a dataset to use as inducing points."""
 
-from kbpipe.base.arrays import Array
 from kbpipe.config.data import Request
-from kbpipe.empirical.answers.groundwork import landmark_answer
-from kbpipe.empirical.fit import posed
-from kbpipe.empirical.sharding.survey import Poser
-from kbpipe.empirical.solvers.decomposition import Problem
+from kbpipe.empirical.answers.landmarks import landmark_table, landmarks_or_reason
+from kbpipe.empirical.sample import read_sample
 from kbpipe.pipeline.job import Job, run
-from kbpipe.results.records import read_record, write_record
+from kbpipe.results.storage import read_record, write_record
 from kbpipe.results.tables import write_frame
-
-
-def _candidates(job: Job, request: Request) -> tuple[Problem, Array]:
-    """All the rows, or a random sample of a sharded dataset's; with their numbers."""
-    if not job.input:
-        return posed(job.settings["path"], request)
-    briefing, excerpts = (read_record(job.input[name])[0] for name in ("survey", "excerpts"))
-    return Poser(briefing.survey, request).of_read(excerpts.spread.rows), excerpts.spread.numbers
 
 
 def main(job: Job) -> None:
     request = job.options(Request)
-    answer = landmark_answer(*_candidates(job, request), request.leftover)
-    reason = answer.found if isinstance(answer.found, str) else None
-    write_frame(job.output["table"], "landmarks", answer.table, job.provenance(reason=reason))
-    write_record(job.output["answer"], answer, job.provenance())
+    if job.input:  # a sharded dataset offers a random sample of its rows
+        survey, excerpts = (read_record(job.input[name])[0] for name in ("survey", "excerpts"))
+        sample = survey.fitted(request).of_chunk(excerpts.typical)
+    else:
+        sample = read_sample(job.settings["path"], request)
+    landmarks = landmarks_or_reason(sample)
+    metadata = job.provenance(reason=landmarks if isinstance(landmarks, str) else None)
+    write_frame(job.output["table"], "landmarks", landmark_table(landmarks), metadata)
+    write_record(job.output["answer"], landmarks, job.provenance())
 
 
 if __name__ == "__main__":

@@ -2,17 +2,17 @@
 
 from kbpipe.base.files import write_text
 from kbpipe.config.data import Request
-from kbpipe.empirical.sharding.merge import Merge
+from kbpipe.empirical.shards import Merge
 from kbpipe.pipeline.job import Job, run
-from kbpipe.results.records import read_record, write_record
+from kbpipe.results.storage import read_record, write_record
 
 
 def main(job: Job) -> None:
-    briefing, own = (read_record(path)[0] for path in (job.input["survey"], *job.input["pivots"]))
+    survey, round_ = (read_record(path)[0] for path in (job.input["survey"], *job.input["pivots"]))
     passes = (read_record(path)[0] for path in job.input["passes"])
-    merge = Merge(job.options(Request), briefing, own, passes)
-    further = merge.further()
-    outcome = further or merge.finished(read_record(job.input["excerpts"])[0].head)
+    merge = Merge(job.options(Request), survey, round_, passes)
+    further = merge.further_round()
+    outcome = further or merge.finished(read_record(job.input["excerpts"])[0])
     write_record(job.output["next"], outcome, job.provenance())
     write_text(job.output["verdict"], "another round" if further else "finished")
 

@@ -1,14 +1,14 @@
 """Survey a sharded dataset, and choose its first pivots."""
 
 from kbpipe.config.data import Request
-from kbpipe.empirical.sharding.pilot import run_pilot
+from kbpipe.empirical.shards import survey_file
 from kbpipe.pipeline.job import Job, run
-from kbpipe.results.records import write_record
+from kbpipe.results.storage import write_record
 
 
 def main(job: Job) -> None:
     sizes = (job.settings[key] for key in ("shards", "piece_rows", "score_rows"))
-    records = run_pilot(job.settings["path"], job.options(Request), *sizes)
+    records = survey_file(job.settings["path"], job.options(Request), *sizes)
     for name, record in zip(("survey", "excerpts", "pivots"), records, strict=True):
         write_record(job.output[name], record, job.provenance())
 

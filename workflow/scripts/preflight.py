@@ -15,19 +15,19 @@ from kbpipe.known.solvers.auto import chosen_solver
 
 def check_dataset(settings: dict[str, Any]) -> None:
     from kbpipe.config.data import Request  # these import pandas
-    from kbpipe.empirical.setting import read_rows
+    from kbpipe.empirical.sample import read_rows
 
     request = Request(**{key: own for key, own in settings.items() if key in Request.model_fields})
-    request.refuse_too_many(read_rows(settings["path"], request)[0].facts.n)
+    request.refuse_too_many(len(read_rows(settings["path"], request)[0].rows))
 
 
 def check_experiment(settings: dict[str, Any]) -> None:
     kernel = dict(settings["kernel"])
     if kernel.pop("name") == "population":
         from kbpipe.config.data import PopulationOptions
-        from kbpipe.empirical.setting import read_rows
+        from kbpipe.empirical.sample import read_rows
 
-        count = read_rows(kernel["path"], PopulationOptions(**kernel))[0].facts.n
+        count = len(read_rows(kernel["path"], PopulationOptions(**kernel).request)[0].rows)
         if count > POPULATION_ROWS:
             raise InputError(f"a population has at most {POPULATION_ROWS:,} rows, not {count:,}")
     else:

@@ -1,49 +1,50 @@
 """Answers about the leading components: how many to trust, and how many rows they need."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
+import pandas as pd
 
+from kbpipe.base.arrays import Array
 from kbpipe.base.errors import InputError
 from kbpipe.base.optimise import smallest_size
-from kbpipe.empirical.inference import Inference
-from kbpipe.empirical.intervals.approximate import TOO_FEW
+from kbpipe.empirical.intervals.approximate import TOO_FEW, Approximation
 
 
-def resolved_components(inference: Inference) -> int:
-    table = inference.table
+def resolved_components(table: pd.DataFrame) -> int:
     return int((table.resolved & ~table.flag.str.contains(TOO_FEW)).cummin().sum())
 
 
-def rows_needed(inference: Inference, i: int, precision: float, guaranteed: bool = False) -> float:
-    k, approximation = inference.checked_index("i", i) - 1, inference.approximation
+def rows_needed(
+    approximation: Approximation,
+    i: int,
+    precision: float,
+    guaranteed_ends: Callable[[int], Array] | None = None,
+) -> float:
+    """`guaranteed_ends` gives those to expect from so many rows. Else it plans for the others."""
+    k = approximation.moments.checked_index("i", i) - 1
     if not 0 < precision < 1:
         raise InputError(f"precision: must lie strictly between 0 and 1, not {precision!r}")
     if approximation.noise[k]:
         return math.inf
-    if not guaranteed:
-        return max(_rows_for_approximate(inference, k, precision), i + 1)
-    if inference.statement.guarantee == "none":
-        raise InputError(inference.statement.reasons[0])
+    if guaranteed_ends is None:
+        return max(_rows_for_approximate(approximation, k, precision), i + 1)
 
     def enough(n: int) -> bool:
-        ends = np.array(inference.guaranteed(np.array([i]), n))
-        return bool(np.all(abs(ends / inference.moments.values[k] - 1) <= precision))
+        return bool(np.all(abs(guaranteed_ends(n) / approximation.values[k] - 1) <= precision))
 
     return smallest_size(enough, least=i, slack=0.01)
 
 
-def _rows_for_approximate(inference: Inference, k: int, precision: float) -> float:
+def _rows_for_approximate(approximation: Approximation, k: int, precision: float) -> float:
     """The interval says how far l may be from λ now, and that distance shrinks with the rows.
 
     It is taken between the square roots, where a tie's spread falls exactly as 1/√n by the
     Marchenko–Pastur law, as the sampling error does. A bias outside a tie falls as 1/n.
     """
-    approximation, n = inference.approximation, inference.moments.n
-    value, ends = (
-        approximation.values[k],
-        approximation.interval(inference.delta / inference.shares),
-    )
+    n, value = approximation.moments.n, approximation.values[k]
+    ends = approximation.interval(approximation.delta / approximation.indices)
     lower, upper = ends[0][k] + approximation.errors[k], ends[1][k] - approximation.errors[k]
     if not ends[0][k] > 0:
         return math.inf

@@ -2,14 +2,14 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import product
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from kbpipe.base.arrays import Array, quiet_log
-from kbpipe.empirical.inference import Inference
 from kbpipe.empirical.intervals.approximate import TOO_FEW, Approximation
 
 LEAST_EIGENVALUES = 4
@@ -28,18 +28,6 @@ _MARGIN = 10
 _PLATEAU = 10
 
 
-class _Law(NamedTuple):
-    #: "polynomial", "exponential", or "unclear", which has no rate.
-    law: str
-    rate: float | None
-    lower: float | None
-    upper: float | None
-    #: How many resolved eigenvalues were fitted.
-    fitted: int
-    #: The better law's χ² per degree of freedom.
-    misfit: float | None = None
-
-
 class Slope(NamedTuple):
     """Of −log l_i against log i, from the index `first` to `last`."""
 
@@ -48,42 +36,24 @@ class Slope(NamedTuple):
     slope: float
 
 
-class Decay(_Law):
-    """λ_i ≈ c·i^−rate or c·exp(−rate·i). The ends are approximate.
+@dataclass(frozen=True)
+class Decay:
+    """λ_i ≈ c·i^−rate or c·exp(−rate·i). The ends are approximate."""
 
-    It unpacks as its first six fields. The others are read by name.
-    """
-
+    #: "polynomial", "exponential", or "unclear", which has no rate.
+    law: str
+    rate: float | None
+    lower: float | None
+    upper: float | None
+    #: How many resolved eigenvalues were fitted.
+    fitted: int
+    #: The better law's χ² per degree of freedom.
+    misfit: float | None
     #: The indices of the first and the last eigenvalue fitted.
     first: int | None
     last: int | None
     #: Where other eigenvalues contradict the fit: the slopes of the early and the late ones.
-    slopes: tuple[Slope, ...]
-
-    def __new__(
-        cls,
-        law: str,
-        rate: float | None,
-        lower: float | None,
-        upper: float | None,
-        fitted: int,
-        misfit: float | None = None,
-        first: int | None = None,
-        last: int | None = None,
-        slopes: tuple[Slope, ...] = (),
-    ) -> Self:
-        found = super().__new__(cls, law, rate, lower, upper, fitted, misfit)
-        found.first, found.last, found.slopes = first, last, slopes
-        return found
-
-    def _asdict(self) -> dict[str, Any]:
-        return super()._asdict() | vars(self)
-
-    def _replace(self, **changes: Any) -> Self:
-        return type(self)(**self._asdict() | changes)
-
-    def __repr__(self) -> str:
-        return f"Decay({', '.join(f'{key}={value!r}' for key, value in self._asdict().items())})"
+    slopes: tuple[Slope, ...] = ()
 
 
 class _Others(NamedTuple):
@@ -118,30 +88,28 @@ class _Fit(NamedTuple):
         return np.asarray((middle + spread < others.lower) | (middle - spread > others.upper))
 
 
-def decay(inference: Inference) -> Decay:
-    table = inference.table
+def decay(approximation: Approximation, table: pd.DataFrame) -> Decay:
     # An eigenvalue is apart from the others only if the one before it is resolved too.
     usable = table.resolved & table.resolved.shift(fill_value=True)
     k = np.flatnonzero(usable & ~table.flag.str.contains(f"{TOO_FEW}|noise"))
-    approximation = inference.approximation
     values = approximation.values[k]
     spread = approximation.relative_errors[k] + approximation.errors[k] / values
-    quantile = approximation.quantile(inference.delta)
-    others = _others(inference)
-    found = fit_decay(k + 1, approximation.estimates[k], spread, quantile, others)
-    if found.rate is not None and others.level_out(found.last or 0):
-        unclear = {"law": "unclear", "rate": None, "lower": None, "upper": None}
-        return found._replace(**unclear, slopes=_slopes(others))
-    return found
+    quantile = approximation.quantile(approximation.delta)
+    others = _others(approximation)
+    fit = fit_decay(k + 1, approximation.estimates[k], spread, quantile, others)
+    if fit.rate is not None and others.level_out(fit.last or 0):
+        slopes = _slopes(others)
+        return replace(fit, law="unclear", rate=None, lower=None, upper=None, slopes=slopes)
+    return fit
 
 
-def _others(inference: Inference) -> _Others:
+def _others(approximation: Approximation) -> _Others:
     """Also past `top`, as far as there are scores; those get no correction for skewness."""
-    moments = inference.moments
+    moments = approximation.moments
     more = (0, max(moments.singles - _MARGIN - len(moments.skewness), 0))
     skewness, kurtosis = np.pad(moments.skewness, more), np.pad(moments.kurtosis, more)
     longer = Approximation(replace(moments, skewness=skewness, kurtosis=kurtosis))
-    lower, upper = longer.interval(inference.delta)
+    lower, upper = longer.interval(approximation.delta)
     too_few = [bool(re.search(TOO_FEW, flag)) for flag in longer.flags()]
     k = np.flatnonzero(~np.logical_or.accumulate(too_few) & ~longer.negative)
     values = np.where(longer.noise, 0, longer.values)
@@ -182,9 +150,9 @@ def fit_decay(
         unseen = ~np.isin(others.i, i)
         fewest = min(own.misses(others, reach)[unseen].sum() for own in plausible)
         if fewest > max(1, _MISSES * unseen.sum()):
-            return unclear._replace(misfit=misfit, slopes=_slopes(others))
+            return replace(unclear, misfit=misfit, slopes=_slopes(others))
     if misfit > _WORST_MISFIT or rival - best < _EVIDENCE * scale:
-        return unclear._replace(misfit=misfit)
+        return replace(unclear, misfit=misfit)
     ends = [
         float(-own.line[0] + sign * reach * own.covariance[0, 0] ** 0.5)
         for own in plausible

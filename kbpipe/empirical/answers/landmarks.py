@@ -11,7 +11,7 @@ from kbpipe.base.arrays import EPS, TINY, Array
 from kbpipe.base.errors import InputError
 from kbpipe.base.workers import Workers, row_blocks, workers
 from kbpipe.empirical.kernels.base import DataKernel
-from kbpipe.empirical.solvers.decomposition import Problem
+from kbpipe.empirical.sample import Sample
 from kbpipe.empirical.solvers.pivots import BLOCK_ROWS, Pivots, Pool, draw, thinned_cholesky
 
 #: The rows on which candidates are compared. More rows are sampled.
@@ -28,6 +28,8 @@ _MANY_DRAWS, _FEW_DRAWS, _FEW_LANDMARKS = 9, 3, 100
 class Landmarks:
     #: From 0, among the fitted rows, in the order in which they were chosen.
     positions: Array
+    #: The same rows by their numbers in the data, from 1.
+    row_numbers: Array
     #: The share of the trace that their Nyström approximation leaves, on all the rows.
     left: float
     #: How many random rows leave at most the share asked for; None if past `max_rank`.
@@ -39,57 +41,55 @@ class Landmarks:
 
 @dataclass(frozen=True, repr=False)
 class _ByPosition(DataKernel):
-    """The problem's kernel, uncentred, on rows that hold only a position.
+    """The sample's kernel, uncentred, on rows that hold only a position.
 
     A given matrix is read in this way as any other kernel is.
     """
 
     name = formula = "by position"
-    problem: Problem
+    sample: Sample
     #: The means of the matrix's rows, where only the centred matrix has a meaning.
     means: Array | None = field(default=None, compare=False)
 
     def entries(self, x: Array, y: Array) -> Array:
-        problem, a, b = self.problem, x[:, 0].astype(int), y[:, 0].astype(int)
-        if not problem.kernel.is_matrix:
-            return problem.kernel.fast_entries(problem.unmoved(a), problem.unmoved(b))
-        given = problem.rows[np.ix_(a, b)]
-        block = problem.kernel.entries(given, problem.rows[:1])
+        sample, a, b = self.sample, x[:, 0].astype(int), y[:, 0].astype(int)
+        if not sample.kernel.is_matrix:
+            return sample.kernel.fast_entries(sample.unmoved(a), sample.unmoved(b))
+        given = sample.rows[np.ix_(a, b)]
+        block = sample.kernel.entries(given, sample.rows[:1])
         if self.means is not None:
-            block -= self.means[a, None] + self.means[b] - problem.units.mean(self.means)
+            block -= self.means[a, None] + self.means[b] - sample.units.mean(self.means)
         return block
 
 
-def _kernel_and_diagonal(problem: Problem) -> tuple[_ByPosition, Array]:
-    kernel, rows, blocks = problem.kernel, problem.rows, row_blocks(problem.n, BLOCK_ROWS)
-    if kernel.always_centred or (kernel.is_matrix and not problem.diagonal.any()):
+def _kernel_and_diagonal(sample: Sample) -> tuple[_ByPosition, Array]:
+    kernel, rows, blocks = sample.kernel, sample.rows, row_blocks(sample.n, BLOCK_ROWS)
+    if kernel.always_centred or (kernel.is_matrix and not sample.diagonal.any()):
         means = np.concatenate(
-            [kernel.entries(rows[b], rows[:1]) @ problem.units.shares for b in blocks]
+            [kernel.entries(rows[b], rows[:1]) @ sample.units.shares for b in blocks]
         )
-        return _ByPosition(problem, means), problem.diagonal - 2 * means + problem.units.mean(means)
-    if problem.moved_by is None:
-        return _ByPosition(problem), problem.diagonal
-    return _ByPosition(problem), np.concatenate(
-        [kernel.diagonal(problem.unmoved(b)) for b in blocks]
-    )
+        return _ByPosition(sample, means), sample.diagonal - 2 * means + sample.units.mean(means)
+    if sample.moved_by is None:
+        return _ByPosition(sample), sample.diagonal
+    return _ByPosition(sample), np.concatenate([kernel.diagonal(sample.unmoved(b)) for b in blocks])
 
 
 class _Selection:
-    def __init__(self, problem: Problem, leftover: float, team: Workers) -> None:
-        self.problem, self.leftover, self.team = problem, leftover, team
-        self.kernel, self.diagonal = _kernel_and_diagonal(problem)
-        self.trace = float(problem.units.mean(self.diagonal))
+    def __init__(self, sample: Sample, leftover: float, team: Workers) -> None:
+        self.sample, self.leftover, self.team = sample, leftover, team
+        self.kernel, self.diagonal = _kernel_and_diagonal(sample)
+        self.trace = float(sample.units.mean(self.diagonal))
         if self.trace <= 0:
             raise InputError("landmarks: the matrix is 0, so there is nothing to approximate")
-        self.most, self.sampled = min(problem.max_rank, problem.n), problem.n > _POOL_ROWS
-        self.generator = np.random.default_rng(problem.seed)
+        self.most, self.sampled = min(sample.request.max_rank, sample.n), sample.n > _POOL_ROWS
+        self.generator = np.random.default_rng(sample.request.seed)
         #: A row with a smaller residual adds only rounding.
-        self.floor = max(1e-11, 64 * EPS * problem.fast_roundings) * abs(self.diagonal)
-        self.floor += 30 * problem.input_rounding.entry
+        self.floor = max(1e-11, 64 * EPS * sample.fast_roundings) * abs(self.diagonal)
+        self.floor += 30 * sample.input_rounding.entry
 
     def pool(self, pivots: Pivots, mass: Array) -> Pool:
         """All the rows, or a sample in proportion to `mass` that stands for them."""
-        chosen, weights = np.arange(self.problem.n), self.problem.units.shares
+        chosen, weights = np.arange(self.sample.n), self.sample.units.shares
         if self.sampled:
             mass = np.maximum(mass, 0)
             drawn = draw(mass * weights, _POOL_ROWS, self.generator)
@@ -127,7 +127,7 @@ class _Selection:
             return True
         gains: dict[int, float] = {}
         # A row of a sample stands for several, but as a landmark it takes only its own residual.
-        excess = (pool.weights - self.problem.units.shares[pool.rows[:, 0]]) / self.trace
+        excess = (pool.weights - self.sample.units.shares[pool.rows[:, 0]]) / self.trace
         flattery = 0.0
         while self.left_in(pool) > aim:
             rank, residual = pivots.rank, pool.residual.copy()
@@ -136,7 +136,7 @@ class _Selection:
             flattery += residual[added] @ excess[added]
             previous, left = left, self.left_in(pool) + flattery
             gains[pivots.rank] = max((previous - left) / (pivots.rank - rank), TINY)
-            if self.most < self.problem.n and left - _hoped_gain(gains, self.most) > self.leftover:
+            if self.most < self.sample.n and left - _hoped_gain(gains, self.most) > self.leftover:
                 return False
         return True
 
@@ -165,7 +165,7 @@ class _Selection:
 
     def measured(self, pivots: Pivots) -> tuple[Array, Array]:
         """On all the rows: the share left after each landmark, and each row's residual."""
-        shares, residual = self.problem.units.shares, self.diagonal.copy()
+        shares, residual = self.sample.units.shares, self.diagonal.copy()
 
         def reduce(block: slice) -> Array:
             squares = pivots.features(np.arange(block.start, block.stop)[:, None]) ** 2
@@ -176,7 +176,7 @@ class _Selection:
         for part in self.team.map(reduce, row_blocks(len(shares), BLOCK_ROWS), "landmarks"):
             gains += part
         overshoot = np.maximum(-residual - self.floor, 0) @ shares / self.trace
-        if not self.problem.kernel.trusted and overshoot > self.leftover / 10:
+        if not self.sample.kernel.trusted and overshoot > self.leftover / 10:
             raise InputError(
                 "landmarks: the matrix is not positive semidefinite to the precision of leftover, "
                 "as with rounded entries or distances that are not Euclidean"
@@ -186,15 +186,15 @@ class _Selection:
         return (later + abs(residual) @ shares) / self.trace, residual
 
     def refusal(self, count: int, left: float) -> InputError:
-        problem, remedies = self.problem, []
+        sample, remedies = self.sample, []
         step = 10.0 ** (math.floor(math.log10(left)) - 1)
         if (reachable := math.ceil(left / step) * step) < 0.995:
             remedies.append(f"set leftover to {reachable:.2g} or more")
-        if self.most < problem.n and left > 1e-8:
-            cause = f"max_rank = {problem.max_rank:,} rows look too few to leave"
+        if self.most < sample.n and left > 1e-8:
+            cause = f"max_rank = {sample.request.max_rank:,} rows look too few to leave"
             remedies.append("raise max_rank")
             # The usual remedy is the median width, which this kernel may have already.
-            has_width = problem.kernel.width_remedy(problem.rows[:100], wider=True)
+            has_width = sample.kernel.width_remedy(sample.rows[:100], wider=True)
             remedies += ["make the kernel wider"] * bool(has_width)
         else:
             cause = "rounding keeps any rows from leaving"
@@ -205,7 +205,7 @@ class _Selection:
 
     def uniform(self, least: int) -> Array:
         """The share left by the first 1, 2, ... of rows in a random order; at least `least`."""
-        order = self.generator.choice(self.problem.n, self.most, replace=False)
+        order = self.generator.choice(self.sample.n, self.most, replace=False)
         pivots = Pivots(self.kernel, 1)
         pool, curve = self.pool(pivots, self.diagonal), np.ones(1)
         while len(curve) <= self.most and (len(curve) <= least or curve[-1] > self.leftover):
@@ -264,11 +264,11 @@ def _greedy_cholesky(
     return best, np.tril(columns[: len(best), best].T)
 
 
-def choose_landmarks(problem: Problem, leftover: float) -> Landmarks:
+def choose_landmarks(sample: Sample, leftover: float) -> Landmarks:
     if not (isinstance(leftover, Real) and 0 < leftover < 1):
         raise InputError(f"leftover: must lie strictly between 0 and 1, not {leftover!r}")
     with workers() as team:
-        selection = _Selection(problem, float(leftover), team)
+        selection = _Selection(sample, float(leftover), team)
         positions, curve = selection.greedy()
         count = len(positions)
         draws = _MANY_DRAWS if count <= _FEW_LANDMARKS else _FEW_DRAWS
@@ -279,6 +279,7 @@ def choose_landmarks(problem: Problem, leftover: float) -> Landmarks:
     needed = np.median([np.append(np.flatnonzero(c <= leftover) + 1, np.inf)[0] for c in curves])
     return Landmarks(
         positions,
+        sample.chunk.row_numbers[positions],
         float(curve[-1]),
         int(needed) if np.isfinite(needed) else None,
         curve,
@@ -286,11 +287,21 @@ def choose_landmarks(problem: Problem, leftover: float) -> Landmarks:
     )
 
 
-def landmark_curve(landmarks: Landmarks) -> pd.DataFrame:
+def landmarks_or_reason(sample: Sample) -> Landmarks | str:
+    """The other answers stand without them."""
+    try:
+        return choose_landmarks(sample, sample.request.leftover)
+    except InputError as reason:
+        return str(reason)
+
+
+def landmark_table(landmarks: Landmarks | str) -> pd.DataFrame:
+    if isinstance(landmarks, str):
+        landmarks = Landmarks(np.empty(0), np.empty(0), 1.0, None, np.empty(0), np.empty(0))
     return pd.DataFrame(
         {
             "count": np.arange(1, len(landmarks.positions) + 1),
-            "position": landmarks.positions,
+            "row": landmarks.row_numbers,
             "left": landmarks.curve,
             "uniform_left": landmarks.uniform_curve,
         }

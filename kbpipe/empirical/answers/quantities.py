@@ -1,4 +1,7 @@
-"""The sums over a spectrum: each one's value, and how sampling moves it."""
+"""The sums over a spectrum: each one's value, and how sampling moves it.
+
+docs/methods/sums.md derives the sampling error, to second order.
+"""
 
 import math
 from collections.abc import Callable
@@ -7,16 +10,99 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kbpipe.base.arrays import TINY, Array
-from kbpipe.empirical.answers.expansion import Expansion, log_differences
-from kbpipe.empirical.answers.levels import (
+from kbpipe.base.arrays import EPS, TINY, Array, ratio
+from kbpipe.empirical.answers.shares import Overfit
+from kbpipe.empirical.answers.whole import (
     CountedValues,
+    WholeSpectrum,
+    counted,
     floors,
-    levels,
     most_concentrated,
     most_even,
 )
-from kbpipe.empirical.intervals.moments import Moments
+from kbpipe.empirical.intervals.moments import Moments, band_edges
+
+#: The leverage of a direction that two units share.
+_SHARED = 0.5
+#: A sum is also unsettled where unseen directions could add this many times its usual error.
+_UNSEEN = 2.0
+
+
+class Expansion:
+    """The spectrum in cells of nearly equal eigenvalues, each within one band of `Moments`.
+
+    A band's moments are shared among its cells in proportion to their part of the trace.
+    """
+
+    def __init__(
+        self, moments: Moments, spectrum: CountedValues, cut: int, overfit: Overfit, quantile: float
+    ) -> None:
+        """`cut` is a rank at which a cell must end, and `quantile` that of the intervals."""
+        self.spectrum, self.overfit, self.quantile = spectrum, overfit, quantile
+        self.moments, ranks = moments, np.append(0, np.cumsum(spectrum.counts))
+        steps = ranks[band_edges(spectrum.values, 0, 0.0)]
+        edges = np.unique([*moments.edges, cut, *steps[steps > moments.edges[-1]], ranks[-1]])
+        edges = edges[edges <= ranks[-1]]
+        masses = np.diff(spectrum.leading_sums(edges))
+        kept = masses > 0
+        self.masses, self.starts = masses[kept], edges[:-1][kept]
+        self.counts = np.diff(edges)[kept]
+        self.values = self.masses / self.counts
+        bands = np.searchsorted(moments.edges, self.starts, side="right") - 1
+        member = (bands == np.arange(len(moments.means))[:, None]) * self.masses
+        self._shares = ratio(member, member.sum(axis=1, keepdims=True))
+        #: For two cells: the sum of the variances of the sample's entries (j, k).
+        self.variances = np.maximum(
+            self._shares.T @ moments.cross @ self._shares - np.diag(self.masses * self.values), 0
+        ) / max(moments.units - 1, 1)
+        self._unscored = self.starts >= moments.edges[-1]
+
+    def weights(self, slopes: Array) -> Array:
+        """Over the bands, from the derivative in each cell's eigenvalues."""
+        return self._shares @ slopes
+
+    def covariance(self, first: Array, second: Array) -> float:
+        """Of two means over the units, each given by its weights."""
+        moments = self.moments
+        spread = moments.products - np.outer(moments.means, moments.means)
+        return float(first @ spread @ second) / max(moments.units - 1, 1)
+
+    def centring(self, weights: Array) -> float:
+        """What centring on the sample's own mean takes from the sum."""
+        return float(weights @ self.moments.centring) / max(self.moments.units - 1, 1)
+
+    def losses(self, differences: Array) -> Array:
+        """What each cell takes from the sum on average, from the slope's divided differences."""
+        return np.asarray(-(differences * self.variances).sum(axis=1) / 2)
+
+    def _leverages(self, ridge: float) -> Array:
+        """How far single units hold each cell's directions; 1 is wholly."""
+        heights = np.maximum.outer(self.values, self.values) + ridge
+        return np.asarray(np.minimum((self.variances / heights).sum(axis=1) / self.masses, 1))
+
+    def leverage(self, losses: Array, ridge: float = 0.0) -> float:
+        """Its mean over the directions that cause the bias."""
+        return float(ratio(abs(losses) @ self._leverages(ridge), abs(losses).sum()))
+
+    def lone_masses(self) -> tuple[Array, Array]:
+        """The trace in directions that one unit holds alone, and its upper end.
+
+        By Good and Turing, the population has as much in directions that the sample lacks.
+        """
+        alone = self.masses * np.clip((self._leverages(0.0) - _SHARED) / (1 - _SHARED), 0, 1)
+        count = max(float(ratio(alone.sum() ** 2, alone @ self.values)), 1)
+        return alone, alone * (1 + self.quantile / count**0.5 + self.quantile**2 / count)
+
+    def unscored_share(self, losses: Array) -> float:
+        """The part of the bias that comes from components without scores."""
+        return float(ratio(abs(losses) @ self._unscored, abs(losses).sum()))
+
+
+def log_differences(values: Array) -> Array:
+    """The divided differences of the logarithm, between all pairs of positive values."""
+    low, high = np.minimum.outer(values, values), np.maximum.outer(values, values)
+    excess = np.maximum(high / low - 1, 1e-12)
+    return np.asarray(np.log1p(excess) / (excess * low))
 
 
 class Sampling(NamedTuple):
@@ -44,10 +130,19 @@ class Quantity(NamedTuple):
     #: Its numerical ends, where it need not grow as the spectrum gets more even.
     ends: Callable[[Moments], list[float]] | None = None
 
-    def enclosure(self, moments: Moments) -> list[float]:
+    def measure(self, whole: WholeSpectrum, moments: Moments) -> tuple[float, float, float]:
+        """Its value, and the ends that the numerical error leaves."""
+        value, known = self.value(whole.likeliest(moments)), whole.known(moments)
         if self.ends:
-            return sorted(self.ends(moments))
-        return sorted(self.value(end(moments)) for end in (most_concentrated, most_even))
+            lower, upper = sorted(self.ends(known))
+        else:
+            lower, upper = sorted(self.value(end(known)) for end in (most_concentrated, most_even))
+        if whole.quadrature:
+            value = float(np.clip(value, lower, upper))
+            error = whole.quadrature.measure(self.value)[1]
+            lower, upper = max(lower, value - error), min(upper, value + error)
+        summing = moments.n * EPS * abs(value)
+        return value, min(lower, value) - summing, max(upper, value) + summing
 
 
 class _Leverage(NamedTuple):
@@ -60,8 +155,6 @@ class _Leverage(NamedTuple):
 
 
 _DIMENSION, _GAIN, _ENTROPY = _Leverage(0.16, 2), _Leverage(0.19, 2), _Leverage(0.27, 1)
-#: A sum is also unsettled where unseen directions could add this many times its usual error.
-_UNSEEN = 2.0
 
 
 def _concave(
@@ -186,7 +279,7 @@ def _entropies_between(least: Array, most: Array) -> list[float]:
     """
     even = np.arange(1, len(least) + 1) / len(least)
     curves = (np.append(np.clip(even + own, even, 1)[:-1], 1) for own in (most, least))
-    return [_entropy(levels(_concave_steps(curve))) for curve in curves]
+    return [_entropy(counted(_concave_steps(curve))) for curve in curves]
 
 
 def _unevenness(first: Array, later: Array) -> Array:

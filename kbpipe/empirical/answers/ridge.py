@@ -1,24 +1,35 @@
 """A target column seen through the spectrum: its weights, and the ridge path."""
 
 from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import numpy as np
-import pandas as pd
 
-from kbpipe.base.arrays import Array
-from kbpipe.empirical.answers.filter import filter_weights, trace_bound
-from kbpipe.empirical.findings import TargetTables
-from kbpipe.empirical.solvers.decomposition import Decomposition
+from kbpipe.base.arrays import Array, Columns
+from kbpipe.empirical.answers.filter import filter_weights, spectral_coefficients, trace_bound
+from kbpipe.empirical.solvers.eigensystem import Eigensystem
 from kbpipe.empirical.units import Units
 
 #: Ridges below this many times the eigenvalues' numerical error would fit rounding noise.
 _SAFE_RIDGE = 1e3
 
 
-def least_ridge(found: Decomposition) -> float:
+@dataclass(frozen=True)
+class RidgeFit:
+    #: A row for each eigenvector, and a row for each ridge.
+    weights: Columns
+    path: Columns
+
+    def best(self) -> dict[str, float]:
+        """The row of the path with the least leave-one-out error."""
+        place = np.nanargmin(self.path["leave_one_out"])
+        return {name: float(column[place]) for name, column in self.path.items()}
+
+
+def _least_ridge(system: Eigensystem) -> float:
     """An input's error is a worst case that it comes nowhere near, so it needs less margin."""
-    error = found.errors[0]
-    return float(max(_SAFE_RIDGE * (error - found.input_error), 10 * error, 1e-100))
+    error = system.errors[0]
+    return float(max(_SAFE_RIDGE * (error - system.input_error), 10 * error, 1e-100))
 
 
 def _leave_one_out(
@@ -52,11 +63,12 @@ def _leave_one_out(
     return error
 
 
-def target_tables(
-    values: Array, least: float, vectors: Array, target: Array, intercept: bool, units: Units
-) -> TargetTables:
+def ridge_fit(system: Eigensystem) -> RidgeFit:
     """From all the eigenvalues and eigenvectors. A centred matrix goes with a free intercept."""
-    n = len(values)
+    sample, values, vectors = system.sample, system.values, system.vectors
+    target, units, intercept = sample.chunk.target, sample.units, sample.center
+    assert vectors is not None and target is not None
+    n, least = len(values), _least_ridge(system)
     target = np.sqrt(units.shares) * (target - units.mean(target) * intercept)
     weights = vectors.T @ target
     shares = weights**2 / (target @ target or 1.0)
@@ -84,15 +96,32 @@ def target_tables(
         "share": shares,
         "cumulative_share": np.cumsum(shares),
     }
-    return TargetTables(pd.DataFrame(by_vector), pd.DataFrame(map(fit_at, ridges)))
+    fits = [fit_at(ridge) for ridge in ridges]
+    return RidgeFit(by_vector, {name: np.array([fit[name] for fit in fits]) for name in fits[0]})
 
 
-def path_warnings(path: pd.DataFrame, rows: Array) -> list[str]:
+def predictions(system: Eigensystem, rows: Array, ridge: float) -> Array:
+    """Of rows as the kernel sees them."""
+    sample, target = system.sample, system.sample.chunk.target
+    assert system.vectors is not None and target is not None
+    centred, units = sample.center, sample.units
+    level, roots = units.mean(target) * centred, np.sqrt(units.n * units.shares)
+    weighted = roots * (target - level)
+    alpha = roots * spectral_coefficients(system.values, system.vectors, weighted, ridge)
+    alpha -= units.shares * alpha.sum() * centred
+    fit = replace(system.projection, coefficients=alpha, offset=np.zeros(1))
+    if centred:
+        fit = replace(fit, offset=units.mean(fit(sample.rows)) - level)
+    return fit(rows)
+
+
+def path_warnings(fit: RidgeFit, rows: Array) -> list[str]:
+    errors = fit.path["leave_one_out"]
     spreads = np.ptp(rows, axis=0)
     uneven = spreads.max() > 1e4 * spreads.min(where=spreads > 0, initial=np.inf)
-    still_falling = path.leave_one_out[0] < 0.99 * path.leave_one_out[1:].min()
+    still_falling = errors[0] < 0.99 * errors[1:].min()
     message = (
-        f"The ridge path ends at {path.ridge[0]:.2g}, and a smaller ridge may be better. "
+        f"The ridge path ends at {fit.path['ridge'][0]:.2g}, and a smaller ridge may be better. "
         "If the columns differ in scale, try standardize."
     )
     return [message] if uneven or still_falling else []

@@ -11,13 +11,12 @@ import numpy as np
 from kbpipe.base.arrays import Array, ratio
 from kbpipe.base.workers import row_blocks, workers
 from kbpipe.empirical.answers.estimate import Estimate
-from kbpipe.empirical.inference import Inference
-from kbpipe.empirical.intervals.approximate import IN_DOUBT
+from kbpipe.empirical.intervals.approximate import IN_DOUBT, Approximation
 from kbpipe.empirical.intervals.moments import Moments
-from kbpipe.empirical.intervals.splitting.directions import pilot_directions
-from kbpipe.empirical.pilot import fitted_rows, within_rows
-from kbpipe.empirical.solvers.decomposition import Decomposition, Problem
+from kbpipe.empirical.intervals.split.directions import pilot_directions
+from kbpipe.empirical.solvers.eigensystem import Eigensystem
 from kbpipe.empirical.solvers.pivots import BLOCK_ROWS
+from kbpipe.empirical.units import fitted_rows, within_rows
 
 #: The held-out rows are cut to about this many scores.
 _HELD_SCORES = 2_000_000
@@ -48,14 +47,15 @@ def _own_shares(moments: Moments, count: int) -> tuple[Array, Array]:
 
 
 def measure_overfit(
-    moments: Moments, problem: Problem, found: Decomposition, stands_for: Array | None = None
+    moments: Moments, system: Eigensystem, stands_for: Array | None = None
 ) -> Overfit:
     """`stands_for` weights single rows that are a sample of many more."""
-    units, count = moments.units_of(problem), moments.singles
+    sample, count = system.sample, moments.singles
+    units = moments.units_of(sample)
     if units.count < 4:
         return Overfit(np.ones(count), *np.zeros((2, count)))
-    order = np.random.default_rng([problem.seed, *b"overfit"]).permutation(units.count)
-    most_fitted = fitted_rows(problem.kernel.is_matrix)
+    order = np.random.default_rng([sample.request.seed, *b"overfit"]).permutation(units.count)
+    most_fitted = fitted_rows(sample.kernel.is_matrix)
     most_held = max(_HELD_SCORES // count, _LEAST_HELD_ROWS)
     first, second = np.split(order, [min(units.count // 2, most_fitted)])
     first, second = np.sort(first), np.sort(second[:most_held])
@@ -67,16 +67,16 @@ def measure_overfit(
     def scored(block: slice) -> Array:
         """Along the whole sample's directions, along those of the fitted half, and k(x,x)."""
         rows = np.asarray(held.rows)[block]
-        (own, diagonal), other = found.training_scores(rows), directions.scores(problem, rows)[0]
+        (own, diagonal), other = system.training_scores(rows), directions.scores(sample, rows)[0]
         other = np.pad(other, ((0, 0), (0, count - other.shape[1])))
         return np.column_stack([own[:, :count], other, diagonal])
 
     with workers() as team:
         rows, size = np.asarray(fitted.rows), len(np.asarray(held.rows))
-        directions = pilot_directions(problem, rows, fitted.shared_out(shares), count, team)
+        directions = pilot_directions(sample, rows, fitted.shared_out(shares), count, team)
         table = np.vstack(list(team.map(scored, row_blocks(size, BLOCK_ROWS), "held out")))
     scores, lengths = table[:, :-1], held.means(table[:, -1])[:, None]
-    scores -= held.shared_out(held_shares) @ scores * problem.center
+    scores -= held.shared_out(held_shares) @ scores * sample.center
     own, other = (np.cumsum(part, axis=1) for part in np.hsplit(held.means(scores**2), 2))
     total = held_shares @ lengths
 
@@ -85,24 +85,24 @@ def measure_overfit(
         return share, ratio(squares - share * lengths, total)
 
     (plain, on_plain), (gaps, on_gaps) = map(share_and_influence, (other, own - other))
-    sample, errors = _own_shares(moments, count)
+    in_sample, errors = _own_shares(moments, count)
     of_plain, of_gaps = held_shares**2 @ on_plain**2, held_shares**2 @ on_gaps**2
     covariances = held_shares @ (on_gaps * (on_gaps + on_plain)) / moments.units
     paired = np.maximum(errors**2 + of_gaps - 2 * covariances, 0)
     # Where both sets of directions agree, their difference on the same rows has less noise.
     chosen = np.where(
-        paired < of_plain, [gaps, of_gaps, paired], [sample - plain, of_plain, of_plain]
+        paired < of_plain, [gaps, of_gaps, paired], [in_sample - plain, of_plain, of_plain]
     )
     return Overfit(chosen[0], *np.sqrt(chosen[1:]))
 
 
-def variance_share(inference: Inference, overfit: Overfit, q: int) -> Estimate:
-    q, trace = inference.checked_index("q", q), inference.checked_trace()
-    moments, approximation = inference.moments, inference.approximation
+def variance_share(approximation: Approximation, overfit: Overfit, q: int) -> Estimate:
+    moments = approximation.moments
+    q, trace = moments.checked_index("q", q), moments.checked_trace()
     share, error = (float(own[-1]) for own in _own_shares(moments, q))
-    quantile = approximation.quantile(inference.delta)
+    quantile = approximation.quantile(approximation.delta)
     numerical = (moments.errors[:q].sum() + share * moments.trace_excess) / trace
-    luckiest = approximation.quantiles_below(inference.delta)[q - 1]
+    luckiest = approximation.quantiles_below(approximation.delta)[q - 1]
     below = max(overfit.gaps[q - 1] + quantile * overfit.errors[q - 1], luckiest * error)
     lower, upper = np.clip([share - below - numerical, share + quantile * error + numerical], 0, 1)
     population_trace = trace + moments.centring.sum() / moments.units

@@ -2,7 +2,6 @@
 
 import math
 import re
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -12,19 +11,16 @@ import pandas as pd
 from kbpipe.base import limits
 from kbpipe.base.arrays import Array, ratio
 from kbpipe.base.workers import Workers, row_blocks, workers
-from kbpipe.empirical.findings import Findings
-from kbpipe.empirical.inference import Inference
 from kbpipe.empirical.intervals.approximate import TOO_FEW, Approximation
 from kbpipe.empirical.intervals.moments import Moments
-from kbpipe.empirical.model import Model
-from kbpipe.empirical.solvers.decomposition import Decomposition, Problem
+from kbpipe.empirical.solvers.eigensystem import Eigensystem
 from kbpipe.empirical.solvers.pivots import BLOCK_ROWS
 
 #: In degrees. Towards 45°, a tie that chance has pulled apart too often passes for a gap.
 STABLE_ANGLE = 30.0
 _LEAST_UNITS = 20
 #: More units than this are pooled at random, which leaves the variance of their sum as it is.
-POOLS = 512
+_POOLS = 512
 #: How many reweightings are drawn at each stretch. Stretched ones stand in for rare ones.
 _DRAWS = {1.0: 399, 1.5: 99, 2.5: 49}
 _DRAWS_AT_ONCE = 25
@@ -57,28 +53,22 @@ class Pools(NamedTuple):
         return matrices - means[:, :, None] * means[:, None] if center else matrices
 
 
-#: Makes the pools for this many of the leading scores.
-Pooling = Callable[[Moments, Problem, Decomposition, int, np.random.Generator], Pools]
-
-
-def resampled_angles(findings: Findings, model: Model) -> Angles:
-    return angles_from_pools(findings.moments, model.problem, model.found, _pooled)
-
-
 class _Reweighting:
     """Draws weights for the pools, and finds how far they turn the top q spaces."""
 
-    def __init__(
-        self, moments: Moments, problem: Problem, found: Decomposition, pooled: Pooling
-    ) -> None:
-        self.cuts, self._center = min(moments.top, limits.STABLE_CUT), problem.center
+    def __init__(self, moments: Moments, system: Eigensystem, stands_for: Array | None) -> None:
+        sample = system.sample
+        self.cuts, self._center = min(moments.top, limits.STABLE_CUT), sample.center
         kept = min(self.cuts + limits.NEIGHBOURS, moments.singles)
         # Two streams, so that the weights are the same whatever `top` is.
-        self._generator, self._for_rest = np.random.default_rng(problem.seed).spawn(2)
-        self._pools = pooled(moments, problem, found, kept, self._generator)
+        self._generator, self._for_rest = np.random.default_rng(sample.request.seed).spawn(2)
+        if stands_for is None:
+            self._pools = _pooled(moments, system, kept, self._generator)
+        else:
+            self._pools = _weighted_pools(moments, system, stands_for, kept, self._generator)
         self._plain = self._pools.operators(np.ones((1, len(self._pools.shares))), self._center)
         self._leaks, self._dimensions = _leaks(moments, self.cuts, kept)
-        self.numerical = _numerical(moments, self.cuts, found.vectors is None)
+        self.numerical = _numerical(moments, self.cuts, system.vectors is None)
 
     def turned(self, stretch: float, count: int, wanted: Array, team: Workers) -> Array:
         """For `count` further draws. A cut that is not `wanted` gets 90°."""
@@ -94,24 +84,25 @@ class _Reweighting:
         return np.vstack(list(team.map(some, row_blocks(count, _DRAWS_AT_ONCE))))
 
 
-def angles_from_pools(
-    moments: Moments, problem: Problem, found: Decomposition, pooled: Pooling
+def resampled_angles(
+    moments: Moments, system: Eigensystem, stands_for: Array | None = None
 ) -> Angles:
-    reweighting = _Reweighting(moments, problem, found, pooled)
+    """`stands_for` weights single rows that are a sample of many more."""
+    reweighting = _Reweighting(moments, system, stands_for)
     wanted = ~_unknown(moments)[: reweighting.cuts]
     with workers() as team:
         draws = [reweighting.turned(*own, wanted, team) for own in _DRAWS.items()]
     return Angles(list(_DRAWS), [np.sort(own, axis=0) for own in draws], reweighting.numerical)
 
 
-def quick_safe_cuts(inference: Inference, model: Model) -> list[int]:
+def quick_safe_cuts(approximation: Approximation, system: Eigensystem) -> list[int]:
     """Those of `stability`. A cut is followed only until too many draws have turned it too far."""
-    moments, count = inference.moments, _DRAWS[1.0]
-    beyond = _passing(count, _deviate(inference))
+    moments, count = approximation.moments, _DRAWS[1.0]
+    beyond = _passing(count, _deviate(approximation))
     if beyond < 2:
-        return safe_cuts(stability(inference, resampled_angles(inference.findings, model)))
-    reweighting = _Reweighting(moments, model.problem, model.found, _pooled)
-    wanted = ~(_unknown(moments) | _within_a_tie(inference))[: reweighting.cuts]
+        return safe_cuts(stability(approximation, resampled_angles(moments, system)))
+    reweighting = _Reweighting(moments, system, None)
+    wanted = ~(_unknown(moments) | _within_a_tie(approximation))[: reweighting.cuts]
     passed = np.zeros(reweighting.cuts, int)
     with workers() as team:
         for block in row_blocks(count, 2 * _DRAWS_AT_ONCE):
@@ -123,23 +114,20 @@ def quick_safe_cuts(inference: Inference, model: Model) -> list[int]:
 
 
 def _pooled(
-    moments: Moments,
-    problem: Problem,
-    found: Decomposition,
-    kept: int,
-    generator: np.random.Generator,
+    moments: Moments, system: Eigensystem, kept: int, generator: np.random.Generator
 ) -> Pools:
-    units = moments.units_of(problem)
-    owners = generator.permutation(units.count) % POOLS
+    sample = system.sample
+    units = moments.units_of(sample)
+    owners = generator.permutation(units.count) % _POOLS
     owners = owners if units.labels is None else owners[units.labels]
     members = np.split(np.argsort(owners, kind="stable"), np.cumsum(np.bincount(owners))[:-1])
-    shares = problem.units.shares
+    shares = sample.units.shares
 
     def reduce(rows: Array) -> tuple[float, Array, Array]:
         sums, products = np.zeros(kept), np.zeros((kept, kept))
         for block in row_blocks(len(rows), BLOCK_ROWS):
             roots = np.sqrt(shares[rows[block]])
-            scores = found.training_scores(rows[block])[0][:, :kept] * roots[:, None]
+            scores = system.training_scores(rows[block])[0][:, :kept] * roots[:, None]
             sums += roots @ scores
             products += scores.T @ scores
         return shares[rows].sum(), sums, products
@@ -148,10 +136,34 @@ def _pooled(
         return [reduce(rows) for rows in members[pools]]
 
     # Small pools go together, since a thread's task costs more than they do.
-    tasks = row_blocks(len(members), BLOCK_ROWS * len(members) // problem.n + 1)
+    tasks = row_blocks(len(members), BLOCK_ROWS * len(members) // sample.n + 1)
     with workers() as team:
         parts = [own for part in team.map(several, tasks, "stability") for own in part]
     return Pools(*map(np.array, zip(*parts, strict=True)))
+
+
+def _weighted_pools(
+    moments: Moments,
+    system: Eigensystem,
+    stands_for: Array,
+    kept: int,
+    generator: np.random.Generator,
+) -> Pools:
+    """They sum to the exact operator, and vary about it as pools of all the n rows would.
+
+    A row that stands for the share p of them enters with a random sign and the weight √(p/n).
+    """
+    shares = stands_for / stands_for.sum()
+    weights = np.sqrt(shares / moments.n) * generator.choice([-1.0, 1.0], len(shares))
+    operator = np.diag(moments.values[:kept])
+    sums, products = [], []
+    for rows in np.array_split(generator.permutation(len(shares)), min(_POOLS, len(shares))):
+        scores = system.training_scores(rows)[0][:, :kept]
+        sums.append(weights[rows] @ scores)
+        products.append((scores.T * weights[rows]) @ scores - weights[rows].sum() * operator)
+    count = len(sums)
+    spread = products - np.mean(products, axis=0)
+    return Pools(np.full(count, 1 / count), sums - np.mean(sums, axis=0), operator / count + spread)
 
 
 def _leaks(moments: Moments, cuts: int, kept: int) -> tuple[Array, int]:
@@ -195,19 +207,19 @@ def _degrees(sines: Array) -> Array:
     return np.degrees(np.arcsin(np.minimum(sines, 1)))
 
 
-def stability(inference: Inference, angles: Angles) -> pd.DataFrame:
+def stability(approximation: Approximation, angles: Angles) -> pd.DataFrame:
     """The angle is null where reweighting can say nothing of it."""
-    moments, cuts = inference.moments, len(angles.numerical)
+    moments, cuts = approximation.moments, len(angles.numerical)
     angle = np.full(moments.top, np.nan)
-    angle[:cuts] = np.minimum(_upper_point(angles, _deviate(inference)) + angles.numerical, 90)
+    angle[:cuts] = np.minimum(_upper_point(angles, _deviate(approximation)) + angles.numerical, 90)
     angle[_unknown(moments)] = np.nan
-    stable = (angle < STABLE_ANGLE) & ~_within_a_tie(inference)
+    stable = (angle < STABLE_ANGLE) & ~_within_a_tie(approximation)
     return pd.DataFrame({"q": np.arange(1, moments.top + 1), "angle": angle, "stable": stable})
 
 
-def _within_a_tie(inference: Inference) -> Array:
+def _within_a_tie(approximation: Approximation) -> Array:
     """Chance can pull equal eigenvalues far enough apart for the angle to look small."""
-    return np.asarray(inference.approximation.ties()[1, : inference.moments.top] > 0)
+    return np.asarray(approximation.ties()[1, : approximation.moments.top] > 0)
 
 
 def _unknown(moments: Moments) -> Array:
@@ -217,9 +229,9 @@ def _unknown(moments: Moments) -> Array:
     return np.array(flagged) | (moments.units < _LEAST_UNITS)
 
 
-def _deviate(inference: Inference) -> float:
-    return inference.approximation.quantile(
-        inference.delta / min(inference.shares, limits.STABLE_CUT)
+def _deviate(approximation: Approximation) -> float:
+    return approximation.quantile(
+        approximation.delta / min(approximation.indices, limits.STABLE_CUT)
     )
 
 

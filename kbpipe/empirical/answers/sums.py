@@ -1,19 +1,24 @@
-"""Sums over the whole spectrum, each with an approximate interval for the population's."""
+"""Sums over the whole spectrum: this matrix's, and approximate intervals for the population's."""
 
 import math
+import warnings
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from kbpipe.base.arrays import Array, quiet_exp
-from kbpipe.base.errors import InputError
+from kbpipe.base.errors import InputError, KbpipeWarning
+from kbpipe.base.limits import ALL_VALUES_ROWS, DENSE_ROWS
+from kbpipe.config.data import Questions
 from kbpipe.empirical.answers import quantities
-from kbpipe.empirical.answers.expansion import Expansion
-from kbpipe.empirical.answers.quantities import Quantity
+from kbpipe.empirical.answers.estimate import Estimate
+from kbpipe.empirical.answers.filter import checked_ridge
+from kbpipe.empirical.answers.quantities import Expansion, Quantity
 from kbpipe.empirical.answers.shares import Overfit
-from kbpipe.empirical.answers.whole import WholeSpectrum
-from kbpipe.empirical.inference import Inference
+from kbpipe.empirical.answers.whole import WholeSpectrum, as_solved, most_even, packed
+from kbpipe.empirical.intervals.approximate import Approximation
+from kbpipe.empirical.intervals.moments import Moments
 
 #: Past this share of the bias, the ends rest on components that have no scores.
 _UNSCORED = 0.25
@@ -21,6 +26,8 @@ _UNSCORED = 0.25
 _NUMERICAL = 0.01
 #: Past this share of its ceiling, a score is nearly the same for any rows.
 _SATURATED = 0.9
+#: The solver's own values answer where they enclose a sum within this share of itself.
+_CLOSE = 1e-6
 
 
 class SpectralSum(NamedTuple):
@@ -42,51 +49,37 @@ class SpectralSum(NamedTuple):
     weights: Array
 
 
-def summary(
-    inference: Inference, whole: WholeSpectrum, overfit: Overfit, truncation: int | None = None
-) -> pd.DataFrame:
-    table = pd.DataFrame(spectral_sums(inference, whole, overfit, truncation))
-    return table.drop(columns=["bias", "weights"])
-
-
-def checked_truncation(inference: Inference, truncation: int | None) -> int:
-    if truncation is None:
-        return inference.moments.top
-    if not isinstance(truncation, int | np.integer) or not 1 <= truncation <= inference.moments.n:
-        raise InputError(
-            f"truncation: must be from 1 to n = {inference.moments.n}, not {truncation!r}"
-        )
-    return int(truncation)
-
-
 def spectral_sums(
-    inference: Inference, whole: WholeSpectrum, overfit: Overfit, truncation: int | None = None
+    approximation: Approximation,
+    asked: Questions,
+    whole: WholeSpectrum,
+    overfit: Overfit,
+    truncation: int,
 ) -> list[SpectralSum]:
-    """The truncated Vendi score keeps `truncation` eigenvalues; by default `top`."""
-    moments, asked = inference.moments, inference.questions
-    t = checked_truncation(inference, truncation)
+    """The truncated Vendi score keeps `truncation` eigenvalues."""
+    moments = approximation.moments
     absolute = [quantities.trace(), *map(quantities.effective_dimension, asked.ridges(moments.n))]
     if asked.noise is not None:
         absolute.append(quantities.information_gain(asked.noise, moments.n))
     of_shares = [
         quantities.entropy(),
         quantities.vendi(),
-        quantities.truncated_vendi(t),
+        quantities.truncated_vendi(truncation),
         quantities.participation_ratio(),
     ]
     if whole.values[0] <= 2 * whole.rounding:
-        return [_of_noise(inference, whole, own, own in absolute) for own in absolute + of_shares]
-    quantile = inference.approximation.quantile(inference.delta)
-    cells = Expansion(moments, whole.levels(moments), t, overfit, quantile)
-    return [_with_ends(inference, whole, cells, own) for own in absolute + of_shares]
+        return [_of_noise(moments, whole, one, one in absolute) for one in absolute + of_shares]
+    quantile = approximation.quantile(approximation.delta)
+    cells = Expansion(moments, whole.likeliest(moments), truncation, overfit, quantile)
+    return [_with_ends(approximation, whole, cells, one) for one in absolute + of_shares]
 
 
 def _of_noise(
-    inference: Inference, whole: WholeSpectrum, quantity: Quantity, defined: bool
+    moments: Moments, whole: WholeSpectrum, quantity: Quantity, defined: bool
 ) -> SpectralSum:
     """A matrix that is 0 within its error has no shares, and says nothing of the population."""
-    moments, nan = inference.moments, math.nan
-    value, lower, upper = whole.measure(moments, quantity) if defined else (nan,) * 3
+    nan = math.nan
+    value, lower, upper = quantity.measure(whole, moments) if defined else (nan,) * 3
     error, weights = max(value - lower, upper - value), np.zeros(len(moments.means))
     return SpectralSum(
         quantity.name, value, error, nan, nan, nan, "noise", quantity.parameter, nan, weights
@@ -94,10 +87,10 @@ def _of_noise(
 
 
 def _with_ends(
-    inference: Inference, whole: WholeSpectrum, cells: Expansion, quantity: Quantity
+    approximation: Approximation, whole: WholeSpectrum, cells: Expansion, quantity: Quantity
 ) -> SpectralSum:
-    moments, approximation = inference.moments, inference.approximation
-    value, least, most = whole.measure(moments, quantity)
+    moments = approximation.moments
+    value, least, most = quantity.measure(whole, moments)
     sampling = quantity.sampling(cells)
     weights, unsettled = sampling.weights, sampling.unsettled
     spread = cells.quantile * moments.standard_error(weights)
@@ -133,3 +126,57 @@ def _with_ends(
         estimate - value,
         weights * estimate if quantity.exponential else weights,
     )
+
+
+class RankUnknown(InputError):
+    """The rank lies past the eigenvalues that were found."""
+
+
+def effective_dimension(
+    moments: Moments, ridge: float, whole: Callable[[], WholeSpectrum]
+) -> Estimate:
+    """`whole` is called only if the solver's own values leave the sum open."""
+    quantity = quantities.effective_dimension(checked_ridge(ridge))
+    estimate = Estimate(*quantity.measure(as_solved(moments), moments))
+    if estimate.upper - estimate.lower > _CLOSE * estimate.lower:
+        estimate = Estimate(*quantity.measure(whole(), moments))
+    if estimate.upper > 1.1 * estimate.lower + 1e-3:
+        remedy = "raise the ridge, or rescale the columns"
+        if moments.n > ALL_VALUES_ROWS:
+            remedy = f"raise the ridge, or take a random sample of {ALL_VALUES_ROWS:,} rows"
+        message = f"The effective dimension is known only as {estimate!r}; {remedy}."
+        warnings.warn(message, KbpipeWarning, stacklevel=3)
+    return estimate
+
+
+def rank_limits(moments: Moments, leftover: float, whole: WholeSpectrum) -> tuple[int, int]:
+    """The least rank that may leave this share of the trace, and the least that surely does.
+
+    Where the whole spectrum is estimated, both are as sure as that estimate's error.
+    """
+    if not 0 < leftover < 1:
+        raise InputError(f"leftover: must lie strictly between 0 and 1, not {leftover!r}")
+    moments.checked_trace()
+    moments = whole.known(moments)
+    trace, arithmetic = moments.trace, moments.rounding - moments.input_error
+
+    def rank(values: Array, total: float) -> int:
+        return int(np.sum(np.cumsum(values) < (1 - leftover) * total - arithmetic)) + 1
+
+    may = rank(packed(moments, trace)[0], trace - moments.trace_excess)
+    does = rank(np.maximum(moments.values, 0), trace)
+    may, wanted = min(may, does), (1 - leftover) * trace
+    if does <= len(moments.values):
+        if not whole.quadrature:
+            return may, does
+    elif whole.quadrature or len(moments.values) == moments.n:
+        does = max(min(math.ceil(most_even(moments).rank_holding(wanted)), moments.n), may)
+    else:
+        raise RankUnknown(
+            f"the rank is at least {may}, past what was computed; raise leftover, or take a "
+            f"random sample of at most {DENSE_ROWS:,} rows"
+        )
+    if whole.quadrature:
+        middle, error = whole.quadrature.measure(lambda spectrum: spectrum.rank_holding(wanted))
+        may, does = np.clip(np.ceil([middle - error, middle + error]), may, does)
+    return min(int(may), moments.n), min(int(does), moments.n)

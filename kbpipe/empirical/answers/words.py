@@ -1,19 +1,16 @@
-"""The main answers as sentences, for a reader who will not study the tables."""
+"""Flags, intervals and what was assumed, in the words that every output uses for them."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 import pandas as pd
 
-from kbpipe.base.errors import InputError
 from kbpipe.empirical.answers.estimate import Estimate
-from kbpipe.empirical.answers.landmarks import Landmarks
-from kbpipe.empirical.answers.shares import Overfit, variance_share
 from kbpipe.empirical.answers.stability import safe_cuts
-from kbpipe.empirical.inference import Inference
-from kbpipe.empirical.intervals.approximate import IN_DOUBT
+from kbpipe.empirical.findings import Findings
+from kbpipe.empirical.intervals.moments import Moments
 
-Sentences = Iterator[tuple[str, str]]
+_MOST_NAMES = 30
 _MOST_NUMBERS = 20
 #: What each flag means, for the sentences that hold a flagged number.
 FLAG_WORDS = {
@@ -80,129 +77,50 @@ def verdict_of_test(p_value: float, delta: float) -> str:
     return f"The test finds no clear difference in how they vary (p = {p_value:.3g})."
 
 
-def in_words(
-    inference: Inference,
-    overfit: Overfit,
-    parts: dict[str, pd.DataFrame],
-    landmarks: Landmarks | str,
-) -> pd.DataFrame:
-    sentences = [
-        *_components(inference, overfit, parts["stability"]),
-        *_contrasts(parts, inference.delta),
-        *_largest(inference),
-        *_sums(parts["summary"], "ridge" in parts),
-        ("Inducing points", _landmarks(landmarks)),
-        *_target(inference),
+def about_table(findings: Findings, stated: dict[str, Any]) -> pd.DataFrame:
+    """What was computed and assumed. `stated` is the part of `info` that depends on δ."""
+
+    def pairs(values: dict[str, Any]) -> str:
+        return "".join(f"; {key} = {_value(value)}" for key, value in values.items())
+
+    kernel, rows, solver = findings.kernel, findings.rows, findings.solver
+    scope = "for all indices at once" if stated["simultaneous"] else "for each index by itself"
+    bound = "" if kernel.diagonal_bound is None else f", with K = {kernel.diagonal_bound:g}"
+    items = [
+        ("kernel", f"{kernel.kernel}: k(x,y) = {kernel.formula}{pairs(kernel.width)}"),
+        ("scaling", stated["scaling"]),
+        ("centring", stated["centring"]),
+        ("rows", f"{rows.n:,} used, {rows.dropped_rows:,} dropped for missing values"),
+        *_units(findings.moments),
+        ("columns used", _names(rows.columns)),
+        ("columns left out", _names([f"{name} ({why})" for name, why in rows.left_out.items()])),
+        (
+            "solver",
+            f"{solver.solver}, error {solver.numerical_error}{pairs(solver.solver_details)}",
+        ),
+        ("intervals", f"miss with probability delta = {stated['delta']:g}, {scope}"),
+        ("guarantee", " ".join([f"{stated['guarantee']}{bound}.", *stated["reasons"]])),
+        *(("assumption", text) for text in stated["assumptions"]),
+        *(("note", text) for text in findings.notes),
+        *(("warning", text) for text in findings.warnings),
     ]
-    return pd.DataFrame(sentences, columns=["topic", "answer"])
+    return pd.DataFrame(items, columns=["item", "value"])
 
 
-def _components(inference: Inference, overfit: Overfit, stability: pd.DataFrame) -> Sentences:
-    topic = "Components to read or plot"
-    if not (cuts := safe_cuts(stability)):
-        text = "another sample could give quite different ones. More rows may help"
-        yield topic, f"No number of components up to {len(stability)} is safe to read: {text}."
-        return
-    q = cuts[-1]
-    kept = "The first component lies" if q == 1 else f"The first {q} components together lie"
-    text = (
-        f"It is safe to keep {listed(cuts)}: another sample would give much the same picture. "
-        f"{kept} within about {stability.angle.iloc[q - 1]:.0f}° of the population's."
-    )
-    with suppress(InputError):
-        share = variance_share(inference, overfit, q)
-        text += (
-            f" {'It holds' if q == 1 else 'They hold'} {share.value:.1%} of the variance in these "
-            f"rows, and {share_ends(share)} in the population."
-        )
-    yield topic, f"{text} A model that predicts from components often needs many more."
+def _names(items: list[str]) -> str:
+    more = f", and {len(items) - _MOST_NAMES} more" * (len(items) > _MOST_NAMES)
+    return ", ".join(items[:_MOST_NAMES]) + more or "none"
 
 
-def _largest(inference: Inference) -> Sentences:
-    row = inference.table.iloc[0]
-    text = (
-        f"It is {number(row.eigenvalue)} in these rows. The population's is "
-        f"{ends_in_words(row.approx_lower, row.approx_upper, row.flag)}."
-    )
-    if pd.notna(row.lower):
-        end = number(row.lower)
-        ends = f"at least {end}" if pd.isna(row.upper) else f"{end} to {number(row.upper)}"
-        text += f" The guaranteed interval says {ends}"
-        proved = inference.statement.lower_guarantee == "proved"
-        text += "." if proved else ", under the conditions that the guarantee lists."
-    yield "The largest eigenvalue", text
+def _value(value: Any) -> str:
+    if isinstance(value, list):
+        return " ".join(map(_value, value[:_MOST_NAMES]))
+    return f"{value:.6g}" if isinstance(value, float) else str(value)
 
 
-def _sums(summary: pd.DataFrame, has_target: bool) -> Sentences:
-    wording = {
-        "vendi": (
-            "Diversity",
-            "The rows are as varied as {value} unrelated items (the Vendi score)",
-        ),
-        "effective_dimension": (
-            "Model size",
-            "A ridge regression with the ridge {parameter:.3g} would have {value} degrees of "
-            "freedom on these rows",
-        ),
-        "information_gain": (
-            "Information",
-            "At the noise variance {parameter:.3g}, the rows give a Gaussian process {value} nats",
-        ),
-    }
-    if has_target:  # the size that matters is then that of the best fit
-        del wording["effective_dimension"]
-    for row in summary[summary.quantity.isin(wording) & summary.value.notna()].itertuples():
-        topic, text = wording[row.quantity]
-        text = text.format(value=number(row.value), parameter=row.parameter)
-        ends = ends_in_words(row.lower, row.upper, row.flag)
-        yield topic, f"{text}. For the population it is {ends}."
-
-
-def uniform_in_words(landmarks: Landmarks) -> str:
-    count = f"{landmarks.uniform:,}" if landmarks.uniform else "more than max_rank"
-    return f"Of rows drawn at random, {count} would be needed."
-
-
-def _landmarks(landmarks: Landmarks | str) -> str:
-    if isinstance(landmarks, str):
-        return f"Unknown: {landmarks}."
-    return (
-        f"{len(landmarks.positions):,} chosen rows can stand in for all: they miss "
-        f"{landmarks.left:.1%} of the kernel matrix's trace. {uniform_in_words(landmarks)}"
-    )
-
-
-def _target(inference: Inference) -> Sentences:
-    if target := inference.findings.target:
-        best = target.ridge.loc[target.ridge.leave_one_out.idxmin()]
-        error = f"a mean squared error of {number(best.leave_one_out)} on rows that are left out"
-        yield "Prediction", f"The ridge {best.ridge:.3g} predicts the target best, with {error}."
-        size = f"{number(best.effective_dimension)} degrees of freedom"
-        yield "Model size", f"At that ridge, {best.ridge:.3g}, the fit has {size}."
-
-
-def _contrasts(parts: dict[str, pd.DataFrame], delta: float) -> Sentences:
-    if "contrast" not in parts:
-        return
-    sums = parts["contrast_summary"]
-    for (level, reference), rows in parts["contrast"].groupby(["level", "reference"], sort=False):
-        p_value = rows.p_value.iloc[0]
-        text = "" if pd.isna(p_value) else f"{verdict_of_test(p_value, delta)} "
-        sound = rows[~rows.flag.str.contains(IN_DOUBT)]
-        sides = {
-            "larger": sound.i[sound.lower > 1].tolist(),
-            "smaller": sound.i[sound.upper < 1].tolist(),
-        }
-        clear = [
-            f"clearly {side} at i = {listed(own, 'and')}" for side, own in sides.items() if own
-        ]
-        found = ", and ".join(clear) or "nowhere clearly larger or smaller"
-        text += f"Beside those of {reference}, the eigenvalues of {level} are {found}."
-        if len(sound) < len(rows):
-            text += f" That leaves out {len(rows) - len(sound)} whose intervals are flagged."
-        for row in sums[(sums.level == level) & (sums.quantity == "vendi")].itertuples():
-            text += (
-                f" The diversity (Vendi score) of {level} over that of {reference} is "
-                f"{ends_in_words(row.lower, row.upper, row.flag)}."
-            )
-        yield f"{level} against {reference}", text
+def _units(moments: Moments) -> list[tuple[str, str]]:
+    """Nothing for single rows. The figure reads the last word."""
+    kinds = {"groups": "groups", "series": f"{moments.block_length}-row blocks"}
+    if moments.unit not in kinds:
+        return []
+    return [("independent units", f"{moments.units:,} {kinds[moments.unit]}")]

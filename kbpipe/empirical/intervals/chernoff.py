@@ -1,18 +1,24 @@
 """A guaranteed interval from both tails of the `chernoff` bound. See docs/guaranteed.md."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
+from typing import Self
 
 import numpy as np
 
 from kbpipe.base.arrays import Array
-from kbpipe.base.errors import NotApplicable
 from kbpipe.base.tail_inequalities import largest_plausible, smallest_plausible
-from kbpipe.empirical.findings import Findings
-from kbpipe.empirical.intervals.method import NO_BOUND, Interval, IntervalMethod
-from kbpipe.empirical.pilot import held_out_batches
-from kbpipe.empirical.solvers.decomposition import Decomposition, Problem
-from kbpipe.empirical.solvers.envelope import envelope
+from kbpipe.empirical.intervals.moments import Moments
+from kbpipe.empirical.sample import Sample
+from kbpipe.empirical.solvers.eigensystem import Eigensystem, envelope
 from kbpipe.empirical.solvers.pivots import BLOCK_ROWS
+from kbpipe.empirical.units import held_out_batches
+
+NO_BOUND = (
+    "No bound K on k(x,x) is known for this kernel; give diagonal_bound if one holds for the whole "
+    "population."
+)
 
 
 def chernoff_interval(
@@ -44,42 +50,60 @@ class HeldOutValues:
     values: Array
     error: float
 
+    @classmethod
+    def of(cls, matrix: Array, m: int, units: int, top: int, rounding: float, error: float) -> Self:
+        """From the second moments of their scores. The two errors are those of all the `units`."""
+        values, scale = np.pad(np.linalg.eigvalsh(matrix)[::-1], (0, top)), units / m
+        return cls(m, values - scale * rounding, scale * (error + 2 * rounding))
 
-def _gather(problem: Problem, found: Decomposition) -> HeldOutValues | None:
-    """A kernel that was tuned on the pilot is fixed only for the other rows."""
-    if not problem.tuned_on_pilot:
-        return None
-    batches, m = held_out_batches(problem.units, problem.seed, BLOCK_ROWS)
-    count, tail, error, _ = envelope(problem, found, 4 * problem.components)
+
+@dataclass(frozen=True)
+class ChernoffEvidence:
+    diagonal_bound: float
+    centred: bool
+    non_negative: bool
+    #: A kernel that was tuned on the pilot is fixed only for the other units.
+    held_out: HeldOutValues | None
+
+    def ends(
+        self, moments: Moments, delta: float, i: Array, rows: float | None
+    ) -> tuple[Array, Array]:
+        held = self.held_out
+        values, errors, units = moments.values[i - 1], moments.errors[i - 1], float(moments.units)
+        if rows is not None:
+            errors, units = 0 * errors, max(rows * (held.m if held else units) / moments.n, 1)
+        elif held:
+            values, errors = held.values[i - 1] + held.error / 2, np.full(len(i), held.error / 2)
+            units = held.m
+        return chernoff_interval(
+            values, errors, i, units, delta, self.diagonal_bound, self.centred, self.non_negative
+        )
+
+
+def chernoff_evidence(
+    sample: Sample, held_out: Callable[[], HeldOutValues]
+) -> ChernoffEvidence | str:
+    if (bound := sample.diagonal_bound) is None:
+        return NO_BOUND
+    held = held_out() if sample.tuned_on_pilot else None
+    return ChernoffEvidence(bound, sample.center, sample.kernel.non_negative, held)
+
+
+def gather(system: Eigensystem) -> ChernoffEvidence | str:
+    return chernoff_evidence(system.sample, partial(_held_out_values, system))
+
+
+def _held_out_values(system: Eigensystem) -> HeldOutValues:
+    sample = system.sample
+    batches, m = held_out_batches(sample.units, sample.request.seed, BLOCK_ROWS)
+    count, tail, error, _ = envelope(system, 4 * sample.components)
     gram, mean = np.zeros((count, count)), np.zeros(count)
     for batch in batches:
-        scores = found.training_scores(batch.rows)[0][:, :count]
+        scores = system.training_scores(batch.rows)[0][:, :count]
         shares = batch.shared_out(np.full(batch.count, 1 / m))
         gram += (scores.T * shares) @ scores
         mean += shares @ scores
-    values = np.linalg.eigvalsh(gram - np.outer(mean, mean) * problem.center)[::-1]
-    values, scale = np.pad(values, (0, problem.top)), problem.units.count / m
-    return HeldOutValues(
-        m, values - scale * found.rounding, scale * (tail + error + 2 * found.rounding)
+    matrix = gram - np.outer(mean, mean) * sample.center
+    return HeldOutValues.of(
+        matrix, m, sample.units.count, sample.top, system.rounding, tail + error
     )
-
-
-def _check(findings: Findings) -> None:
-    if findings.kernel.diagonal_bound is None:
-        raise NotApplicable(NO_BOUND)
-
-
-def _ends(findings: Findings, delta: float, i: Array, rows: float | None) -> Interval:
-    moments, kernel = findings.moments, findings.kernel
-    assert kernel.diagonal_bound is not None
-    own: HeldOutValues | None = findings.evidence["chernoff"]
-    values, errors, units = moments.values[i - 1], moments.errors[i - 1], float(moments.units)
-    if rows is not None:
-        errors, units = 0 * errors, max(rows * (own.m if own else units) / moments.n, 1)
-    elif own:
-        values, errors, units = own.values[i - 1] + own.error / 2, 0 * errors + own.error / 2, own.m
-    kind = kernel.diagonal_bound, findings.center, kernel.non_negative
-    return Interval(*chernoff_interval(values, errors, i, units, delta, *kind))
-
-
-METHOD = IntervalMethod(_ends, _check, _gather)

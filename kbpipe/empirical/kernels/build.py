@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from kbpipe.base.arrays import EPS, Array
 from kbpipe.base.errors import InputError
 from kbpipe.config.data_kernels import DATA_KERNELS, OWN_COLUMNS
 from kbpipe.empirical.kernels import base, dot_product, given, stationary
@@ -41,42 +40,6 @@ def build_kernel(spec: dict[str, Any], notes: list[str]) -> DataKernel:
         parameters["parts"] = [build_kernel(part, notes) for part in parameters["parts"]]
     kind = _BUILT_IN[name]
     return kind(**{k: tuple(v) if isinstance(v, list) else v for k, v in parameters.items()})
-
-
-def checked_diagonal(
-    kernel: DataKernel, rows: Array, stated: float | None, entry_error: float = 0.0
-) -> tuple[Array, float | None]:
-    """k(x,x) for each row, and the least K that is known or stated."""
-    diagonal = kernel.diagonal(rows)
-    largest = abs(diagonal).max() if not kernel.always_centred else 0.0
-    if not (largest <= 1e70 and not 0 < largest < 1e-70):
-        raise InputError(
-            f"k(x,x) reaches {largest:.3g}, outside 1e-70 to 1e70; rescale the columns"
-        )
-    if stated is not None:
-        slack = 1e-12 + EPS * kernel.roundings(rows.shape[1])
-        _check_bound(kernel, rows, diagonal, stated * (1 + slack) + entry_error, stated)
-    return diagonal, min(filter(None, (kernel.diagonal_bound, stated)), default=None)
-
-
-def _check_bound(
-    kernel: DataKernel, rows: Array, diagonal: Array, allowed: float, stated: float
-) -> None:
-    """The sample's own largest value is not shown: taken as K, it would void the guarantee."""
-    if kernel.always_centred:
-        variance = np.linalg.norm(rows) ** 2 / (2 * rows.size)
-        if max(rows.max() ** 2 / 4, variance) <= allowed:
-            return
-        fault = "no ball of that squared radius holds these rows"
-    elif diagonal.max() > allowed:
-        fault = f"row {diagonal.argmax() + 1} has a larger k(x,x)"
-    else:
-        return
-    raise InputError(
-        f"diagonal_bound: is {stated:g}, but {fault}. It must hold for every row that the "
-        "population could give, so derive it from the range that is possible, not from these "
-        "rows; leave it out if there is no such bound"
-    )
 
 
 def is_from_sklearn(kernel: Any) -> bool:

@@ -1,5 +1,6 @@
 """A user's own kernel: a function of two arrays of rows, or a file that defines one."""
 
+import hashlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
@@ -9,16 +10,41 @@ import numpy as np
 from kbpipe.base.arrays import EPS, Array
 from kbpipe.base.errors import InputError
 from kbpipe.base.matrices import SAVED_ROUNDING
+from kbpipe.base.paths import located
 from kbpipe.base.plugins import blamed_on, load_file
 from kbpipe.base.precision import fits_bits, is_plain
 from kbpipe.empirical.kernels.base import DataKernel
 
+_ROWS = 96
+#: A change of more than this share of the largest entry is a jump, and no rounding.
+_JUMP = 1e-2
+
+
+class FileFunction:
+    """The function `kernel` of a user's file. It pickles as the file's path and digest."""
+
+    def __init__(self, path: str) -> None:
+        self.__wrapped__: Any = getattr(load_file(path), "kernel", None)
+        if not callable(self.__wrapped__):
+            raise InputError(f"{path}: must define kernel(x, y)")
+        self._path = located(path).absolute()
+        self._digest = hashlib.sha256(self._path.read_bytes()).digest()
+
+    def __call__(self, /, *arguments: Any, **keywords: Any) -> Any:
+        return self.__wrapped__(*arguments, **keywords)
+
+    def __getstate__(self) -> tuple[str, bytes]:
+        return str(self._path), self._digest
+
+    def __setstate__(self, state: tuple[str, bytes]) -> None:
+        path, digest = state
+        vars(self).update(vars(FileFunction(path)))
+        if self._digest != digest:
+            raise InputError(f"{path}: has changed since this kernel was pickled; fit it again")
+
 
 def kernel_function(source: str | Callable[..., Any]) -> Callable[..., Any]:
-    function = getattr(load_file(source), "kernel", None) if isinstance(source, str) else source
-    if not callable(function):
-        raise InputError(f"{source}: must define kernel(x, y)")
-    return function
+    return FileFunction(source) if isinstance(source, str) else source
 
 
 @dataclass(frozen=True, repr=False)
@@ -63,10 +89,6 @@ class Custom(DataKernel):
                 )
         return matrix
 
-
-_ROWS = 96
-#: A change of more than this share of the largest entry is a jump, and no rounding.
-_JUMP = 1e-2
 
 Entries = Callable[[Array, Array], Array]
 

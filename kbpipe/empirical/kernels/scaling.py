@@ -12,6 +12,7 @@ from kbpipe.base.precision import fits_bits, reads_as
 from kbpipe.base.workers import row_blocks
 
 _SINGLE_EPS = 2.0**-23
+_BLOCK_CELLS = 2**16
 
 
 def constant_columns(rows: Array) -> Array:
@@ -71,9 +72,6 @@ class Scaling:
         scaled = rows - self.shift
         scaled /= self.scale
         return scaled
-
-
-_BLOCK_CELLS = 2**16
 
 
 @dataclass(frozen=True, eq=False)

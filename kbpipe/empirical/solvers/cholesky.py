@@ -1,18 +1,29 @@
-"""The certified low-rank solver: λ_i(FFᵀ) ≤ l_i ≤ λ_i(FFᵀ) + ‖E‖. See docs/solvers.md."""
+"""The low-rank solver: it adds pivots until their factor is certified. See docs/solvers.md."""
+
+from functools import reduce
+from operator import add
 
 import numpy as np
 
 from kbpipe.base.arrays import Array
 from kbpipe.base.workers import Workers, progress, row_blocks, workers
-from kbpipe.empirical.solvers.certificate import FAILURE, sampled_top_eigenvalue, share_bound
-from kbpipe.empirical.solvers.decomposition import (
-    Decomposition,
-    Problem,
+from kbpipe.empirical.sample import Sample
+from kbpipe.empirical.solvers.certificate import (
+    FAILURE,
+    Factor,
+    FactorSums,
+    TestedRows,
+    certify,
+    factor_rounding,
+    factor_sums,
+    second_moments,
+    share_bound,
+)
+from kbpipe.empirical.solvers.eigensystem import (
+    Eigensystem,
     Solver,
     TooSlow,
 )
-from kbpipe.empirical.solvers.factor import SolvedFactor, factor_rounding, refuse_negative_residual
-from kbpipe.empirical.solvers.outlook import falls_too_slowly, plainly_hopeless
 from kbpipe.empirical.solvers.pivots import BLOCK_ROWS, Pivots, Pool, draw
 
 #: Up to this many rows, all features stay in memory. More rows are streamed.
@@ -23,24 +34,28 @@ _FEW_PROPOSALS, _MANY_PROPOSALS = 96, 160
 _HELD_SCORES = 10**7
 #: Pivots fit the pool that they came from better than the other rows, and a failed pass is dear.
 _POOL_MARGIN = 1.5
+#: The rows that foretell whether a low rank can reach `tol`, and those of each median among them.
+_TRIAL_ROWS, _WINDOW = 448, 64
+#: So that their matrix has a factor even where its rank is low. It enters no result.
+_SHIFT = 1e-5
 
 
-def cholesky_decomposition(
-    problem: Problem, may_give_up: bool = False, sampled: bool = True
-) -> Decomposition:
+def cholesky_eigensystem(
+    sample: Sample, may_give_up: bool = False, sampled: bool = True
+) -> Eigensystem:
     """Raise the rank until the top eigenvalues are enclosed within `tol`.
 
     Without `sampled`, the trace alone bounds ‖E‖; that is the benchmark's baseline.
     """
     with workers() as team:
-        if may_give_up and plainly_hopeless(problem):
+        if may_give_up and plainly_hopeless(sample):
             raise TooSlow
-        return finished_search(problem, may_give_up, sampled, team).result()
+        return finished_search(sample, may_give_up, sampled, team).result()
 
 
-def finished_search(problem: Problem, may_give_up: bool, sampled: bool, team: Workers) -> "Search":
+def finished_search(sample: Sample, may_give_up: bool, sampled: bool, team: Workers) -> "Search":
     with progress("pivots", None, " pivots") as bar:
-        search = Search(problem, min(problem.max_rank, problem.n), may_give_up, sampled, team)
+        search = Search(sample, min(sample.request.max_rank, sample.n), may_give_up, sampled, team)
         while True:
             before = search.pivots.rank
             while search.should_grow() and search.grow():
@@ -53,13 +68,13 @@ def finished_search(problem: Problem, may_give_up: bool, sampled: bool, team: Wo
 
 class Search:
     def __init__(
-        self, problem: Problem, max_rank: int, may_give_up: bool, sampled: bool, team: Workers
+        self, sample: Sample, max_rank: int, may_give_up: bool, sampled: bool, team: Workers
     ) -> None:
-        self.problem, self.max_rank, self.team = problem, max_rank, team
+        self.sample, self.max_rank, self.team = sample, max_rank, team
         self.may_give_up, self.sampled = may_give_up, sampled
-        self.generator = np.random.default_rng(problem.seed)
-        self.pivots = Pivots(problem.kernel, problem.rows.shape[1])
-        self.streams = problem.n > POOL_ROWS
+        self.generator = np.random.default_rng(sample.request.seed)
+        self.pivots = Pivots(sample.kernel, sample.rows.shape[1])
+        self.streams = sample.n > POOL_ROWS
         self.tests = self.passes = 0
         #: What is known of the last eigenvalue wanted, and the rank at which it was computed.
         self.last_value, self.last_rank = 0.0, 0
@@ -68,39 +83,36 @@ class Search:
         self.hopeful = False
         self.history: list[tuple[int, float]] = []
         if not self.streams:
-            self._fill_pool(np.arange(problem.n), problem.units.shares)
-        elif problem.units.weights is None:
-            chosen = np.sort(self.generator.choice(problem.n, POOL_ROWS, replace=False))
+            self._fill_pool(np.arange(sample.n), sample.units.shares)
+        elif sample.units.weights is None:
+            chosen = np.sort(self.generator.choice(sample.n, POOL_ROWS, replace=False))
             self._fill_pool(chosen, np.full(POOL_ROWS, 1 / POOL_ROWS))
         else:
-            self._draw_pool(np.ones(problem.n))
+            self._draw_pool(np.ones(sample.n))
 
     def _draw_pool(self, mass: Array) -> None:
         """From all the rows, in proportion to their weight times this mass."""
-        units = self.problem.units
+        units = self.sample.units
         drawn = draw(mass * units.shares, POOL_ROWS, self.generator)
         chosen, counts = np.unique(drawn, return_counts=True)
         self._fill_pool(chosen, counts * units.mean(mass) / (POOL_ROWS * mass[chosen]))
 
     def _fill_pool(self, chosen: Array, weights: Array) -> None:
-        rows, diagonal = self.problem.rows[chosen], self.problem.diagonal[chosen]
+        rows, diagonal = self.sample.rows[chosen], self.sample.diagonal[chosen]
         self.pool = Pool(self.pivots, rows, diagonal, weights, self.max_rank, self.team)
 
     @property
     def rounding(self) -> float:
-        return factor_rounding(self.problem, self.pivots.rank, self.problem.mean_diagonal)
+        return factor_rounding(self.sample, self.pivots.rank, self.sample.mean_diagonal)
 
     @property
-    def sample_size(self) -> int:
+    def test_size(self) -> int:
         """So that the test costs a small part of a pass."""
-        return int(np.clip(0.5 * (self.problem.n * self.pivots.rank**2) ** (1 / 3), 400, 2500))
-
-    def _centred(self, gram: Array, mean: Array) -> Array:
-        return gram - np.outer(mean, mean) if self.problem.center else gram
+        return int(np.clip(0.5 * (self.sample.n * self.pivots.rank**2) ** (1 / 3), 400, 2500))
 
     def should_grow(self) -> bool:
         """Whether the pool predicts that a certificate would fail."""
-        rank, top, tol = self.pivots.rank, self.problem.top, self.problem.tol
+        rank, top, tol = self.pivots.rank, self.sample.top, self.sample.request.tol
         trace = float(np.maximum(self.pool.residual, 0) @ self.pool.weights)
         if rank >= self.max_rank or trace <= self.rounding / 4:
             return False
@@ -108,11 +120,12 @@ class Search:
             return True
         share = 1.0
         if self.sampled:
-            share = share_bound(self.concentration, self.sample_size, self.tests + 1)
+            share = share_bound(self.concentration, self.test_size, self.tests + 1)
         expected = trace * share * (_POOL_MARGIN if self.streams else 1.0)
         if rank >= 2 * self.last_rank:
             self.last_rank = rank
-            self.last_value = np.linalg.eigvalsh(self._centred(*self.pool.moments()))[-top]
+            matrix = second_moments(*self.pool.moments(), self.sample.center)
+            self.last_value = np.linalg.eigvalsh(matrix)[-top]
         # The residual may still hide a part of the last eigenvalue.
         self._give_up_if_hopeless(rank, trace, expected / (tol * (self.last_value + expected)))
         self.hopeful = bool(expected <= tol * self.last_value)
@@ -134,103 +147,114 @@ class Search:
         proposals = int(np.clip(self.pivots.rank, _FEW_PROPOSALS, _MANY_PROPOSALS))
         return self.pool.add_pivots(min(proposals, room), self.generator) > 0
 
-    def _pass(self) -> tuple[Array, Array, Array]:
-        """The means of ffᵀ and of f, and the residual diagonal, over all the rows."""
+    def _pass(self) -> tuple[FactorSums, Array]:
+        """The sums over all the rows, and each row's residual."""
+        sample, pool, weights = self.sample, self.pool, self.sample.units.weights
         if not self.streams:
-            return *self.pool.moments(), self.pool.residual
-        problem, rank = self.problem, self.pivots.rank
-        gram, sums, residual = np.zeros((rank, rank)), np.zeros(rank), problem.diagonal.copy()
-        weights = problem.units.weights
+            sums = FactorSums.of(*pool.moments(), pool.diagonal, pool.residual, pool.weights)
+            return sums, pool.residual
+        residual = np.empty(sample.n)
 
-        def reduce(block: slice) -> tuple[Array, Array]:
-            features = self.pivots.features(problem.rows[block])
-            residual[block] -= np.einsum("ij,ij->j", features, features)
-            if weights is None:
-                return features @ features.T, features.sum(axis=1)
-            roots = np.sqrt(problem.n * weights[block])
-            features *= roots
-            return features @ features.T, features @ roots
+        def summed(block: slice) -> FactorSums:
+            sums, residual[block] = factor_sums(
+                self.pivots.features(sample.rows[block]),
+                sample.diagonal[block],
+                None if weights is None else weights[block],
+            )
+            return sums
 
-        blocks = row_blocks(problem.n, BLOCK_ROWS)
-        for product, total in self.team.map(reduce, blocks, f"pass at rank {rank}"):
-            gram += product
-            sums += total
-        return gram / problem.n, sums / problem.n, residual
+        blocks, label = row_blocks(sample.n, BLOCK_ROWS), f"pass at rank {self.pivots.rank}"
+        return reduce(add, self.team.map(summed, blocks, label)), residual
 
-    def _features_at(self, positions: Array) -> Array:
-        if self.streams:
-            return self.pivots.features(self.problem.rows[positions])
-        return self.pool.features_at(positions)
+    def _tested_rows(self) -> TestedRows:
+        mass = np.maximum(self.residual, 0) * self.sample.units.shares
+        drawn = np.sort(draw(mass, self.test_size, self.generator))
+        rows = self.sample.rows[drawn]
+        features = self.pivots.features(rows) if self.streams else self.pool.features_at(drawn)
+        return TestedRows(rows, features, self.residual[drawn])
 
     def settle(self, stalled: bool) -> bool:
         """Test the present rank. True if the search is over, certified or not."""
-        problem = self.problem
-        gram, self.mean, self.residual = self._pass()
+        sums, self.residual = self._pass()
         self.passes += 1
-        refuse_negative_residual(problem, self.residual.min(), problem.diagonal.max())
-        trace = float(problem.units.mean(np.maximum(self.residual, 0)))
-        self.allowance = self.rounding + 4 * float(
-            problem.units.mean(np.maximum(-self.residual, 0))
-        )
-        self.only_rounding = trace <= self.allowance
         spent = self.pivots.rank >= self.max_rank or (stalled and self.passes > 2)
-        worth_testing = self.sampled and (self.hopeful or spent) and not self.only_rounding
-
-        solved, share = self.team.both(
-            lambda: np.linalg.eigh(self._centred(gram, self.mean)),
-            lambda: self._test() if worth_testing else 1.0,
+        tested_rows = self._tested_rows if self.sampled and (self.hopeful or spent) else None
+        self.factor: Factor = certify(
+            self.sample, self.pivots, sums, tested_rows, self.tests + 1, self.generator, self.team
         )
-        self.values, self.vectors = solved.eigenvalues[::-1], solved.eigenvectors[:, ::-1]
-        self.error = trace * share + self.allowance
-        self.last_rank = self.pivots.rank
-        self.last_value = self.values[problem.top - 1] if self.last_rank >= problem.top else 0.0
-        done = self.only_rounding or self.error <= problem.tol * self.last_value
+        if self.factor.concentration is not None:
+            self.tests, self.concentration = self.tests + 1, self.factor.concentration
+        self.last_rank, self.last_value = self.pivots.rank, self.factor.last_value(self.sample.top)
+        done = self.factor.suffices(self.sample)
         if spent and not done and self.may_give_up:
             raise TooSlow
         return done or spent
-
-    def _test(self) -> float:
-        """The share of tr E that bounds ‖E‖. Every test draws afresh, at its scheduled risk."""
-        self.tests += 1
-        size = self.sample_size
-        self.concentration = sampled_top_eigenvalue(
-            self.problem, self.residual, self._features_at, size, self.generator
-        )
-        return share_bound(self.concentration, size, self.tests)
 
     def refill_pool(self) -> None:
         if self.streams:
             del self.pool
             self._draw_pool(np.maximum(self.residual, 0))
 
-    @property
-    def factor(self) -> SolvedFactor:
-        solved = self.values, self.vectors, self.mean
-        return SolvedFactor(self.pivots, *solved, self.error, self.allowance)
-
     def _products(self, directions: Array) -> Array | None:
         """Of every row's features with the directions, unless those are too many to hold."""
-        problem, pool = self.problem, self.pool
+        sample, pool = self.sample, self.pool
         if not self.streams:
             return np.vstack(
                 [*self.team.map(lambda b: pool.features(b).T @ directions, pool.blocks)]
             )
-        if problem.n * problem.components > _HELD_SCORES or not self.pivots.rank:
+        if sample.n * sample.components > _HELD_SCORES or not self.pivots.rank:
             return None
         coefficients = self.pivots.coefficients(directions)
 
         def computed(block: slice) -> Array:
-            return problem.kernel.fast_entries(problem.rows[block], self.pivots.rows) @ coefficients
+            return sample.kernel.fast_entries(sample.rows[block], self.pivots.rows) @ coefficients
 
-        return np.vstack([*self.team.map(computed, row_blocks(problem.n, BLOCK_ROWS), "scores")])
+        return np.vstack([*self.team.map(computed, row_blocks(sample.n, BLOCK_ROWS), "scores")])
 
-    def result(self) -> Decomposition:
-        factor, problem = self.factor, self.problem
-        found = factor.decomposition(problem, self._products(factor.directions(problem)))
-        found.failure = FAILURE * self.sampled
-        found.details = {"rank": self.pivots.rank, "passes": self.passes}
-        found.limited_by = "rounding" if self.only_rounding else "max_rank"
-        return found
+    def result(self) -> Eigensystem:
+        factor, sample = self.factor, self.sample
+        system = factor.eigensystem(sample, self._products(factor.directions(sample)))
+        system.failure *= self.sampled
+        system.details["passes"] = self.passes
+        return system
 
 
-SOLVER = Solver(cholesky_decomposition, turn=lambda problem: 1, failure=FAILURE)
+def falls_too_slowly(power: float, rank: float, max_rank: int, shortfall: float) -> bool:
+    """Whether a trace that goes as rank^−power is still too large well past `max_rank`."""
+    return bool(shortfall > 1 and power * np.log(4 * max_rank / rank) < np.log(shortfall))
+
+
+def plainly_hopeless(sample: Sample) -> bool:
+    """From a few rows, at a small part of the cost of trying. Every doubt counts in favour.
+
+    The diagonal of their Cholesky factor gives the residual of a new row at each rank. A wrong
+    answer costs time or a proof, never accuracy.
+    """
+    if sample.n < 4 * _TRIAL_ROWS or not sample.kernel.trusted:
+        return False
+    generator = np.random.default_rng([sample.request.seed, *b"outlook"])
+    rows = sample.rows[
+        generator.choice(sample.n, _TRIAL_ROWS, replace=False, p=sample.units.weights)
+    ]
+    block = sample.kernel.fast_entries(rows, rows)
+    shift = _SHIFT * np.trace(block) / _TRIAL_ROWS
+    try:
+        residuals = np.diag(np.linalg.cholesky(block + shift * np.eye(_TRIAL_ROWS))) ** 2
+    except np.linalg.LinAlgError:
+        return False
+    # Medians, since pivots that are drawn by their residual soon remove the outliers.
+    halfway, trace = (
+        np.median(residuals[end - _WINDOW : end]) for end in (_TRIAL_ROWS // 2, _TRIAL_ROWS)
+    )
+    if trace < 100 * shift:
+        return False
+    power = 1.25 * max(np.log2(halfway / trace), 0.0)
+    expected = trace * share_bound(0.005, 2500, 1)
+    last_value = np.linalg.eigvalsh(block / _TRIAL_ROWS)[-min(sample.top, _TRIAL_ROWS // 4)]
+    shortfall = expected / (sample.request.tol * (last_value + expected))
+    return falls_too_slowly(
+        power, _TRIAL_ROWS, max(sample.request.max_rank, _TRIAL_ROWS), shortfall
+    )
+
+
+SOLVER = Solver(cholesky_eigensystem, turn=lambda sample: 1, failure=FAILURE)

@@ -3,7 +3,6 @@
 With the features as the rows of F, the kernel matrix FFᵀ has the nonzero eigenvalues of FᵀF.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial, reduce
 from operator import add
@@ -15,8 +14,14 @@ from kbpipe.base.arrays import EPS, Array
 from kbpipe.base.errors import NotApplicable
 from kbpipe.base.workers import row_blocks, workers
 from kbpipe.empirical.kernels.base import DataKernel
-from kbpipe.empirical.offsets import far_from_origin, spread_out
-from kbpipe.empirical.solvers.decomposition import Decomposition, Problem, Projection, Solver
+from kbpipe.empirical.sample import Sample, far_from_origin, spread_out
+from kbpipe.empirical.solvers.eigensystem import (
+    Eigensystem,
+    HeldScores,
+    Projection,
+    Solver,
+    TrainingScores,
+)
 from kbpipe.empirical.solvers.pivots import BLOCK_ROWS
 from kbpipe.empirical.units import Positions
 
@@ -28,8 +33,6 @@ _HELD_SCORES = 10**7
 #: Up to this many features, no low rank can save much.
 _FEW_FEATURES = 500
 
-Scores = Callable[[Positions], tuple[Array, Array]]
-
 
 @dataclass(frozen=True)
 class FeatureMap:
@@ -38,10 +41,12 @@ class FeatureMap:
     kernel: DataKernel
     origin: Array | None = None
 
-    def __call__(self, rows: Array, anchors: Array | None = None) -> Array:
-        """It stands for the entries of a `Projection`, and needs no anchors."""
+    def __call__(self, rows: Array) -> Array:
         features = self.kernel.features(rows)
         return features if self.origin is None else features - self.origin
+
+    def along(self, rows: Array, coefficients: Array) -> Array:
+        return self(rows) @ coefficients
 
 
 @dataclass(frozen=True)
@@ -58,18 +63,18 @@ class FeatureSums:
         return FeatureSums(self.products + other.products, self.sums + other.sums, depth)
 
 
-def feature_map(problem: Problem) -> FeatureMap:
-    sample = problem.kernel.features(spread_out(problem.rows))
-    far = problem.center and far_from_origin(sample)
-    return FeatureMap(problem.kernel, sample.mean(axis=0) if far else None)
+def feature_map(sample: Sample) -> FeatureMap:
+    features = sample.kernel.features(spread_out(sample.rows))
+    far = sample.center and far_from_origin(features)
+    return FeatureMap(sample.kernel, features.mean(axis=0) if far else None)
 
 
-def block_sums(problem: Problem, mapped: FeatureMap, block: slice) -> FeatureSums:
+def block_sums(sample: Sample, mapped: FeatureMap, block: slice) -> FeatureSums:
     """Under weights whose mean is 1."""
-    features, weights = mapped(problem.rows[block]), problem.units.weights
+    features, weights = mapped(sample.rows[block]), sample.units.weights
     roots = np.ones(len(features))
     if weights is not None:
-        roots = np.sqrt(problem.n * weights[block])
+        roots = np.sqrt(sample.n * weights[block])
         features = features * roots[:, None]
     if features.shape[1] > _SHORT:
         return FeatureSums(features.T @ features, roots @ features, len(features))
@@ -79,75 +84,85 @@ def block_sums(problem: Problem, mapped: FeatureMap, block: slice) -> FeatureSum
     return FeatureSums(total[:-1, :-1], total[-1, :-1], min(_SHORT, len(roots)) + len(runs))
 
 
-def features_decomposition(problem: Problem, may_give_up: bool = False) -> Decomposition:
-    n, mapped = problem.n, feature_map(problem)
+def features_eigensystem(sample: Sample, may_give_up: bool = False) -> Eigensystem:
+    n, mapped = sample.n, feature_map(sample)
     with workers() as team:
-        work = partial(block_sums, problem, mapped)
+        work = partial(block_sums, sample, mapped)
         total = reduce(add, team.map(work, row_blocks(n, _BLOCK_ROWS), "covariance"))
-    mean = total.sums / n * problem.center
+    mean = total.sums / n * sample.center
     values, vectors = np.linalg.eigh(total.products / n - np.outer(mean, mean))
-    count, rounding = len(values), _rounding(problem, total)
+    count, rounding = len(values), _rounding(sample, total)
     # All later eigenvalues are exactly 0. The first of them is listed, to say so.
-    size = min(max(count + 1, problem.components), n)
+    size = min(max(count + 1, sample.components), n)
     values = np.sort(np.pad(values, (0, max(size - count, 0))))[::-1][:size]
 
-    scored = size if n <= limits.EXACT_ROWS else problem.components
+    scored = size if n <= limits.EXACT_ROWS else sample.components
     real = min(int(np.sum(values > rounding)), scored)
     directions = np.pad(vectors[:, ::-1][:, :real], ((0, 0), (0, scored - real)))
-    leading = directions[:, : problem.top].copy()
-    return Decomposition(
+    leading = directions[:, : sample.top].copy()
+    return Eigensystem(
+        sample,
         values,
         np.full(size, rounding),
         rounding,
         "proved",
-        _training_scores(problem, mapped, directions, mean),
-        Projection(mapped, np.empty((count, 0)), leading, mean @ leading),
+        _training_scores(sample, mapped, directions, mean),
+        Projection(mapped, leading, mean @ leading),
         details={"features": count},
         # In the dense solver's place, it leaves such eigenvalues to the flag `noise` as that does.
         limited_by="rounding" if n > limits.EXACT_ROWS else None,
     )
 
 
-def _rounding(problem: Problem, total: FeatureSums) -> float:
+def _rounding(sample: Sample, total: FeatureSums) -> float:
     """Of every eigenvalue and of the trace: from the sums and LAPACK, then from the features."""
-    square = float(np.trace(total.products)) / problem.n
+    square = float(np.trace(total.products)) / sample.n
     arithmetic = EPS * (2 * (total.depth + len(total.sums)) + 32) * square
-    moved = EPS * (problem.roundings + 4) * problem.mean_diagonal**0.5
+    moved = EPS * (sample.roundings + 4) * sample.mean_diagonal**0.5
     return arithmetic + moved * (2 * square**0.5 + moved)
 
 
-def _training_scores(
-    problem: Problem, mapped: FeatureMap, directions: Array, mean: Array
-) -> Scores:
-    columns = np.column_stack([directions, mean])
-    offsets = mean @ columns
+@dataclass(frozen=True)
+class _FeatureScores:
+    """Training scores that are computed when they are asked for."""
 
-    def computed(positions: Positions) -> tuple[Array, Array]:
-        rows = problem.rows[positions]
-        if mapped.origin is None:
-            products, squares = problem.kernel.along(rows, columns), problem.diagonal[positions]
+    sample: Sample
+    mapped: FeatureMap
+    #: The directions, and then the mean feature; and that mean's products with them all.
+    columns: Array
+    offsets: Array
+
+    def __call__(self, positions: Positions) -> tuple[Array, Array]:
+        sample, rows = self.sample, self.sample.rows[positions]
+        if self.mapped.origin is None:
+            products, squares = sample.kernel.along(rows, self.columns), sample.diagonal[positions]
         else:
-            features = mapped(rows)
-            products, squares = features @ columns, np.vecdot(features, features)
-        squares = squares - 2 * products[:, -1] + offsets[-1]
-        products -= offsets
+            features = self.mapped(rows)
+            products, squares = features @ self.columns, np.vecdot(features, features)
+        squares = squares - 2 * products[:, -1] + self.offsets[-1]
+        products -= self.offsets
         return products[:, :-1], squares
 
-    if problem.n * directions.shape[1] > max(_HELD_SCORES, problem.rows.size / 2):
+
+def _training_scores(
+    sample: Sample, mapped: FeatureMap, directions: Array, mean: Array
+) -> TrainingScores:
+    columns = np.column_stack([directions, mean])
+    computed = _FeatureScores(sample, mapped, columns, mean @ columns)
+    if sample.n * directions.shape[1] > max(_HELD_SCORES, sample.rows.size / 2):
         return computed
-    scores, diagonal = np.empty((problem.n, directions.shape[1])), np.empty(problem.n)
+    scores, diagonal = np.empty((sample.n, directions.shape[1])), np.empty(sample.n)
 
     def keep(block: slice) -> None:
         scores[block], diagonal[block] = computed(block)
 
     with workers() as team:
-        list(team.map(keep, row_blocks(problem.n, BLOCK_ROWS), "scores"))
-    scores.flags.writeable = diagonal.flags.writeable = False
-    return lambda positions: (scores[positions], diagonal[positions])
+        list(team.map(keep, row_blocks(sample.n, BLOCK_ROWS), "scores"))
+    return HeldScores(scores, diagonal)
 
 
-def _check(problem: Problem) -> None:
-    count = problem.kernel.feature_count(problem.rows.shape[1])
+def _check(sample: Sample) -> None:
+    count = sample.kernel.feature_count(sample.rows.shape[1])
     if count is None:
         raise NotApplicable(
             "solver: features needs a kernel with finitely many features: linear, cosine, poly, "
@@ -160,14 +175,14 @@ def _check(problem: Problem) -> None:
         )
 
 
-def _turn(problem: Problem) -> float:
+def _turn(sample: Sample) -> float:
     """First, unless the matrix is smaller, or a low rank may spare most of a long expansion."""
-    columns = problem.rows.shape[1]
-    count = problem.kernel.feature_count(columns) or 0
-    if count >= problem.n:
+    columns = sample.rows.shape[1]
+    count = sample.kernel.feature_count(columns) or 0
+    if count >= sample.n:
         return np.inf
     short = count <= max(_FEW_FEATURES, 2 * columns)
-    return -1 if short or (problem.n <= limits.EXACT_ROWS and 2 * count <= problem.n) else 1.5
+    return -1 if short or (sample.n <= limits.EXACT_ROWS and 2 * count <= sample.n) else 1.5
 
 
-SOLVER = Solver(features_decomposition, _turn, _check)
+SOLVER = Solver(features_eigensystem, _turn, _check)

@@ -11,7 +11,8 @@ from kbpipe.base import limits
 from kbpipe.base.arrays import Array
 from kbpipe.base.errors import NotApplicable
 from kbpipe.base.workers import Workers, workers
-from kbpipe.empirical.solvers.decomposition import Decomposition, Problem, Solver, from_vectors
+from kbpipe.empirical.sample import Sample
+from kbpipe.empirical.solvers.eigensystem import Eigensystem, Solver, from_vectors
 from kbpipe.empirical.solvers.subspace import Subspace, column_lengths, improved_pairs
 from kbpipe.empirical.solvers.tiles import TILE, SingleTiles, Tiles
 
@@ -33,40 +34,42 @@ class _TooCoarse(Exception):
     """Single precision can't reach `tol`."""
 
 
-def kernel_times(problem: Problem, vectors: Array, team: Workers, label: str) -> Array:
+def kernel_times(sample: Sample, vectors: Array, team: Workers, label: str) -> Array:
     """K·vectors, in double precision."""
-    return Tiles(problem).times(vectors, team, label)
+    return Tiles(sample).times(vectors, team, label)
 
 
-def krylov_decomposition(problem: Problem, may_give_up: bool = False) -> Decomposition:
-    generator = np.random.default_rng(problem.seed)
-    size = max(_SAMPLE_ROWS, (4 * problem.components // TILE + 1) * TILE)
-    sample = generator.choice(problem.n, min(size, problem.n), replace=False)
+def krylov_eigensystem(sample: Sample, may_give_up: bool = False) -> Eigensystem:
+    generator = np.random.default_rng(sample.request.seed)
+    size = max(_SAMPLE_ROWS, (4 * sample.components // TILE + 1) * TILE)
+    first_rows = generator.choice(sample.n, min(size, sample.n), replace=False)
     room = limits.KEPT_TILE_BYTES
     with workers() as team:
         with suppress(_TooCoarse):
-            if problem.kernel.trusted and problem.n > TILE:  # one tile is quick in any precision
-                return _search(SingleTiles(problem, room, sample), len(sample), generator, team)
-        return _search(Tiles(problem, room, sample), len(sample), generator, team)
+            if sample.kernel.trusted and sample.n > TILE:  # one tile is quick in any precision
+                return _search(
+                    SingleTiles(sample, room, first_rows), len(first_rows), generator, team
+                )
+        return _search(Tiles(sample, room, first_rows), len(first_rows), generator, team)
 
 
 def _search(
     tiles: Tiles, sampled: int, generator: np.random.Generator, team: Workers
-) -> Decomposition:
-    problem, single = tiles.problem, isinstance(tiles, SingleTiles)
-    top, count, shares = problem.top, problem.components, problem.units.shares[tiles.order]
+) -> Eigensystem:
+    sample, single = tiles.sample, isinstance(tiles, SingleTiles)
+    top, count, shares = sample.top, sample.components, sample.units.shares[tiles.order]
     roots = np.sqrt(shares)[:, None]
     block = _start(tiles, roots, sampled, generator, team)
     width = block.shape[1]
-    space = Subspace(problem.n, min(_MOST_BLOCKS * width, problem.n + width), team)
+    space = Subspace(sample.n, min(_MOST_BLOCKS * width, sample.n + width), team)
     values, residuals = np.zeros(width), np.zeros(width)
 
     def centred(columns: Array) -> Array:
-        return columns - roots * (roots.T @ columns) if problem.center else columns
+        return columns - roots * (roots.T @ columns) if sample.center else columns
 
-    for done in range(1, problem.max_passes + 1):
+    for done in range(1, sample.request.max_passes + 1):
         block = space.new_directions(
-            block, slack=tiles.rounding / (10 * problem.mean_diagonal or 1.0)
+            block, slack=tiles.rounding / (10 * sample.mean_diagonal or 1.0)
         )
         if not block.shape[1]:
             errors = residuals + tiles.rounding  # the space is invariant
@@ -80,7 +83,7 @@ def _search(
         # Where a residual has just fallen steeply, little of the last change is still to come.
         steep = 4 * residuals < earlier
         changes[steep] *= 4 * residuals[steep] / earlier[steep]
-        errors, wanted = np.maximum(residuals, changes) + rounding, problem.tol * values
+        errors, wanted = np.maximum(residuals, changes) + rounding, sample.request.tol * values
         _check_precision(tiles, (values + residuals)[top - 1])
         aims = wanted if single else np.maximum(wanted, 3 * rounding)
         if np.all((errors <= aims)[:top]):
@@ -92,14 +95,14 @@ def _search(
             space.cut_to(2 * width)
     back = np.argsort(tiles.order)
     solved = values[:count], errors[:count], rounding, best.vectors[back, :count], row_means[back]
-    found = from_vectors(problem, *solved, "estimated")
-    found.details = {"passes": done}
-    found.limited_by = "max_passes" if done == problem.max_passes else "rounding"
-    return found
+    system = from_vectors(sample, *solved, "estimated")
+    system.details = {"passes": done}
+    system.limited_by = "max_passes" if done == sample.request.max_passes else "rounding"
+    return system
 
 
 def _check_precision(tiles: Tiles, last_value: float) -> None:
-    wanted = _ROUNDING_SHARE * tiles.problem.tol * last_value
+    wanted = _ROUNDING_SHARE * tiles.sample.request.tol * last_value
     if isinstance(tiles, SingleTiles) and not tiles.rounding <= wanted:
         raise _TooCoarse
 
@@ -108,7 +111,7 @@ def _start(
     tiles: Tiles, roots: Array, sampled: int, generator: np.random.Generator, team: Workers
 ) -> Array:
     """The sample's leading eigenvectors, extended to all the rows, beside random vectors."""
-    n, count, top = tiles.problem.n, tiles.problem.components, tiles.problem.top
+    n, count, top = tiles.sample.n, tiles.sample.components, tiles.sample.top
     # One more column of each pass gives the rows' means.
     width = min((count + max(top // 4, _RANDOM)) // _LANES * _LANES + _LANES - 1, n)
     vectors, own = generator.standard_normal((n, width)) / np.sqrt(n), roots[:sampled]
@@ -128,11 +131,11 @@ def _start(
     return vectors
 
 
-def _check(problem: Problem) -> None:
-    if problem.n * problem.components > limits.KRYLOV_ENTRIES:
+def _check(sample: Sample) -> None:
+    if sample.n * sample.components > limits.KRYLOV_ENTRIES:
         raise NotApplicable(
             f"solver: krylov needs rows × (top + {limits.NEIGHBOURS}) ≤ {limits.KRYLOV_ENTRIES:,}"
         )
 
 
-SOLVER = Solver(krylov_decomposition, turn=lambda problem: 3, check=_check)
+SOLVER = Solver(krylov_eigensystem, turn=lambda sample: 3, check=_check)

@@ -4,7 +4,7 @@ import numpy as np
 
 from kbpipe.base.arrays import EPS, Array
 from kbpipe.base.workers import Workers, row_blocks
-from kbpipe.empirical.solvers.decomposition import Problem
+from kbpipe.empirical.sample import Sample
 
 TILE = 512
 #: The largest relative error of one operation in single precision.
@@ -20,17 +20,17 @@ _PROFILE_ROUNDINGS, _ARGUMENT_ROUNDINGS = 16, 10
 class Tiles:
     """In double precision. Up to `room` bytes of them are kept from one product to the next.
 
-    The rows stand in `order`, and so do the entries of every vector. The `sample` comes first.
+    The rows stand in `order`, and so do the entries of every vector. The `first_rows` lead.
     """
 
     precision: type = np.float64
     #: The matrix is scale·(tiles + level).
     scale, level = 1.0, 0.0
 
-    def __init__(self, problem: Problem, room: int = 0, sample: Array | None = None) -> None:
-        self.problem, self.blocks = problem, row_blocks(problem.n, TILE)
-        self._later = np.ones(problem.n, dtype=bool)
-        self._later[[] if sample is None else sample] = False
+    def __init__(self, sample: Sample, room: int = 0, first_rows: Array | None = None) -> None:
+        self.sample, self.blocks = sample, row_blocks(sample.n, TILE)
+        self._later = np.ones(sample.n, dtype=bool)
+        self._later[[] if first_rows is None else first_rows] = False
         self.order = np.argsort(self._later, kind="stable")
         count = len(self.blocks)
         # One allocation, since the system hands out large pages far faster than small ones.
@@ -42,12 +42,12 @@ class Tiles:
     @property
     def rounding(self) -> float:
         """How far rounding may move an eigenvalue, once every tile has been made."""
-        problem = self.problem
-        return EPS * (problem.n + problem.fast_roundings) * problem.mean_diagonal
+        sample = self.sample
+        return EPS * (sample.n + sample.fast_roundings) * sample.mean_diagonal
 
     def _entries(self, a: int, b: int) -> Array:
-        x, y = (self.problem.rows[self.order[self.blocks[own]]] for own in (a, b))
-        return self.problem.kernel.fast_entries(x, y)
+        x, y = (self.sample.rows[self.order[self.blocks[own]]] for own in (a, b))
+        return self.sample.kernel.fast_entries(x, y)
 
     def _make(self, a: int, b: int, out: Array | None) -> Array:
         tile = self._entries(a, b)
@@ -72,7 +72,7 @@ class Tiles:
         Shorter vectors meet only K's first columns, and `rows` asks for only the first rows of the
         product. Both must end where a tile does.
         """
-        rows, (known, width) = rows or self.problem.n, vectors.shape
+        rows, (known, width) = rows or self.sample.n, vectors.shape
         blocks = row_blocks(rows, TILE)
         inputs: Array = np.ascontiguousarray(vectors, self.precision)
 
@@ -100,16 +100,16 @@ class SingleTiles(Tiles):
 
     precision = np.float32
 
-    def __init__(self, problem: Problem, room: int, sample: Array) -> None:
-        super().__init__(problem, room, sample)
-        some = problem.rows[sample[:128]]
-        self.scale = float(problem.diagonal.max()) or 1.0
+    def __init__(self, sample: Sample, room: int, first_rows: Array) -> None:
+        super().__init__(sample, room, first_rows)
+        some = sample.rows[first_rows[:128]]
+        self.scale = float(sample.diagonal.max()) or 1.0
         # Taking a typical entry off all the others leaves far less to round.
-        self.level = float(np.float32(problem.kernel.fast_entries(some, some).mean() / self.scale))
-        self._radial = problem.kernel.radial(problem.rows.shape[1])
+        self.level = float(np.float32(sample.kernel.fast_entries(some, some).mean() / self.scale))
+        self._radial = sample.kernel.radial(sample.rows.shape[1])
         if self._radial:
             self._place(np.median(some, axis=0), self._radial.weights)
-        shares = problem.units.shares[self.order]
+        shares = sample.units.shares[self.order]
         self._heaviest = np.array([shares[block].max() for block in self.blocks])
         #: For each tile, a bound on the Frobenius norm of its error.
         self._errors = np.zeros((len(self.blocks), len(self.blocks)))
@@ -117,7 +117,7 @@ class SingleTiles(Tiles):
     def _place(self, middle: Array, weights: Array) -> None:
         """Rows far from the middle lose digits, so they are sorted into tiles of their own."""
         with np.errstate(over="ignore"):
-            points = self.problem.rows - middle
+            points = self.sample.rows - middle
             points *= np.sqrt(2 * weights)
         np.clip(points, -1e12, 1e12, out=points)
         norms = np.einsum("ij,ij->i", points, points) / 2

@@ -11,7 +11,7 @@ from kbpipe.base.matrices import rounding_error
 from kbpipe.config.data import PopulationOptions
 from kbpipe.config.fields import validated
 from kbpipe.empirical.matrix import whole_matrix
-from kbpipe.empirical.setting import fit_kernel, read_rows
+from kbpipe.empirical.sample import fit_kernel, read_rows
 from kbpipe.known.kernels.base import Kernel
 from kbpipe.known.kernels.measures import Measure
 from kbpipe.known.kernels.spectra import listed
@@ -40,21 +40,22 @@ class Population(Kernel):
 
     def __init__(self, **keys: Any) -> None:
         options = validated(PopulationOptions, keys)
-        prepared, kernel = read_rows(options.path, options)
-        count = len(prepared.rows)
+        chunk, kernel = read_rows(options.path, options.request)
+        count = len(chunk.rows)
         if count > POPULATION_ROWS:
             raise InputError(
                 f"path: a population has at most {POPULATION_ROWS:,} rows, not {count:,}"
             )
-        setting = fit_kernel(prepared, kernel, options)
+        sample = fit_kernel(chunk, kernel, options.request)
+        sample.check_diagonal()
         #: The rows as the kernel sees them.
-        self.rows = setting.prepared.rows
-        kernel, given = setting.kernel, setting.input_rounding
-        whole = whole_matrix(kernel, self.rows, options.center or kernel.always_centred, given)
+        self.rows = sample.rows
+        kernel, given = sample.kernel, sample.input_rounding
+        whole = whole_matrix(kernel, self.rows, sample.center, given)
         if whole.indefinite:
             raise InputError("path: a population's distances must be Euclidean, and these are not")
         self._matrix = whole.entries
-        scale = setting.diagonal.mean() if kernel.trusted else whole.scale
+        scale = sample.diagonal.mean() if kernel.trusted else whole.scale
         arithmetic = rounding_error(count, scale, scale, kernel.roundings(self.rows.shape[1]))
         self._noise = arithmetic + whole.defect + given.norm
         self.measure = RowNumbers(count)

@@ -11,7 +11,7 @@ from benchmarks import grid
 from benchmarks.contrast_level import other_shape
 from benchmarks.populations import categories, finite, normal, student
 from kbpipe.empirical.answers.stability import Angles, stability
-from kbpipe.empirical.intervals import split
+from kbpipe.empirical.intervals.split import interval as split
 
 pytestmark = pytest.mark.filterwarnings("ignore::kbpipe.KbpipeWarning")
 
@@ -116,7 +116,7 @@ def test_no_cut_within_a_tie_is_safe():
     # Angles of 0 stand for reweightings that hide the tie, as they do by chance.
     angles = Angles([1.0], [np.zeros((399, 1))], np.zeros(1))
     found = [kbpipe.estimate_spectrum(white * [s, 1], "linear", top=1) for s in (1.08, 1.2)]
-    assert [stability(own._inference, angles).stable[0] for own in found] == [False, True]
+    assert [stability(own._approximation, angles).stable[0] for own in found] == [False, True]
 
 
 @pytest.mark.parametrize(
@@ -157,7 +157,7 @@ def test_resampling_each_side_takes_back_false_alarms(monkeypatch):
         return [own for own in chosen if kbpipe.contrast(*own, "linear", **keys).p_value <= 0.05]
 
     with monkeypatch.context() as patch:
-        patch.setattr("kbpipe.empirical.contrast.permutation._resampled", lambda *_: np.empty(0))
+        patch.setattr("kbpipe.empirical.answers.operator_test._resampled", lambda *_: np.empty(0))
         relabelled = rejected(pairs)
     assert len(rejected(relabelled)) < len(relabelled)
 

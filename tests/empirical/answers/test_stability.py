@@ -1,16 +1,13 @@
 """The angle of the top q space, against populations whose true space is known."""
 
-import doctest
-
 import numpy as np
 import pytest
 from scipy.linalg import subspace_angles
 from sklearn.datasets import load_digits
 
 from kbpipe import estimate_spectrum
-from kbpipe.api import component_answers
 from kbpipe.empirical.answers.stability import resampled_angles, stability
-from kbpipe.results.records import read_record, write_record
+from kbpipe.results.storage import read_record, write_record
 
 pytestmark = pytest.mark.filterwarnings("ignore::kbpipe.KbpipeWarning")
 
@@ -25,11 +22,6 @@ def linear(rows, **keys):
 
 def angle(rows, **keys):
     return linear(rows, **keys).stability().angle[0]
-
-
-def test_the_examples_run():
-    outcome = doctest.testmod(component_answers)
-    assert outcome.attempted and not outcome.failed
 
 
 def test_the_clear_cuts_of_the_digits_are_safe():
@@ -94,7 +86,7 @@ def test_the_solvers_error_widens_the_angle():
 
 def test_the_angles_survive_the_cache(tmp_path):
     spectrum = linear(normal(200, [2, 1]), top=2)
-    angles = resampled_angles(spectrum._inference.findings, spectrum._model)
+    angles = resampled_angles(spectrum._moments, spectrum._system)
     write_record(tmp_path / "angles.parquet", angles, {})
     stored, _ = read_record(tmp_path / "angles.parquet")
-    assert stability(spectrum._inference, stored).equals(spectrum.stability())
+    assert stability(spectrum._approximation, stored).equals(spectrum.stability())

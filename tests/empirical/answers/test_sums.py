@@ -1,4 +1,5 @@
 import pickle
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -8,10 +9,10 @@ from hypothesis import strategies as st
 from sklearn.datasets import load_digits
 from sklearn.metrics.pairwise import rbf_kernel
 
-from kbpipe import InputError, estimate_spectrum
-from kbpipe.empirical.answers import quantities, sums, totals, whole
+from kbpipe import InputError, Spectrum, estimate_spectrum
+from kbpipe.empirical.answers import quantities, whole
 from kbpipe.empirical.answers.decay import describe_decay
-from kbpipe.results.records import read_record, write_record
+from kbpipe.results.storage import read_record, write_record
 
 pytestmark = pytest.mark.filterwarnings("ignore::kbpipe.KbpipeWarning")
 
@@ -64,10 +65,11 @@ def test_an_estimate_holds_its_stated_error(monkeypatch, tmp_path, solver, keys)
     assert found._whole.method == "estimated"
     assert (abs(table.value - formulas(values, 400, 3)) <= table.numerical_error).all()
     assert (table.numerical_error < 0.1 * table.value).all()
-    write_record(tmp_path / "whole.parquet", found._whole, {})
-    stored = read_record(tmp_path / "whole.parquet")[0]
-    assert sums.summary(found._inference, stored, found._overfit).equals(table)
-    least, enough = totals.rank_limits(found._inference, 0.01, stored)
+    complete = replace(found._findings, whole=found._whole, overfit=found._overfit)
+    write_record(tmp_path / "findings.parquet", complete, {})
+    stored = Spectrum(read_record(tmp_path / "findings.parquet")[0], found._questions)
+    assert stored.summary().equals(table)
+    least, enough = stored.rank_limits(0.01)
     assert least <= np.sum(np.cumsum(values) < 0.99 * values.sum()) + 1 <= enough < 1.5 * least
 
 
@@ -90,7 +92,7 @@ def test_the_truncated_score_is_enclosed_whatever_the_errors(seed, t, size):
     found = np.sort(exact[:6] * (1 - size * generator.random(6)))[::-1]
     known = SimpleNamespace(values=found, errors=(exact[:6] - found) * 1.01, rounding=1e-15)
     known.trace, known.trace_excess, known.trace_shortfall = 1.0, 0.0, 0.0
-    lower, upper = np.exp(quantities.truncated_vendi(t).enclosure(known))
+    lower, upper = np.exp(sorted(quantities.truncated_vendi(t).ends(known)))
     kept = exact[:t] + exact[t:].sum() / t
     assert lower - 1e-13 <= np.exp(-kept @ np.log(kept)) <= upper + 1e-13
 
@@ -124,9 +126,9 @@ def test_the_ends_cover_a_known_population(dependence):
 def test_the_bias_of_a_log_determinant_is_wisharts():
     rows = np.random.default_rng(3).standard_normal((1000, 10))
     found = fitted(rows, "linear", noise=1e-3)
-    gain = sums.spectral_sums(found._inference, found._whole, found._overfit)[2]
+    gain = found._sums(1, found._questions)[2]
     assert gain.bias == pytest.approx(10 * 11 / (4 * 1000), rel=0.05)
-    error = found._inference.moments.standard_error(gain.weights)
+    error = found._moments.standard_error(gain.weights)
     assert error == pytest.approx((10 / (2 * 1000)) ** 0.5, rel=0.1)
 
 
@@ -154,4 +156,4 @@ def test_no_law_is_named_that_later_eigenvalues_contradict():
     early, late = decay.slopes
     assert decay.law == "unclear" and late.slope > 1.5 * early.slope
     assert f"i = {decay.first} to {decay.last}" in describe_decay(decay)
-    assert len(decay) == 6 and pickle.loads(pickle.dumps(decay)).last == decay.last
+    assert pickle.loads(pickle.dumps(decay)) == decay

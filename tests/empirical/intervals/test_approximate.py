@@ -1,18 +1,23 @@
 """The approximate interval at ties, under heavy tails, and over groups and blocks."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
 from truth import assert_relative
 
 from kbpipe import estimate_spectrum
-from kbpipe.empirical.intervals import bands
+from kbpipe.api.keywords import request_from
 from kbpipe.empirical.intervals.approximate import Approximation
-from kbpipe.empirical.intervals.blocks import memory
-from kbpipe.empirical.intervals.moments import score_moments
-from kbpipe.empirical.kernels.dot_product import Linear
-from kbpipe.empirical.solvers.decomposition import Decomposition, Problem
-from kbpipe.empirical.units import Units
+from kbpipe.empirical.intervals.moments import (
+    _by_pairs,
+    _by_units,
+    band_edges,
+    memory,
+    score_moments,
+)
+from kbpipe.empirical.sample import read_sample
+from kbpipe.empirical.solvers.eigensystem import Eigensystem
 from kbpipe.studies.data import scenarios
 
 
@@ -20,8 +25,8 @@ def explicit(rows, top, center=False, groups=None, series=False, kernel="linear"
     """The moments under the linear kernel, from the columns' own small matrix."""
     assert kernel == "linear"
     rows = rows.reshape(len(rows), -1)
-    units = None if groups is None else Units.of_groups(groups)
-    problem = Problem(Linear(), rows, (rows**2).sum(axis=1), center, top, groups=units)
+    request = request_from("linear", None, center=center, top=top, series=series)
+    sample = read_sample(rows, request, None if groups is None else pd.Series(groups))
     rows = rows - center * rows.mean(axis=0)
     values, vectors = np.linalg.eigh(rows.T @ rows / len(rows))
     scores, diagonal = rows @ vectors[:, ::-1][:, : top + 30], (rows**2).sum(axis=1)
@@ -29,8 +34,8 @@ def explicit(rows, top, center=False, groups=None, series=False, kernel="linear"
     def training_scores(some):
         return scores[some], diagonal[some]
 
-    found = Decomposition(values[::-1], 0 * values, 1e-14, "proved", training_scores, None)
-    return score_moments(problem, found, series)[0]
+    found = Eigensystem(sample, values[::-1], 0 * values, 1e-14, "proved", training_scores, None)
+    return score_moments(found)[0]
 
 
 def simulate(scenario, replicates, **changes):
@@ -141,7 +146,7 @@ def test_the_memory_of_an_autoregression():
     assert_relative(memory(rows[:, 0]), 2 * 0.8 / (1 - 0.8**2), 0.25)
 
 
-@pytest.mark.parametrize("form", [bands._by_pairs, bands._by_units])
+@pytest.mark.parametrize("form", [_by_pairs, _by_units])
 def test_both_forms_of_the_cross_moments_match_the_definition(form):
     units, edges = np.random.default_rng(0).standard_normal((7, 4, 6)), np.array([0, 1, 2, 6])
     squares = sum((unit.T @ unit) ** 2 for unit in units)
@@ -151,7 +156,7 @@ def test_both_forms_of_the_cross_moments_match_the_definition(form):
 
 def test_bands_gather_near_values_and_all_the_noise():
     values = np.array([9, 8.9, 4, 3.9, 3.6, 2, 1e-17, 0, -1e-17])
-    assert bands.band_edges(values, 2, 1e-15).tolist() == [0, 1, 2, 5, 6, 9]
+    assert band_edges(values, 2, 1e-15).tolist() == [0, 1, 2, 5, 6, 9]
 
 
 def test_the_estimate_removes_the_bias():

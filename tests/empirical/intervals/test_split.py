@@ -7,9 +7,9 @@ from scipy.spatial.distance import cdist
 from truth import assert_relative
 
 import kbpipe
-from kbpipe.empirical.intervals import split
-from kbpipe.empirical.intervals.splitting import held_out
-from kbpipe.empirical.pilot import pilot_units
+from kbpipe.empirical.intervals.split import held_out
+from kbpipe.empirical.intervals.split import interval as split
+from kbpipe.empirical.units import pilot_units
 from kbpipe.studies.data.attacks import ATTACKS, misses
 
 pytestmark = pytest.mark.filterwarnings("ignore::kbpipe.KbpipeWarning")
@@ -64,7 +64,7 @@ def test_both_ends_equal_the_formulas_on_explicit_features(solver, columns, size
     spectrum = kbpipe.estimate_spectrum(
         rows, "cosine", center=center, top=6, interval="split", solver=solver, delta=0.3, **keys
     )
-    evidence = spectrum._inference.findings.evidence["split"]
+    evidence = spectrum._findings.evidence["split"]
     for i in (1, 3, 6):
         own = spectrum.table.iloc[i - 1]
         lower, upper = (
@@ -101,12 +101,12 @@ def test_the_reach_bounds_every_possible_row():
     rows = np.random.default_rng(0).standard_normal((300, 2)) / 3
     pilot = rows[pilot_units(300, 0)]
     far = 1 + np.exp(-0.5 * cdist(pilot, pilot, "sqeuclidean")).mean()
-    found = kbpipe.estimate_spectrum(rows, center=True)._inference.findings.evidence["split"]
+    found = kbpipe.estimate_spectrum(rows, center=True)._findings.evidence["split"]
     assert_relative(found.reach, far, 1e-9)
     assert found.upper.design.inverses.max() < 1 / far
     rows = unit_rows(300, 5)
     opposite = (1 + np.linalg.norm(rows[pilot_units(300, 0)].mean(axis=0))) ** 2
-    found = kbpipe.estimate_spectrum(rows, "cosine", center=True)._inference.findings
+    found = kbpipe.estimate_spectrum(rows, "cosine", center=True)._findings
     assert_relative(found.evidence["split"].reach, opposite, 1e-9)
 
 
@@ -189,7 +189,7 @@ def test_the_sizes_of_held_out_groups_choose_nothing():
     def design(size):
         groups = np.repeat(np.arange(100), np.where(in_pilot, 2, size))
         spectrum = kbpipe.estimate_spectrum(rows[groups], "cosine", top=30, groups=groups)
-        return spectrum._inference.findings.evidence["split"].upper.design
+        return spectrum._findings.evidence["split"].upper.design
 
     np.testing.assert_array_equal(design(2).inverses, design(50).inverses)
 

@@ -10,12 +10,11 @@ import pytest
 
 from kbpipe import InputError, data_kernel, estimate_spectrum
 from kbpipe.base.workers import workers
-from kbpipe.empirical import fit
-from kbpipe.empirical.intervals import split
-from kbpipe.empirical.intervals.splitting import directions
-from kbpipe.empirical.intervals.splitting.held_out import HeldOut
-from kbpipe.empirical.pilot import held_out_batches, pilot_batch
-from kbpipe.empirical.solvers import dense, features, leading
+from kbpipe.empirical.intervals.split import directions
+from kbpipe.empirical.intervals.split import interval as split
+from kbpipe.empirical.intervals.split.held_out import HeldOut
+from kbpipe.empirical.solvers import dense, features
+from kbpipe.empirical.units import held_out_batches, pilot_batch
 from kbpipe.sklearn import KernelPCA
 
 pytestmark = pytest.mark.filterwarnings("ignore::kbpipe.KbpipeWarning")
@@ -57,7 +56,7 @@ def test_features_enclose_the_exact_values(kernel, shape, center):
 @pytest.mark.parametrize("offset", [0, 10**12])
 @mpmath.workdps(80)
 def test_many_rows_lose_nothing_to_an_offset(offset, monkeypatch):
-    monkeypatch.setattr(fit, "_FREELY_COPIED", 0)
+    monkeypatch.setattr("kbpipe.empirical.sample._MOVED_CELLS", 0)
     whole = np.rint(100 * ROWS[:, :3]).astype(int).astype(object) + offset
     n, sums = len(whole), whole.sum(axis=0)
     exact = mpmath.matrix((n * whole.T @ whole - np.outer(sums, sums)).tolist()) / n**2
@@ -137,14 +136,14 @@ def test_the_pilots_covariance_gives_the_ends_that_pivots_give(kernel, scale, mo
 @pytest.mark.parametrize("kernel", ["linear", "cosine"])
 def test_floors_only_raise_the_weights(kernel):
     stated = {"diagonal_bound": 400} if kernel == "linear" else {}
-    model = estimate_spectrum(ROWS, kernel, center=True, top=4, **stated)._model
-    problem = model.problem
+    model = estimate_spectrum(ROWS, kernel, center=True, top=4, **stated)._system
+    sample = model.sample
     with workers() as team:
-        plan = split.plan_split(problem, pilot_batch(problem.units, 0), problem.n, team)
-    held = HeldOut(problem, model.found.training_scores, 6, plan.directions, plan.feature_size)
-    design, batch = plan.designs[-1], held_out_batches(problem.units, 0, 500)[0][0]
-    scores, shifts = plan.directions.scores(problem, batch.rows)
-    rest = np.maximum(problem.diagonal[batch.rows] - 2 * shifts - (scores**2).sum(axis=1), 0)
+        plan = split.plan_split(sample, pilot_batch(sample.units, 0), sample.n, team)
+    held = HeldOut(sample, model.training_scores, 6, plan.directions, plan.feature_size)
+    design, batch = plan.designs[-1], held_out_batches(sample.units, 0, 500)[0][0]
+    scores, shifts = plan.directions.scores(sample, batch.rows)
+    rest = np.maximum(sample.diagonal[batch.rows] - 2 * shifts - (scores**2).sum(axis=1), 0)
     q = np.column_stack([scores**2, rest]) @ design.inverses.T
     weights, z = -np.log1p(-q) / q, held.columns(batch, scores, shifts)
     assert 0.2 < np.mean(weights < design.floors) < 1
@@ -180,16 +179,16 @@ def test_leading_pairs_are_exact_or_hand_over(name, monkeypatch):
     table = found.table
     assert (abs(table.eigenvalue - SPECTRA[name][:5]) <= table.numerical_error).all()
     assert table.numerical_error.max() < 1e-10
-    assert name == "tied" or len(found._model.found.values) == 40
+    assert name == "tied" or len(found._system.values) == 40
     assert found._whole.method == "exact"
 
 
 def test_a_missed_eigenvalue_is_noticed(monkeypatch):
     values = SPECTRA["falling"]
     for kept, complete in (([0, 1, 2, 3], True), ([0, 1, 3, 4], False)):
-        pairs = leading.Eigenpairs(values[kept], AXES[:, kept])
-        monkeypatch.setattr(leading, "_lanczos", lambda *_, pairs=pairs: pairs)
-        assert (leading.leading_pairs((AXES * values) @ AXES.T, 3, 0) is not None) == complete
+        pairs = dense.Eigenpairs(values[kept], AXES[:, kept])
+        monkeypatch.setattr(dense, "_lanczos", lambda *_, pairs=pairs: pairs)
+        assert (dense.leading_pairs((AXES * values) @ AXES.T, 3, 0) is not None) == complete
 
 
 @pytest.mark.parametrize("delta", [0.05, 0.001])

@@ -1,20 +1,21 @@
 """The fast ways to a wide kernel matrix, against differences of coordinates and LAPACK."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.spatial.distance import cdist
 from threadpoolctl import threadpool_limits
 
 from kbpipe import data_kernel, estimate_spectrum
+from kbpipe.api.keywords import request_from
 from kbpipe.base import limits
 from kbpipe.base.arrays import EPS
 from kbpipe.base.matrices import centre
 from kbpipe.base.workers import workers
 from kbpipe.empirical.kernels.stationary import distances
+from kbpipe.empirical.sample import read_sample
 from kbpipe.empirical.solvers import krylov, tiles
-from kbpipe.empirical.solvers.decomposition import Problem
-from kbpipe.empirical.solvers.outlook import plainly_hopeless
-from kbpipe.empirical.units import Units
+from kbpipe.empirical.solvers.cholesky import plainly_hopeless
 
 N = 420
 GENERATOR = np.random.default_rng(5)
@@ -53,35 +54,35 @@ def small_tiles(monkeypatch):
     monkeypatch.setattr(krylov, "_SAMPLE_ROWS", 192)
 
 
-def posed(rows, kernel="rbf", **options):
-    bound = KERNELS[kernel].fitted(rows)
-    return Problem(bound, rows, bound.diagonal(rows), **{"center": True, "top": 10} | options)
+def posed(rows, kernel="rbf", labels=None, **options):
+    request = request_from(KERNELS[kernel], None, **{"center": True, "top": 10} | options)
+    return read_sample(rows, request, labels)
 
 
-def weighted(problem, centred):
+def weighted(sample, centred):
     """From a few rows at a time, which never takes the way of inner products."""
-    rows, shares = problem.rows, problem.units.shares
-    matrix = np.vstack([problem.kernel.entries(some, rows) for some in np.array_split(rows, 30)])
+    rows, shares = sample.rows, sample.units.shares
+    matrix = np.vstack([sample.kernel.entries(some, rows) for some in np.array_split(rows, 30)])
     if centred:
         centre(matrix, shares)
     return matrix * np.sqrt(np.outer(shares, shares))
 
 
-def assert_enclosed(problem):
-    found = krylov.krylov_decomposition(problem)
-    truth = np.linalg.eigvalsh(weighted(problem, problem.center))[::-1][: len(found.values)]
+def assert_enclosed(sample):
+    found = krylov.krylov_eigensystem(sample)
+    truth = np.linalg.eigvalsh(weighted(sample, sample.center))[::-1][: len(found.values)]
     assert (found.values - truth <= found.rounding).all()
-    assert (truth - found.values <= found.errors)[: problem.top].all()
+    assert (truth - found.values <= found.errors)[: sample.top].all()
     return found
 
 
 @pytest.mark.parametrize(("shape", "kernel"), CASES)
 def test_the_bound_on_single_precision_covers_the_whole_error(shape, kernel):
-    problem = posed(SHAPES[shape], kernel)
-    single = tiles.SingleTiles(problem, 10**5, np.arange(128))
+    sample = posed(SHAPES[shape], kernel)
+    single = tiles.SingleTiles(sample, 10**5, np.arange(128))
     with workers() as team:
         error = single.times(np.eye(N), team) / N
-    error -= weighted(problem, False)[np.ix_(single.order, single.order)]
+    error -= weighted(sample, False)[np.ix_(single.order, single.order)]
     assert abs(np.linalg.eigvalsh(error)).max() <= single.rounding < 1e-4 * single.scale
 
 
@@ -91,7 +92,7 @@ def test_krylov_encloses_the_exact_values(shape, kernel):
 
 
 def test_unequal_groups_without_centring():
-    assert_enclosed(posed(WIDE, center=False, groups=Units.of_groups(np.sqrt(FIRST[:, 0]) // 1)))
+    assert_enclosed(posed(WIDE, center=False, labels=pd.Series(np.sqrt(FIRST[:, 0]) // 1)))
 
 
 @pytest.mark.parametrize(("tol", "single"), [(1e-2, True), (1e-4, False), (1e-7, False)])

@@ -7,16 +7,16 @@ from functools import cached_property
 import numpy as np
 
 from kbpipe.base.arrays import Array
-from kbpipe.empirical.intervals.splitting.design import LOWER, Design, row_weights
-from kbpipe.empirical.intervals.splitting.directions import Directions
+from kbpipe.empirical.intervals.split.design import LOWER, Design, row_weights
+from kbpipe.empirical.intervals.split.directions import Directions
 from kbpipe.empirical.kernels.base import DataKernel
-from kbpipe.empirical.solvers.decomposition import Problem
-from kbpipe.empirical.solvers.envelope import Envelope
+from kbpipe.empirical.sample import Sample
+from kbpipe.empirical.solvers.eigensystem import Envelope
 from kbpipe.empirical.units import Batch, Positions
 
 
 @dataclass
-class Sums:
+class HeldOutSums:
     """Over the held-out units. Those of several batches add up."""
 
     #: For each design and band, the weighted sum of zzᵀ. For a lower end z is the pilot's scores
@@ -26,8 +26,8 @@ class Sums:
     plain: Array
     heaviest: Array
 
-    def __add__(self, other: "Sums") -> "Sums":
-        return Sums(
+    def __add__(self, other: "HeldOutSums") -> "HeldOutSums":
+        return HeldOutSums(
             [own + more for own, more in zip(self.weighted, other.weighted, strict=True)],
             self.plain + other.plain,
             np.maximum(self.heaviest, other.heaviest),
@@ -36,7 +36,7 @@ class Sums:
 
 @dataclass(frozen=True)
 class HeldOut:
-    problem: Problem
+    sample: Sample
     #: As a decomposition's `training_scores`, of which the first `rank` are used.
     solver_scores: Callable[[Positions], tuple[Array, Array]]
     rank: int
@@ -47,39 +47,39 @@ class HeldOut:
     def columns(self, batch: Batch, scores: Array, shifts: Array) -> Array:
         """The pilot's scores G, the solver's S, and two columns that move S to the centre c."""
         solved, own = self.solver_scores(batch.rows)
-        moves = (self.problem.diagonal[batch.rows] - own) / 2 - shifts
+        moves = (self.sample.diagonal[batch.rows] - own) / 2 - shifts
         last = np.full(len(moves), self.unit), moves / self.unit
         return np.column_stack([scores, solved[:, : self.rank], *last])
 
     @cached_property
     def _folded(self) -> Directions:
-        return _without_middle(self.directions, self.problem.kernel)
+        return _without_middle(self.directions, self.sample.kernel)
 
     def pilot_scores(self, rows: Positions) -> tuple[Array, Array]:
         """As `Directions.scores`. Where that is one product, copying the rows would cost more."""
-        problem = self.problem
-        if problem.kernel.features_are_rows and not isinstance(rows, slice):
+        sample = self.sample
+        if sample.kernel.features_are_rows and not isinstance(rows, slice):
             first, last = rows.min(), rows.max()
             if last - first < 1.3 * len(rows):
-                scores, shifts = self._folded.scores(problem, slice(first, last + 1))
+                scores, shifts = self._folded.scores(sample, slice(first, last + 1))
                 return scores[rows - first], shifts[rows - first]
-        return self._folded.scores(problem, rows)
+        return self._folded.scores(sample, rows)
 
-    def sums(self, batch: Batch, designs: Sequence[Design]) -> Sums:
+    def sums(self, batch: Batch, designs: Sequence[Design]) -> HeldOutSums:
         scores, shifts = self.pilot_scores(batch.rows)
         squares = batch.means(scores * scores)
         # A column to a row, so that the weights run along memory.
         across = np.ones((scores.shape[1] + 1, len(scores)))
         across[1:] = scores.T
-        found = Sums([], np.zeros(0), np.zeros(0))
+        found = HeldOutSums([], np.zeros(0), np.zeros(0))
         for design in designs:
             q = squares @ design.inverses[:, :-1].T
             if design.side == LOWER:
-                weights = row_weights(q + self.problem.center * design.inverses[:, -1], LOWER)
+                weights = row_weights(q + self.sample.center * design.inverses[:, -1], LOWER)
                 widths = np.count_nonzero(design.inverses, axis=1)
                 found.weighted.append(_weighted_sums(across, batch.shared_out(weights), widths))
                 continue
-            lengths = batch.means(self.problem.diagonal[batch.rows] - 2 * shifts)
+            lengths = batch.means(self.sample.diagonal[batch.rows] - 2 * shifts)
             rest = np.maximum(lengths - squares.sum(axis=1), 0)
             weights = row_weights(q + np.outer(rest, design.inverses[:, -1]), design.side)
             floors = np.ones(q.shape[1]) if design.floors is None else design.floors
@@ -109,7 +109,7 @@ def _without_middle(directions: Directions, kernel: DataKernel) -> Directions:
 
 
 def bounded(
-    sums: Sums, m: int, units: int, envelope: Envelope, known: int
+    sums: HeldOutSums, m: int, units: int, envelope: Envelope, known: int
 ) -> tuple[Array, Array, Array]:
     """For an upper end, with f the features and r the part of φ − c that has none.
 

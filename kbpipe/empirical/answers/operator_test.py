@@ -12,7 +12,7 @@ import numpy as np
 
 from kbpipe.base.arrays import Array, ratio
 from kbpipe.base.limits import TESTED_ROWS
-from kbpipe.empirical.solvers.decomposition import Problem
+from kbpipe.empirical.sample import Sample
 from kbpipe.empirical.units import Batch
 
 DRAWS = 999
@@ -39,32 +39,30 @@ class _Pieces(NamedTuple):
     units: Array
 
 
-def operator_test(
-    problems: Sequence[Problem], units: Sequence[Array], series: bool
-) -> OperatorTest:
+def operator_test(samples: Sequence[Sample], units: Sequence[Array], series: bool) -> OperatorTest:
     """`units` number each side's rows. A number that occurs on both sides is one unit."""
-    first = problems[0]
-    choosing, generator = np.random.default_rng([first.seed, *b"contrast"]).spawn(2)
+    first = samples[0]
+    choosing, generator = np.random.default_rng([first.request.seed, *b"contrast"]).spawn(2)
     sides = _thinned(units, choosing)
     counts = [len(side.units) for side in sides]
     if min(counts) < (least := _LEAST_CENTRED if first.center else 2):
         return OperatorTest(None, f"No test: it needs {least} independent units on each side.")
-    rows = np.vstack([p.rows[side.batch.rows] for p, side in zip(problems, sides, strict=True)])
+    rows = np.vstack([p.rows[side.batch.rows] for p, side in zip(samples, sides, strict=True)])
     owners = np.concatenate([side.units for side in sides])
     # Neighbouring blocks of a series touch, so their product says nothing of the operators.
     apart = abs(owners[:, None] - owners) > series
     sizes = np.concatenate([np.asarray(side.batch.sizes) for side in sides])
     in_second = np.repeat([False, True], counts)
-    raw = _products(first, rows, sizes, in_second, apart)
-    products = _centred(raw * apart, np.ones((len(sizes), 1)), np.ones(len(sizes)), apart)
+    raw = _products(first, rows, sizes, in_second, apart) * apart
+    products = _centred(raw.copy(), np.ones((len(sizes), 1)), np.ones(len(sizes)), apart)
     labellings = np.vstack([in_second, _relabelled(owners, in_second, generator)])
     statistics = _statistics(products, np.where(labellings, 1 / counts[1], -1 / counts[0]))
     hits = np.count_nonzero(statistics[1:] >= statistics[0] - _TIED)
     signed = np.where(in_second, 1 / counts[1], -1 / counts[0])
-    resampled = _resampled(raw * apart, owners, signed, apart, generator)
+    resampled = _resampled(raw, owners, signed, apart, generator)
     distance = signed @ products @ signed - _TIED * abs(products).max()
     hits = max(hits, np.count_nonzero(resampled >= distance))
-    total = sum(problem.n for problem in problems)
+    total = sum(sample.n for sample in samples)
     used = f", on a random {len(rows):,} of the {total:,} rows" * (len(rows) < total)
     return OperatorTest(
         float((1 + hits) / (1 + DRAWS)),
@@ -94,12 +92,12 @@ def _thinned(units: Sequence[Array], generator: np.random.Generator) -> list[_Pi
     return sides
 
 
-def _products(problem: Problem, rows: Array, sizes: Array, in_second: Array, apart: Array) -> Array:
+def _products(sample: Sample, rows: Array, sizes: Array, in_second: Array, apart: Array) -> Array:
     """Of the pieces' operators. Only those of independent pieces can be used."""
-    entries = problem.kernel.entries(rows, rows)
+    entries = sample.kernel.entries(rows, rows)
     entries /= abs(entries).max() or 1
     pieces, batch = np.repeat(np.arange(len(sizes)), sizes), Batch(slice(None), sizes)
-    if problem.center:
+    if sample.center:
         members = np.column_stack([~in_second, in_second])[pieces]
         entries = _centred(entries, members, 1 / sizes[pieces], apart[np.ix_(pieces, pieces)])
         # Centring shrinks a small side more. This is Bessel's correction for each.

@@ -3,11 +3,12 @@
 Each candidate is tried on the pilot's own scores, as if its directions were the true ones.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from kbpipe.base.arrays import Array
+from kbpipe.empirical.units import pilot_size
 
 LOWER, UPPER = 1, -1
 #: How many directions past the last index a lower end's window may use.
@@ -16,10 +17,12 @@ _WINDOWS = {LOWER: np.array([1, 2, 3, 5, 8]), UPPER: np.array([1, 2, 3, 4, 6, 9,
 _MULTIPLES = {LOWER: np.array([0.7, 1.2, 2.0, 3.5]), UPPER: np.array([1.01, 1.2, 1.6, 2.3, 3.5])}
 #: A direction outside the window gets a larger scale, which uses up this share of its gap.
 _GAP_SHARE = 0.3
+#: The share of its distance from the eigenvalue by which a floor may move an upper end.
+_WIDENING = 0.06
 
 
 @dataclass(frozen=True)
-class PilotSample:
+class PilotScores:
     """Units of the pilot: their mean squared scores, and what those leave of ‖φ − c‖²."""
 
     squares: Array
@@ -40,7 +43,7 @@ class Design:
     inverses: Array
     #: The end to expect at each index.
     expected: Array
-    #: For an upper end: the least weight that a unit gets in each band. See floors.py.
+    #: For an upper end: the least weight that a unit gets in each band.
     floors: Array | None = None
 
 
@@ -51,12 +54,12 @@ def row_weights(q: Array, side: int) -> Array:
 
 
 def choose_design(
-    sample: PilotSample, edges: Array, side: int, price: float, reach: float = 0.0
+    pilot_scores: PilotScores, edges: Array, side: int, price: float, reach: float = 0.0
 ) -> Design:
     """`price` is p = log(1/risk)/m. An upper end's scales must lie above `reach`, which is R."""
-    units, known = sample.squares.shape
+    units, known = pilot_scores.squares.shape
     width = max(known, edges[-1] + EXTRA_DIRECTIONS)
-    squares = np.pad(sample.squares, ((0, 0), (0, width - known)))
+    squares = np.pad(pilot_scores.squares, ((0, 0), (0, width - known)))
     values, j = squares.mean(axis=0), np.arange(1, width + 1)
     # The axes are band (or index), window, multiple, and direction (or unit).
     first, last = (ends[:, None, None, None] for ends in (edges[:-1] + 1, edges[1:]))
@@ -82,9 +85,13 @@ def choose_design(
     scales = own + slope * np.maximum(side * (values - near) - doubt, 0)
     if side == LOWER:
         used, beyond = (j < last + k) & (j <= known), 1 / slope
-        final = np.full(units, float(sample.centred))
+        final = np.full(units, float(pilot_scores.centred))
     else:
-        used, beyond, final = j > first - k, 1 / scales[..., max(known - 1, 0), None], sample.rest
+        used, beyond, final = (
+            j > first - k,
+            1 / scales[..., max(known - 1, 0), None],
+            pilot_scores.rest,
+        )
         scales = np.where(j > known, 1 / beyond, scales)
     inverses = used / scales
     q = np.minimum(along(inverses) + beyond * final, np.inf if side == LOWER else 0.999)
@@ -103,3 +110,60 @@ def choose_design(
     chosen = np.column_stack([inverses[best][:, :known], beyond[best]])
     expected = ends[np.arange(len(i)), k_best[band], multiple[band]]
     return Design(side, edges, _WINDOWS[side][k_best], chosen, expected)
+
+
+_LEVELS = np.linspace(0, 0.95, 20)
+
+
+def with_floors(design: Design, pilot_scores: PilotScores, price: float, pilot: int) -> Design:
+    """For each band, the highest floor that the pilot expects to cost little.
+
+    A larger weight only raises M, so any floor is valid, and the units at a floor share one plain
+    sum. `price` is the design's p, and `pilot` counts the pilot's units.
+    """
+    squares, inverses = pilot_scores.squares, design.inverses
+    q = squares @ inverses[:, :-1].T + np.outer(pilot_scores.rest, inverses[:, -1])
+    weights, values = row_weights(np.minimum(q, 0.999), UPPER), squares.mean(axis=0)
+    count = min(len(values), len(design.expected))
+    least = squares.std(axis=0) * np.sqrt(2 * price)
+    distances = np.maximum(design.expected[:count] - values[:count], least[:count])
+    distances += np.tril(leanings(squares, values, pilot), -1).sum(axis=1)[:count]
+    floors = np.ones(len(inverses))
+    for band, own in enumerate(weights.T):
+        served = slice(*np.minimum(design.edges[band : band + 2], count))
+        levels = np.quantile(own, _LEVELS)
+        rises = np.maximum(levels[:, None] - own, 0) @ squares[:, served] / len(own)
+        cheap = rises < _WIDENING * distances[served]
+        floors[band] = levels.max(where=cheap.all(axis=1) & cheap.any(axis=1), initial=1.0)
+    return replace(design, floors=floors)
+
+
+def leanings(squares: Array, values: Array, pilot: int) -> Array:
+    """A pilot's directions lean towards their neighbours. Each pair costs an end this much."""
+    noise, gaps = squares.T @ squares / (len(squares) * pilot), values[:, None] - values
+    return np.asarray(noise / np.maximum(np.sqrt(gaps**2 + noise), 1e-300))
+
+
+def expected_ends(
+    pilot_scores: PilotScores,
+    values: Array,
+    i: Array,
+    units: float,
+    side: int,
+    level: float,
+    reach: float = 0,
+) -> Array:
+    """The end to expect from a sample of this many units. It guarantees nothing.
+
+    The pilot's scores stand for the population's, at the eigenvalues of all the rows.
+    """
+    pilot, known = pilot_size(units), pilot_scores.squares.shape[1]
+    price, values = level / max(units - pilot, 1), np.maximum(values[:known], 0)
+    squares = pilot_scores.squares * values / np.maximum(pilot_scores.squares.mean(axis=0), 1e-300)
+    typical = PilotScores(squares, pilot_scores.rest, pilot_scores.centred)
+    leaning = leanings(squares, values, pilot)
+    outside = pilot_scores.rest @ squares / (len(squares) * pilot * np.maximum(values, 1e-300))
+    later, earlier = np.triu(leaning, 1).sum(axis=1), np.tril(leaning, -1).sum(axis=1)
+    losses = np.append(later + outside if side == LOWER else earlier, 0)[np.minimum(i - 1, known)]
+    designs = (choose_design(typical, np.array([own - 1, own]), side, price, reach) for own in i)
+    return np.maximum([design.expected[0] for design in designs] - side * losses, 0)

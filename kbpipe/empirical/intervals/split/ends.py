@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kbpipe.base.arrays import EPS, Array
-from kbpipe.empirical.intervals.splitting.design import LOWER, UPPER
+from kbpipe.empirical.intervals.split.design import LOWER, UPPER
 
 _MOST_STEPS = 10
 #: The search stops once T is within this share of p of its aim.

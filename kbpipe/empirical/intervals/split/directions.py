@@ -8,9 +8,8 @@ import numpy as np
 from kbpipe.base.arrays import EPS, Array
 from kbpipe.base.matrices import centre
 from kbpipe.base.workers import Workers
-from kbpipe.empirical.intervals.splitting.principal_rows import principal_rows, suits_covariance
 from kbpipe.empirical.kernels.base import DataKernel
-from kbpipe.empirical.solvers.decomposition import Problem
+from kbpipe.empirical.sample import Sample
 from kbpipe.empirical.solvers.pivots import Pivots, Pool
 from kbpipe.empirical.solvers.subspace import improved_pairs
 from kbpipe.empirical.units import Positions
@@ -24,11 +23,13 @@ _SETTLED = 0.03
 _REFINED_FROM = 5
 #: A direction is dropped once rounding could stretch the leading ones by this much.
 _WORST_STRETCH = 0.1
+#: Past this, pivots are cheaper than the covariance's eigenvectors.
+_MOST_COLUMNS = 2048
 
 
 @dataclass(frozen=True)
 class Directions:
-    """Orthonormal directions v_j, about a centre c that is 0 unless the problem is centred."""
+    """Orthonormal directions v_j, about a centre c that is 0 unless the sample is centred."""
 
     #: The pilot's mean square along each.
     values: Array
@@ -46,9 +47,9 @@ class Directions:
     #: For each j: how far rounding may take the first j directions from being orthonormal.
     stretch: Array
 
-    def scores(self, problem: Problem, positions: Positions) -> tuple[Array, Array]:
+    def scores(self, sample: Sample, positions: Positions) -> tuple[Array, Array]:
         """For these rows: their scores v_j·(φ − c), and φ·c − ‖c‖²/2."""
-        kernel, rows, middle = problem.kernel, problem.rows[positions], self.middle
+        kernel, rows, middle = sample.kernel, sample.rows[positions], self.middle
         rows = rows if middle is None else rows - middle
         found = _against(kernel, rows, self.anchors) @ self.coefficients - self.offsets
         if middle is None:
@@ -74,23 +75,23 @@ class _Span(NamedTuple):
 
 
 def pilot_directions(
-    problem: Problem, pilot: Array, shares: Array, count: int, team: Workers
+    sample: Sample, pilot: Array, shares: Array, count: int, team: Workers
 ) -> Directions:
     """`pilot` holds positions of rows, and `shares` their weights."""
-    kernel, rows = problem.kernel, problem.rows
+    kernel, rows = sample.kernel, sample.rows
     # These rows were moved to the mean of them all, of which the pilot must know nothing.
-    middle = shares @ rows[pilot] if problem.center and kernel.centres_by_shift else None
+    middle = shares @ rows[pilot] if sample.center and kernel.centres_by_shift else None
 
     seen = rows[pilot] if middle is None else rows[pilot] - middle
     if kernel.is_matrix or len(pilot) <= _WHOLE_ROWS:
-        span = _whole(problem, seen, shares, pilot if kernel.is_matrix else seen)
+        span = _whole(sample, seen, shares, pilot if kernel.is_matrix else seen)
     elif suits_covariance(kernel, seen):
-        span = _Span(*principal_rows(problem, seen, shares, count))
+        span = principal_rows(sample, seen, shares, count)
     else:
-        span = _by_pivots(problem, seen, shares, count, team)
+        span = _by_pivots(sample, seen, shares, count, team)
 
-    roundings = problem.fast_roundings + 2 * len(span.gram) + 32
-    noise = EPS * roundings * abs(span.gram).max(initial=0.0) + problem.input_rounding.entry
+    roundings = sample.fast_roundings + 2 * len(span.gram) + 32
+    noise = EPS * roundings * abs(span.gram).max(initial=0.0) + sample.input_rounding.entry
     coefficients = span.coefficients[:, [*range(min(count, len(span.values))), -1]]
     products = coefficients.T @ span.gram @ coefficients
     defects = (products[:-1, :-1] - np.eye(len(products) - 1)) ** 2
@@ -107,23 +108,23 @@ def pilot_directions(
     return Directions(span.values[:kept], *mapping, square, span.miss, noise, stretch[:kept])
 
 
-def _whole(problem: Problem, rows: Array, shares: Array, anchors: Array) -> _Span:
-    gram, roots = _against(problem.kernel, rows, anchors), np.sqrt(shares)
+def _whole(sample: Sample, rows: Array, shares: Array, anchors: Array) -> _Span:
+    gram, roots = _against(sample.kernel, rows, anchors), np.sqrt(shares)
     matrix = gram.copy()
-    if problem.center:
+    if sample.center:
         centre(matrix, shares)
     values, vectors = _leading(matrix * roots * roots[:, None])
     coefficients = vectors * roots[:, None] / np.sqrt(values)
-    mean = shares * problem.center
+    mean = shares * sample.center
     coefficients -= np.outer(mean, coefficients.sum(axis=0))
     return _Span(values, np.column_stack([coefficients, mean]), anchors, gram)
 
 
-def _by_pivots(problem: Problem, rows: Array, shares: Array, count: int, team: Workers) -> _Span:
-    kernel = problem.kernel
-    pivots, generator = Pivots(kernel, rows.shape[1]), np.random.default_rng(problem.seed)
+def _by_pivots(sample: Sample, rows: Array, shares: Array, count: int, team: Workers) -> _Span:
+    kernel = sample.kernel
+    pivots, generator = Pivots(kernel, rows.shape[1]), np.random.default_rng(sample.request.seed)
     pool = Pool(pivots, rows, kernel.diagonal(rows), shares, _MOST_PIVOTS + _PROPOSALS, team)
-    centred = problem.center and not kernel.centres_by_shift
+    centred = sample.center and not kernel.centres_by_shift
 
     def moments() -> tuple[Array, Array]:
         gram, mean = pool.moments()
@@ -165,3 +166,27 @@ def _leading(matrix: Array) -> tuple[Array, Array]:
 def _clear_of_zero(values: Array, vectors: Array) -> tuple[Array, Array]:
     positive = values > max(EPS * values.max(initial=0.0), 1e-200)
     return values[positive], vectors[:, positive]
+
+
+def suits_covariance(kernel: DataKernel, rows: Array) -> bool:
+    return kernel.features_are_rows and rows.shape[1] <= min(len(rows), _MOST_COLUMNS)
+
+
+def principal_rows(sample: Sample, rows: Array, shares: Array, count: int) -> _Span:
+    """From the pilot's covariance, where each direction is itself a row's feature.
+
+    A score then takes one kernel value, rather than one for each pivot.
+    """
+    kernel = sample.kernel
+    features, squares = kernel.features(rows), kernel.diagonal(rows)
+    mean = shares @ features * (sample.center and not kernel.centres_by_shift)
+    weighted = (features - mean) * np.sqrt(shares)[:, None]
+    values, vectors = np.linalg.eigh(weighted.T @ weighted)
+    count = min(count, int(np.sum(values > max(EPS * sample.roundings * squares @ shares, 1e-200))))
+    wanted = np.vstack([vectors.T[::-1][:count], mean])
+    # The allowance for rounding is read from the anchors, so they are as long as the longest row.
+    anchors = wanted * np.sqrt(squares.max())
+    gram = kernel.entries(anchors, anchors)
+    lengths = np.sqrt(np.diag(gram))
+    scales = np.linalg.norm(wanted, axis=1) / np.where(lengths > 0, lengths, 1)
+    return _Span(values[::-1][:count], np.diag(scales), anchors, gram)

@@ -1,4 +1,4 @@
-"""Two samples that are drawn in one pass, and whose parts from several shards can be joined."""
+"""Random samples that are drawn in one pass, and whose parts from several shards can be joined."""
 
 from dataclasses import dataclass
 from typing import Self

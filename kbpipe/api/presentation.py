@@ -1,0 +1,268 @@
+"""A dataset as the tables and sentences that the command line and the report show."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+import pandas as pd
+
+from kbpipe.api.contrast import contrast_parts
+from kbpipe.api.spectrum import Spectrum
+from kbpipe.base.errors import InputError
+from kbpipe.config.data import Questions
+from kbpipe.empirical.answers.decay import describe_decay
+from kbpipe.empirical.answers.landmarks import Landmarks, landmark_table
+from kbpipe.empirical.answers.stability import safe_cuts
+from kbpipe.empirical.answers.words import (
+    cuts_in_words,
+    doubts,
+    ends_in_words,
+    flag_key,
+    listed,
+    number,
+    share_ends,
+    verdict_of_test,
+)
+from kbpipe.empirical.contrast import Comparison
+from kbpipe.empirical.findings import Findings
+from kbpipe.empirical.intervals.approximate import IN_DOUBT
+
+#: Each with its topic.
+Sentences = Iterator[tuple[str, str]]
+_SUMS = {
+    "effective_dimension": "effective dimension at ridge {:g}",
+    "information_gain": "information gain at noise {:g}",
+    "vendi": "Vendi score",
+    "truncated_vendi": "Vendi score truncated at {:g}",
+}
+
+
+def presented(
+    findings: Findings, questions: Questions, landmarks: Landmarks | str, levels: Comparison | None
+) -> tuple[dict[str, pd.DataFrame], dict[str, Any]]:
+    """From complete findings: the tables by name, and the spectrum's `info`."""
+    spectrum = Spectrum(findings, questions)
+    parts = spectrum._parts()
+    parts |= {"summary": spectrum.summary(), "landmarks": landmark_table(landmarks)}
+    remarks = []
+    if levels:
+        parts |= contrast_parts(levels, questions)
+        tests = zip(levels.names[1:], levels.tests, strict=True)
+        remarks += [("note", f"Level {name!r}: {test.note}") for name, test in tests if test.note]
+        remarks += [("warning", text) for text in levels.warnings]
+    flagged = ("table", "summary", "contrast", "levels", "contrast_summary")
+    if key := flag_key(flag for name in flagged if name in parts for flag in parts[name].flag):
+        remarks.append(("note", f"The flags mean: {key}."))
+    for remark in remarks:
+        parts["about"].loc[len(parts["about"])] = remark
+    parts["answers"] = _answers(spectrum, findings, questions, parts, landmarks)
+    parts["words"] = _in_words(spectrum, findings, parts, landmarks)
+    return parts, spectrum.info
+
+
+def _answers(
+    spectrum: Spectrum,
+    findings: Findings,
+    questions: Questions,
+    parts: dict[str, pd.DataFrame],
+    landmarks: Landmarks | str,
+) -> pd.DataFrame:
+    """A question that has no answer for these rows gets the reason instead."""
+    rows = []
+    for question, answer in _questions(spectrum, findings, questions, parts, landmarks):
+        try:
+            rows.append((question, answer()))
+        except InputError as reason:
+            rows.append((question, f"unknown: {reason}"))
+    return pd.DataFrame(rows, columns=["question", "answer"])
+
+
+def _questions(
+    spectrum: Spectrum,
+    findings: Findings,
+    questions: Questions,
+    parts: dict[str, pd.DataFrame],
+    landmarks: Landmarks | str,
+) -> Iterator[tuple[str, Callable[[], str]]]:
+    top = findings.moments.top
+    leading, flags = spectrum.resolved_components, spectrum.table.flag
+
+    def share(q: int) -> str:
+        held = spectrum.variance_share(q)
+        return f"{held.value:.1%} in these rows; population {share_ends(held)}"
+
+    def total(row: Any) -> str:
+        error = (
+            f" ± {row.numerical_error:.2g}" if row.numerical_error > 1e-4 * abs(row.value) else ""
+        )
+        ends = ends_in_words(row.lower, row.upper, row.flag)
+        return f"{row.value:.4g}{error} in these rows; population {ends}"
+
+    def inducing() -> str:
+        if isinstance(landmarks, str):
+            raise InputError(landmarks)
+        return f"{len(landmarks.positions):,} chosen rows. {_uniform(landmarks)}"
+
+    def rank() -> str:
+        ends = dict.fromkeys(spectrum.rank_limits(questions.leftover))
+        return f"{' to '.join(map(str, ends))} in these rows; the population may need more"
+
+    def rows_needed(i: int) -> str:
+        needed, flag = spectrum.rows_needed(i, questions.precision), flags[i - 1]
+        if needed < float("inf"):
+            return f"about {float(f'{needed:.2g}'):,.0f}{doubts(flag)}"
+        return f"unknown: these rows can't tell it from 0{doubts(flag)}"
+
+    yield "safe cuts, for reading and plotting", partial(cuts_in_words, parts["stability"])
+    yield "leading eigenvalues that stand apart", lambda: f"{leading} of the top {top}"
+    shown = sorted({1, max([leading, 1, *safe_cuts(parts["stability"])]), min(5, top), top})
+    for q in shown:
+        yield f"share of variance in the top {q}", partial(share, q)
+    yield f"rank that leaves {100 * questions.leftover:g}% of the trace", rank
+    yield f"landmarks that leave {100 * questions.leftover:g}% of the trace", inducing
+    for row in parts["summary"].dropna(subset="value").itertuples():
+        name = _SUMS.get(row.quantity, row.quantity.replace("_", " "))
+        yield name.format(row.parameter), partial(total, row)
+    for i in shown:
+        yield (
+            f"rows for eigenvalue {i} within {100 * questions.precision:g}%",
+            partial(rows_needed, i),
+        )
+    yield "decay", lambda: describe_decay(spectrum.decay())
+    if ridges := findings.ridge_fit:
+        best = pd.Series(ridges.best())
+        yield (
+            "best ridge",
+            lambda: f"{best.ridge:.3g}, leave-one-out error {best.leave_one_out:.4g}",
+        )
+        yield "effective dimension at that ridge", lambda: f"{best.effective_dimension:.4g}"
+        yield "Rademacher bound at that ridge", lambda: f"{best.rademacher_bound:.4g}"
+
+
+def _in_words(
+    spectrum: Spectrum,
+    findings: Findings,
+    parts: dict[str, pd.DataFrame],
+    landmarks: Landmarks | str,
+) -> pd.DataFrame:
+    sentences = [
+        *_components(spectrum, parts["stability"]),
+        *_contrasts(parts, spectrum.info["delta"]),
+        *_largest(spectrum),
+        *_sums(parts["summary"], "ridge" in parts),
+        ("Inducing points", _landmarks(landmarks)),
+        *_target(findings),
+    ]
+    return pd.DataFrame(sentences, columns=["topic", "answer"])
+
+
+def _components(spectrum: Spectrum, stability: pd.DataFrame) -> Sentences:
+    topic = "Components to read or plot"
+    if not (cuts := safe_cuts(stability)):
+        text = "another sample could give quite different ones. More rows may help"
+        yield topic, f"No number of components up to {len(stability)} is safe to read: {text}."
+        return
+    q = cuts[-1]
+    kept = "The first component lies" if q == 1 else f"The first {q} components together lie"
+    text = (
+        f"It is safe to keep {listed(cuts)}: another sample would give much the same picture. "
+        f"{kept} within about {stability.angle.iloc[q - 1]:.0f}° of the population's."
+    )
+    with suppress(InputError):
+        share = spectrum.variance_share(q)
+        text += (
+            f" {'It holds' if q == 1 else 'They hold'} {share.value:.1%} of the variance in these "
+            f"rows, and {share_ends(share)} in the population."
+        )
+    yield topic, f"{text} A model that predicts from components often needs many more."
+
+
+def _largest(spectrum: Spectrum) -> Sentences:
+    row = spectrum.table.iloc[0]
+    text = (
+        f"It is {number(row.eigenvalue)} in these rows. The population's is "
+        f"{ends_in_words(row.approx_lower, row.approx_upper, row.flag)}."
+    )
+    if pd.notna(row.lower):
+        end = number(row.lower)
+        ends = f"at least {end}" if pd.isna(row.upper) else f"{end} to {number(row.upper)}"
+        text += f" The guaranteed interval says {ends}"
+        proved = spectrum.info["lower_guarantee"] == "proved"
+        text += "." if proved else ", under the conditions that the guarantee lists."
+    yield "The largest eigenvalue", text
+
+
+def _sums(summary: pd.DataFrame, has_target: bool) -> Sentences:
+    wording = {
+        "vendi": (
+            "Diversity",
+            "The rows are as varied as {value} unrelated items (the Vendi score)",
+        ),
+        "effective_dimension": (
+            "Model size",
+            "A ridge regression with the ridge {parameter:.3g} would have {value} degrees of "
+            "freedom on these rows",
+        ),
+        "information_gain": (
+            "Information",
+            "At the noise variance {parameter:.3g}, the rows give a Gaussian process {value} nats",
+        ),
+    }
+    if has_target:  # the size that matters is then that of the best fit
+        del wording["effective_dimension"]
+    for row in summary[summary.quantity.isin(wording) & summary.value.notna()].itertuples():
+        topic, text = wording[row.quantity]
+        text = text.format(value=number(row.value), parameter=row.parameter)
+        ends = ends_in_words(row.lower, row.upper, row.flag)
+        yield topic, f"{text}. For the population it is {ends}."
+
+
+def _uniform(landmarks: Landmarks) -> str:
+    count = f"{landmarks.uniform:,}" if landmarks.uniform else "more than max_rank"
+    return f"Of rows drawn at random, {count} would be needed."
+
+
+def _landmarks(landmarks: Landmarks | str) -> str:
+    if isinstance(landmarks, str):
+        return f"Unknown: {landmarks}."
+    return (
+        f"{len(landmarks.positions):,} chosen rows can stand in for all: they miss "
+        f"{landmarks.left:.1%} of the kernel matrix's trace. {_uniform(landmarks)}"
+    )
+
+
+def _target(findings: Findings) -> Sentences:
+    if ridges := findings.ridge_fit:
+        best = pd.Series(ridges.best())
+        error = f"a mean squared error of {number(best.leave_one_out)} on rows that are left out"
+        yield "Prediction", f"The ridge {best.ridge:.3g} predicts the target best, with {error}."
+        size = f"{number(best.effective_dimension)} degrees of freedom"
+        yield "Model size", f"At that ridge, {best.ridge:.3g}, the fit has {size}."
+
+
+def _contrasts(parts: dict[str, pd.DataFrame], delta: float) -> Sentences:
+    if "contrast" not in parts:
+        return
+    sums = parts["contrast_summary"]
+    for (level, reference), rows in parts["contrast"].groupby(["level", "reference"], sort=False):
+        p_value = rows.p_value.iloc[0]
+        text = "" if pd.isna(p_value) else f"{verdict_of_test(p_value, delta)} "
+        sound = rows[~rows.flag.str.contains(IN_DOUBT)]
+        sides = {
+            "larger": sound.i[sound.lower > 1].tolist(),
+            "smaller": sound.i[sound.upper < 1].tolist(),
+        }
+        clear = [
+            f"clearly {side} at i = {listed(own, 'and')}" for side, own in sides.items() if own
+        ]
+        found = ", and ".join(clear) or "nowhere clearly larger or smaller"
+        text += f"Beside those of {reference}, the eigenvalues of {level} are {found}."
+        if len(sound) < len(rows):
+            text += f" That leaves out {len(rows) - len(sound)} whose intervals are flagged."
+        for row in sums[(sums.level == level) & (sums.quantity == "vendi")].itertuples():
+            text += (
+                f" The diversity (Vendi score) of {level} over that of {reference} is "
+                f"{ends_in_words(row.lower, row.upper, row.flag)}."
+            )
+        yield f"{level} against {reference}", text

@@ -1,0 +1,1 @@
+"""The split interval. `interval` uses the other modules in turn."""

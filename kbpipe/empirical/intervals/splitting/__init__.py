@@ -1,1 +1,0 @@
-"""The parts of the split interval. docs/guaranteed.md has its proof."""
