@@ -9,8 +9,8 @@ from benchmarks.measure import Row, figures, isolated, timed
 from kbpipe.api.known import error_bounds, make_kernel
 from kbpipe.base.arrays import Array
 from kbpipe.known.kernels.base import Kernel
-from kbpipe.known.solvers.auto import solve
-from kbpipe.known.solvers.sample import Sample
+from kbpipe.known.samples import Sample
+from kbpipe.known.solvers import solve
 
 SINE = make_kernel("sine", decay="exponential", rate=1, terms=1000)
 SLOW_SINE = make_kernel("sine", decay="polynomial", rate=2, terms=1000)

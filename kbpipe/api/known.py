@@ -16,17 +16,21 @@ from kbpipe.config.experiment import Indices, Truncation
 from kbpipe.config.fields import BoundName, Count, Positive, Probability, Strict, at_most, validated
 from kbpipe.config.kernels import known_kernel
 from kbpipe.known.bounds.base import Truncated, trace_conflict
-from kbpipe.known.bounds.best import best_limits
-from kbpipe.known.bounds.custom import find_bound
-from kbpipe.known.bounds.limits import direct_limits, truncated_limits
-from kbpipe.known.bounds.tails import summed_tail, tail_sum
+from kbpipe.known.bounds.limits import (
+    best_limits,
+    direct_limits,
+    find_bound,
+    summed_tail,
+    truncated_limits,
+)
+from kbpipe.known.bounds.sharper import tail_sum
 from kbpipe.known.kernels.base import Kernel, known_only
 from kbpipe.known.kernels.load import load_kernel
-from kbpipe.known.solvers.auto import solve
-from kbpipe.known.solvers.sample import Sample
+from kbpipe.known.samples import Sample
+from kbpipe.known.solvers import solve
 
 
-class _BoundArguments(Strict):
+class _Arguments(Strict):
     bound: BoundName = "best"
     n: Annotated[Count, at_most(10**300)] = 1
     delta: Probability = 0.05
@@ -115,13 +119,11 @@ def matrix_eigenvalues(
         weights = np.asarray(weights, dtype=float)
         if weights.shape != (n,) or not np.all((weights >= 0) & np.isfinite(weights)):
             raise InputError(f"weights: expected {n} finite, non-negative numbers")
-    count = (
-        kernel.default_top(n) if top is None else validated(_BoundArguments, {"top": top}).top or 0
-    )
-    found = solve(Sample(kernel, n, points, weights), min(count, n), solver)
-    i = np.arange(1, len(found.values) + 1)
-    table = pd.DataFrame({"i": i, "eigenvalue": found.values, "numerical_error": found.errors})
-    table.attrs = {"solver": found.solver, "numerical_error": found.error_kind}
+    count = validated(_Arguments, {"top": top}).top or kernel.default_top(n)
+    solved = solve(Sample(kernel, n, points, weights), min(count, n), solver)
+    i = np.arange(1, len(solved.values) + 1)
+    table = pd.DataFrame({"i": i, "eigenvalue": solved.values, "numerical_error": solved.errors})
+    table.attrs = {"solver": solved.solver, "numerical_error": solved.error_kind}
     return table
 
 
@@ -178,7 +180,7 @@ def error_bounds(
     """
     known_only(kernel)
     given = {"n": n, "delta": delta, "indices": indices, "r": r, "simultaneous": simultaneous}
-    request = validated(_BoundArguments, {"bound": str(bound), **given})
+    request = validated(_Arguments, {"bound": str(bound), **given})
     if request.bound == "tail_sum":
         raise InputError("bound: tail_sum bounds sums of eigenvalues; call tail_bounds")
     i = np.array(request.indices or range(1, kernel.default_top(request.n) + 1))
@@ -194,10 +196,10 @@ def error_bounds(
     table: Columns
     if request.bound == "best":
         table = best_limits(kernel, *shared, request.simultaneous)
-    elif isinstance(found := find_bound(request.bound), Truncated):
-        table = truncated_limits(kernel, found, *shared, request.r, request.simultaneous)
+    elif isinstance(record := find_bound(request.bound), Truncated):
+        table = truncated_limits(kernel, record, *shared, request.r, request.simultaneous)
     else:
-        table = direct_limits(kernel, found, *shared, request.simultaneous)
+        table = direct_limits(kernel, record, *shared, request.simultaneous)
     frame = pd.DataFrame(table)
     if kernel.spectrum.estimated:
         frame["true_error"] = kernel.spectrum.errors(table["i"])
@@ -243,7 +245,7 @@ def samples_needed(
     [500, 2500]
     """
     known_only(kernel)
-    request = validated(_BoundArguments, {"indices": indices, "relative_error": relative_error})
+    request = validated(_Arguments, {"indices": indices, "relative_error": relative_error})
     if bound == "hoeffding":
         raise InputError("bound: hoeffding is a yardstick, and doesn't bound |l_i − λ_i|")
     i = np.array(request.indices)
@@ -255,8 +257,8 @@ def samples_needed(
 
     def size_for(rows: slice) -> float:
         def enough(n: int) -> bool:
-            found = error_bounds(kernel, bound, n, delta, i[rows], simultaneous=simultaneous)
-            return bool((found.error_bound <= allowed[rows]).all())
+            table = error_bounds(kernel, bound, n, delta, i[rows], simultaneous=simultaneous)
+            return bool((table.error_bound <= allowed[rows]).all())
 
         return smallest_size(enough, least=int(i[rows][-1]))
 
@@ -297,15 +299,15 @@ def tail_bounds(
     [0.095, 0.01]
     """
     known_only(kernel)
-    request = validated(_BoundArguments, {"bound": bound, "n": n, "delta": delta})
+    request = validated(_Arguments, {"bound": bound, "n": n, "delta": delta})
     starts = np.atleast_1d(q)
     last = min(request.n - 1, limits.INDEX)
     if starts.dtype.kind != "i" or starts.min() < 0 or starts.max() > last:
         raise InputError(f"q: must be whole numbers from 0 to {last}")
     if bound == "tail_sum":
         errors = tail_sum(kernel, request.n, request.delta, starts)
-    elif bound != "best" and isinstance(found := find_bound(bound), Truncated):
-        errors = summed_tail(kernel, found, request.n, request.delta, starts)
+    elif bound != "best" and isinstance(record := find_bound(bound), Truncated):
+        errors = summed_tail(kernel, record, request.n, request.delta, starts)
     else:
         raise InputError(f"bound: must be tail_sum or a bound with an r, not {bound!r}")
     return pd.DataFrame({"q": starts, "error_bound": errors})

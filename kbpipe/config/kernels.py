@@ -141,7 +141,7 @@ class CovarianceParameters(Strict):
 
 @dataclass(frozen=True)
 class Entry:
-    """What the workflow must know of the kernel in kbpipe/kernels/<name>.py without loading it."""
+    """What the workflow must know of a kernel without loading it."""
 
     parameters: type[Strict]
     #: Its solvers other than `dense`.
@@ -156,6 +156,7 @@ class Entry:
         return self.most_points > limits.UNSHARDED_POINTS
 
 
+#: Each is the class of its name in CamelCase, in known/kernels.
 KERNELS = {
     "legendre": Entry(SeriesParameters, ("graded",), limits.SAMPLED_POINTS),
     "sine": Entry(SeriesParameters, ("graded",), limits.SAMPLED_POINTS),
@@ -210,4 +211,6 @@ def sampling_kernel(kernel: KernelSpec) -> KernelSpec:
 
 
 def known_kernel_module(name: str) -> str:
-    return f"kbpipe.known.kernels.{name}"
+    """The module that holds a built-in kernel's class, or imports it."""
+    wraps_a_data_kernel = "kernel" in KERNELS[name].parameters.model_fields
+    return f"kbpipe.known.kernels.{name if wraps_a_data_kernel else 'load'}"

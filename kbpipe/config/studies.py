@@ -28,17 +28,17 @@ class Step(Strict):
     needs: list[str] = Field(default=[])
 
 
-class AnalysisStep(Step):
+class Analysis(Step):
     #: The global config keys that it depends on.
     uses: list[str] = Field(default=[])
 
 
-class FigureStep(Step):
+class Figure(Step):
     title: str
     caption: str
 
 
-class TableStep(Strict):
+class Table(Strict):
     #: The analysis that has a table of this name.
     analysis: str
     title: str
@@ -55,12 +55,12 @@ class Study(Strict):
     #: The claims that the report opens with.
     findings: list[str] = Field(default=[])
     experiments: Annotated[
-        list[Annotated[BuiltinExperiment, expanding(BuiltinExperiment, built_in=True)]], FLATTENED
+        list[Annotated[BuiltinExperiment, expanding(BuiltinExperiment)]], FLATTENED
     ] = Field(default=[])
     datasets: list[BuiltinDataset] = Field(default=[])
-    analyses: dict[str, AnalysisStep] = Field(default={})
-    figures: dict[str, FigureStep] = Field(default={})
-    tables: dict[str, TableStep] = Field(default={})
+    analyses: dict[str, Analysis] = Field(default={})
+    figures: dict[str, Figure] = Field(default={})
+    tables: dict[str, Table] = Field(default={})
     claims: Step
 
     def outcome(self, claim: str, verdict: str) -> Outcome:
@@ -74,4 +74,4 @@ def load_study(path: Path) -> Study:
 
 def step_function(study: str, kind: str, name: str) -> tuple[str, str]:
     """The module and the function of one of a study's `analyses` or `figures`."""
-    return f"kbpipe.studies.{study}.{kind}.{name}", "compute" if kind == "analyses" else "draw"
+    return f"kbpipe.studies.{study}.{kind}", name

@@ -50,7 +50,7 @@ def _axes(sweep: Any, prefix: str = "") -> Iterator[tuple[str, list[Any]]]:
         raise InputError(f"sweep: {prefix}must give each key a list, as in {{top: [5, 10]}}")
     for key, values in sweep.items():
         key = f"{prefix}{key}"
-        if key.split(".")[0] in ("name", "sweep", "folders"):
+        if key.split(".")[0] in ("name", "sweep"):
             raise InputError(f"sweep: {key} can't be swept")
         if isinstance(values, dict) and values:
             yield from _axes(values, f"{key}.")
@@ -65,7 +65,7 @@ def _canonical(value: Any) -> Any:
     if isinstance(value, list):
         return list(map(_canonical, value))
     if isinstance(value, dict):
-        return {key: _canonical(own) for key, own in value.items()}
+        return {key: _canonical(item) for key, item in value.items()}
     if isinstance(value, str) and re.fullmatch(r"[+-]?(\d+\.?\d*|\.\d+)[eE][+-]?\d+", value):
         value = float(value)
     whole = isinstance(value, float) and value.is_integer() and abs(value) < 1e16
@@ -86,7 +86,7 @@ def _shortened(text: str, longest: int, identity: Any) -> str:
 
 
 def _label(value: Any) -> str:
-    if isinstance(value, list) and all(isinstance(own, int | float) for own in value):
+    if isinstance(value, list) and all(isinstance(item, int | float) for item in value):
         text = "_".join(map(value_text, value))
     elif isinstance(value, dict):
         text = " ".join([*(value_text(value[key]) for key in sorted(value, key=_name_first)), ""])
@@ -119,9 +119,9 @@ def _assign(holder: Any, path: list[str], value: Any) -> Any:
     return holder | {step: _assign(holder.get(step), rest, value)}
 
 
-def _points(model: type[AnyEntry], entry: dict[str, Any], built_in: bool) -> list[AnyEntry]:
+def _points(model: type[AnyEntry], entry: dict[str, Any]) -> list[AnyEntry]:
     listed = list(_axes(entry.pop("sweep")))
-    axes, folders = dict(listed), entry.pop("folders", None) if built_in else None
+    axes = dict(listed)
     if len(axes) < len(listed):
         raise InputError("sweep: a key is given twice")
     if (count := math.prod(map(len, axes.values()))) > limits.SWEEP_POINTS:
@@ -131,27 +131,27 @@ def _points(model: type[AnyEntry], entry: dict[str, Any], built_in: bool) -> lis
         )
     points: dict[str, AnyEntry] = {}
     for place, choice in enumerate(itertools.product(*axes.values())):
-        values, own = dict(zip(axes, choice, strict=True)), entry
+        values, assigned = dict(zip(axes, choice, strict=True)), entry
         where = ", ".join(f"{key} = {value_text(value):.60}" for key, value in values.items())
         try:
             for key in sorted(values):  # `kernel` before `kernel.gamma`
-                own = _assign(own, key.split("."), values[key])
-            point = validated(model, own)
+                assigned = _assign(assigned, key.split("."), values[key])
+            point = validated(model, assigned)
         except InputError as error:
             raise InputError(f"sweep, at {where}: {error}") from None
         point._point = SweepPoint(point.name, values, place)
-        point.name = folders[place] if folders else _folder(point.name, values)
+        point.name = _folder(point.name, values)
         if points.setdefault(point.name, point) is not point:
             raise InputError(f"sweep: {where} is repeated")
     return list(points.values())
 
 
-def expanding(model: type[Sweepable], built_in: bool = False) -> WrapValidator:
-    """Turns an entry into a list of its points. A built-in sweep may name their `folders`."""
+def expanding(model: type[Sweepable]) -> WrapValidator:
+    """Turns an entry into a list of its points."""
 
     def points(entry: Any, plain: Any) -> list[Sweepable]:
         if isinstance(entry, dict) and entry.get("sweep") is not None:
-            return _points(model, dict(entry), built_in)
+            return _points(model, dict(entry))
         return [plain(entry)]
 
     return WrapValidator(points)

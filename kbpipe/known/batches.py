@@ -7,8 +7,7 @@ import numpy as np
 
 from kbpipe.base.errors import InputError
 from kbpipe.known.kernels.base import Kernel
-from kbpipe.known.solvers.factor import Factor, merge
-from kbpipe.known.solvers.sample import Sample
+from kbpipe.known.samples import Factor, Sample, merge
 from kbpipe.results.storage import Metadata, read_columns, write_columns
 
 
@@ -29,8 +28,8 @@ def read_samples(
     stored = coordinates[0] if len(coordinates) == 1 else np.column_stack(coordinates)
     if len(stored) != len(replicates) * (settings["end"] - settings["start"]):
         raise InputError(f"{path} holds other points. Delete it and run the workflow again.")
-    for replicate, own in zip(replicates, np.split(stored, len(replicates)), strict=True):
-        yield replicate, Sample(kernel, settings["n"], own, weights)
+    for replicate, rows in zip(replicates, np.split(stored, len(replicates)), strict=True):
+        yield replicate, Sample(kernel, settings["n"], rows, weights)
 
 
 def write_shard(path: str, factor: Factor, metadata: Metadata) -> None:

@@ -1,1 +1,1 @@
-"""Ridge regression, Rademacher complexity and Green's functions."""
+"""The functions of the lecture notes on reproducing kernel Hilbert spaces."""

@@ -1,19 +1,9 @@
-"""How tight a bound is on observed eigenvalues, and how often it misses them."""
+"""An experiment's bounds beside its observed errors: how tight each is, and how often it misses."""
 
 import numpy as np
 import pandas as pd
-from scipy.special import bdtrc
 
 from kbpipe.results.tables import Results
-
-#: A valid bound is wrongly called a fault with at most this probability, over all its rows.
-FALSE_ALARM = 1e-3
-
-
-def misses_too_often(misses: pd.Series, trials: pd.Series, delta: float | pd.Series) -> bool:
-    """A one-sided binomial test of each row against δ, with Bonferroni's correction."""
-    chance = bdtrc(np.asarray(misses) - 1, np.asarray(trials), np.asarray(delta))
-    return bool(np.any(chance * len(misses) < FALSE_ALARM))
 
 
 def compare_limits(eigenvalues: pd.DataFrame, limits: pd.DataFrame) -> pd.DataFrame:
@@ -22,7 +12,7 @@ def compare_limits(eigenvalues: pd.DataFrame, limits: pd.DataFrame) -> pd.DataFr
     A miss lies outside the bound by more than its numerical error. The quantile is the 95% one of
     |l_i − λ_i|.
     """
-    compared = []
+    tables = []
     for n, rows in limits[limits.lower.notna()].groupby("n"):
         sample = eigenvalues[eigenvalues.n == n]
         count, top = sample.replicate.nunique(), sample.i.max()
@@ -39,7 +29,7 @@ def compare_limits(eigenvalues: pd.DataFrame, limits: pd.DataFrame) -> pd.DataFr
         real = observed > np.median(noise, axis=1)[at]
         with np.errstate(over="ignore"):
             ratio = rows.error_bound.to_numpy() / np.where(real, observed, np.nan)
-        compared.append(
+        tables.append(
             rows.assign(
                 true_eigenvalue=truth[at, 0],
                 observed_error=observed,
@@ -49,10 +39,10 @@ def compare_limits(eigenvalues: pd.DataFrame, limits: pd.DataFrame) -> pd.DataFr
                 miss_rate=misses / count,
             )
         )
-    if not compared:
+    if not tables:
         added = ["true_eigenvalue", "observed_error", "ratio", "replicates", "misses", "miss_rate"]
         return limits.iloc[:0].assign(**dict.fromkeys(added, 0.0))
-    return pd.concat(compared, ignore_index=True)
+    return pd.concat(tables, ignore_index=True)
 
 
 def compared(results: Results, entry: str) -> pd.DataFrame:
@@ -70,3 +60,58 @@ def theorem1(errors: pd.DataFrame, measured: pd.DataFrame) -> pd.DataFrame:
         scaled = values * np.where(values > 0, relative[terms], 0)
         bounds[positions[sample]] = (scaled + absolute[terms]).min(axis=1)
     return errors.assign(error_bound=bounds)[~np.isnan(bounds)]
+
+
+# What the figure and the table of a user's experiment show
+
+_ROUND_INDICES = [k * 10**power for power in range(5) for k in (1, 2, 5)]
+_COLUMNS = [
+    "n",
+    "i",
+    "bound",
+    "r",
+    "true_eigenvalue",
+    "error_bound",
+    "observed_error",
+    "ratio",
+    "miss_rate",
+]
+
+
+def summarise(results: Results, entry: str) -> dict[str, pd.DataFrame]:
+    """`curves` has every index; `table` has 1, 2, 5, 10, …, or the few that were asked for."""
+    optimal = results.table(entry, "optimal")
+    if results.has(entry, "eigenvalues"):
+        errors = results.errors(entry).groupby(["n", "i"])
+        observed = pd.DataFrame(
+            {
+                "true_eigenvalue": errors.true_eigenvalue.first(),
+                "observed_error": errors.error.quantile(0.95),
+            }
+        ).reset_index()
+        unlimited = pd.concat([_measured(results, entry), optimal[optimal.lower.isna()]])
+        pieces = [compared(results, entry), unlimited.merge(observed, on=["n", "i"])]
+        filled = [piece.dropna(axis=1, how="all") for piece in pieces if len(piece)]
+        curves = pd.concat(filled or [observed.assign(bound="none")])
+    else:
+        truth = results.metadata(entry, "optimal")["true_eigenvalues"]
+        curves = optimal.assign(true_eigenvalue=np.interp(optimal.i, truth["i"], truth["value"]))
+    curves = curves.reindex(columns=_COLUMNS).sort_values(["n", "i"], kind="stable")
+    stored = results.table(entry, "eigenvalues") if results.has(entry, "eigenvalues") else optimal
+    if stored.true_error.notna().any():
+        true_errors = curves.i.map(stored.groupby("i").true_error.first())
+        curves.insert(_COLUMNS.index("true_eigenvalue") + 1, "true_error", true_errors)
+    few = curves.i.nunique() <= len(_ROUND_INDICES)
+    table = curves if few else curves[curves.i.isin(_ROUND_INDICES)]
+    return {
+        "curves": curves,
+        "table": table.astype({"r": "Int64"}),
+        "skipped": results.skipped(entry),
+    }
+
+
+def _measured(results: Results, entry: str) -> pd.DataFrame:
+    """Theorem 1 at each sample's best measured r; its 95% quantile over the samples."""
+    each = theorem1(results.errors(entry), results.table(entry, "measured"))
+    quantile = each.groupby(["n", "i"]).error_bound.quantile(0.95, interpolation="higher")
+    return quantile.reset_index().assign(bound="theorem1")

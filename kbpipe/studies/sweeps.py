@@ -15,7 +15,7 @@ _ENDS = ("estimate", "lower", "upper", "flag")
 
 def _key_column(values: list[Any]) -> pd.Series:
     """Numbers stay numbers where all the values are; a list of one is that one."""
-    values = [own[0] if isinstance(own, list) and len(own) == 1 else own for own in values]
+    values = [v[0] if isinstance(v, list) and len(v) == 1 else v for v in values]
     kinds = {type(value) for value in values}
     plain = kinds <= {int, float} or kinds == {bool}
     return pd.Series(values if plain else map(value_text, values))

@@ -6,10 +6,12 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from scipy.special import bdtrc
 
 from kbpipe.results.schemas import CLAIM_COLUMNS
-from kbpipe.studies.coverage import FALSE_ALARM, misses_too_often
 
+#: A valid bound is wrongly called a fault with at most this probability, over all its rows.
+FALSE_ALARM = 1e-3
 #: Theorem 1 can hold with equality, so its two sides may differ by rounding.
 ROUNDING = 1 + 1e-9
 COVERAGE = f"no miss rate significantly above δ (binomial test, {FALSE_ALARM:.1%} over all cases)"
@@ -40,6 +42,12 @@ def claims_table(study: str, claims: Iterable[Claim]) -> pd.DataFrame:
 def every(cases: ArrayLike) -> bool:
     """Whether all the cases hold. No cases at all show nothing."""
     return bool(np.size(cases) and np.all(cases))
+
+
+def misses_too_often(misses: pd.Series, trials: pd.Series, delta: float | pd.Series) -> bool:
+    """A one-sided binomial test of each row against δ, with Bonferroni's correction."""
+    chance = bdtrc(np.asarray(misses) - 1, np.asarray(trials), np.asarray(delta))
+    return bool(np.any(chance * len(misses) < FALSE_ALARM))
 
 
 def covers(rows: pd.DataFrame) -> bool:

@@ -6,7 +6,7 @@ from kbpipe.base.arrays import columns, stack
 from kbpipe.known.batches import read_samples
 from kbpipe.known.kernels.load import load_kernel
 from kbpipe.known.kernels.spectra import stored_errors
-from kbpipe.known.solvers.auto import solve
+from kbpipe.known.solvers import solve
 from kbpipe.pipeline.job import Job, run
 from kbpipe.results.storage import write_columns
 
@@ -18,19 +18,19 @@ def main(job: Job) -> None:
     true_errors = stored_errors(kernel.spectrum, np.arange(1, top + 1))
     tables = []
     for replicate, sample in read_samples(kernel, job.settings, **job.input):
-        found = solve(sample, top, job.settings["solver"])
+        solved = solve(sample, top, job.settings["solver"])
         tables.append(
             columns(
                 n=n,
                 replicate=replicate,
                 i=np.arange(1, top + 1),
-                eigenvalue=found.values,
-                numerical_error=found.errors,
+                eigenvalue=solved.values,
+                numerical_error=solved.errors,
                 true_eigenvalue=truth,
                 true_error=true_errors,
             )
         )
-    metadata = job.provenance(solver=found.solver, numerical_error=found.error_kind)
+    metadata = job.provenance(solver=solved.solver, numerical_error=solved.error_kind)
     write_columns(job.output["eigenvalues"], "eigenvalues", stack(tables), metadata)
 
 

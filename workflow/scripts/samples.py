@@ -3,7 +3,7 @@
 import numpy as np
 
 from kbpipe.known.kernels.load import load_kernel
-from kbpipe.known.kernels.points import choose_points
+from kbpipe.known.samples import choose_points
 from kbpipe.pipeline.job import Job, run
 from kbpipe.results.storage import write_columns
 

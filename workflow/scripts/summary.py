@@ -2,7 +2,7 @@
 
 from kbpipe.pipeline.job import Job, run
 from kbpipe.results.tables import Results, write_parts
-from kbpipe.studies.summary import summarise
+from kbpipe.studies.coverage import summarise
 
 
 def main(job: Job) -> None:

@@ -89,7 +89,3 @@ def need_consistent_diagonal_bound(kernel: Kernel) -> float:
     if conflict := trace_conflict(kernel):
         raise NotApplicable(f"relies on trace ≤ K, but {conflict}")
     return need_diagonal_bound(kernel)
-
-
-def log_sum(*logarithms: Array) -> Array:
-    return np.logaddexp.reduce(np.broadcast_arrays(*logarithms))

@@ -1,9 +1,9 @@
 """All the bounds of one experiment, as the tables of the bounds stage and of the search stage."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -11,17 +11,18 @@ from kbpipe.base.arrays import Array, Columns, columns, select, stack
 from kbpipe.base.errors import NotApplicable
 from kbpipe.config.bounds import DERIVED_BOUNDS
 from kbpipe.known.bounds.base import Direct, Truncated
-from kbpipe.known.bounds.best import best_limits
-from kbpipe.known.bounds.custom import bound_label, find_bound
 from kbpipe.known.bounds.limits import (
     Truncation,
+    best_limits,
+    bound_label,
     direct_limits,
-    labelled,
+    find_bound,
+    summed_tail,
     term_table,
     truncated_limits,
 )
 from kbpipe.known.bounds.paper import hoeffding
-from kbpipe.known.bounds.tails import summed_tail, tail_sum
+from kbpipe.known.bounds.sharper import tail_sum
 from kbpipe.known.kernels.base import Kernel
 from kbpipe.known.kernels.load import load_kernel
 from kbpipe.known.kernels.spectra import stored_errors
@@ -31,6 +32,7 @@ NOTES = {
     "tails": "Only tail_sum is guaranteed. The sums of per-index bounds don't share delta.",
 }
 _LIMIT_COLUMNS = ("i", "r", "error_bound", "lower", "upper")
+_T = TypeVar("_T")
 
 
 @dataclass
@@ -51,15 +53,6 @@ class Evaluation:
         keys = ("sizes", "delta", "bounds", "simultaneous", "top", "indices", "points")
         return cls(load_kernel(settings["kernel"]), **{key: settings[key] for key in keys})
 
-    def constants(self) -> dict[str, Any]:
-        """K and M, and the true eigenvalues of the indices in use."""
-        i = np.unique([0, *(k for _, indices in self._sizes_and_indices() for k in indices)])[1:]
-        return {
-            "diagonal_bound": self.kernel.diagonal_bound,
-            "eigenfunction_bound": self.kernel.eigenfunction_bound,
-            "true_eigenvalues": {"i": i.tolist(), "value": self.kernel.spectrum.values(i).tolist()},
-        } | ({"caveat": self.kernel.caveat} if self.kernel.caveat else {})
-
     def __post_init__(self) -> None:
         if self.points != "iid":
             reason = "is probabilistic and needs independent points; Theorem 1 is still measured"
@@ -69,9 +62,18 @@ class Evaluation:
         asked = min(max(self.indices or [self.top or 0]), max(self.sizes))
         if spectrum.estimated and asked > spectrum.known:
             self.skipped["all", f"past i = {spectrum.known:.0f}: {spectrum.reach}"] = None
-        found = {bound_label(n): find_bound(n) for n in self.bounds if n not in DERIVED_BOUNDS}
-        self._truncated = {n: b for n, b in found.items() if isinstance(b, Truncated)}
-        self._direct = {n: b for n, b in found.items() if isinstance(b, Direct)}
+        bounds = {bound_label(n): find_bound(n) for n in self.bounds if n not in DERIVED_BOUNDS}
+        self._truncated = {n: b for n, b in bounds.items() if isinstance(b, Truncated)}
+        self._direct = {n: b for n, b in bounds.items() if isinstance(b, Direct)}
+
+    def constants(self) -> dict[str, Any]:
+        """K and M, and the true eigenvalues of the indices in use."""
+        i = np.unique([0, *(k for _, indices in self._sizes_and_indices() for k in indices)])[1:]
+        return {
+            "diagonal_bound": self.kernel.diagonal_bound,
+            "eigenfunction_bound": self.kernel.eigenfunction_bound,
+            "true_eigenvalues": {"i": i.tolist(), "value": self.kernel.spectrum.values(i).tolist()},
+        } | ({"caveat": self.kernel.caveat} if self.kernel.caveat else {})
 
     @contextmanager
     def _skipping(self, name: str) -> Iterator[None]:
@@ -86,50 +88,46 @@ class Evaluation:
             if (i := i[i <= min(n, self.kernel.spectrum.known)]).size:
                 yield n, i
 
+    def _each(
+        self, bounds: Mapping[str, Truncated | Direct], evaluate: Callable[..., _T], *arguments: Any
+    ) -> dict[str, _T]:
+        """evaluate(kernel, bound, *arguments), for each of the bounds that applies."""
+        evaluated = {}
+        for name, bound in bounds.items():
+            with self._skipping(name):
+                evaluated[name] = evaluate(self.kernel, bound, *arguments)
+        return evaluated
+
     def terms(self) -> Columns:
         """C and E of the bounds that have an r."""
         tables = []
         for n in self.sizes:
-            for name, bound in self._truncated.items():
-                with self._skipping(name):
-                    table = term_table(self.kernel, bound, n, self.delta)
-                    tables.append(columns(n=n, bound=name, delta=self.delta, **table))
+            by_bound = self._each(self._truncated, term_table, n, self.delta)
+            tables.append(_labelled(by_bound, n=n, delta=self.delta))
         return stack(tables)
 
     def direct(self) -> Columns:
         """The ends of the bounds that have none."""
         tables = []
         for n, i in self._sizes_and_indices():
-            found = {}
-            for name, bound in self._direct.items():
-                with self._skipping(name):
-                    found[name] = direct_limits(
-                        self.kernel, bound, n, self.delta, i, self.simultaneous
-                    )
-            tables.append(labelled(found, n=n))
+            by_bound = self._each(self._direct, direct_limits, n, self.delta, i, self.simultaneous)
+            tables.append(_labelled(by_bound, n=n))
         return stack(tables)
 
     def optimal(self, direct: Columns, r: Truncation) -> Columns:
         """Every bound's ends at the chosen r, and the best of them."""
-        tables = []
+        tables, delta, simultaneous = [], self.delta, self.simultaneous
         for n, i in self._sizes_and_indices():
-            found = {}
-            for name, bound in self._truncated.items():
-                with self._skipping(name):
-                    found[name] = truncated_limits(
-                        self.kernel, bound, n, self.delta, i, r, self.simultaneous
-                    )
+            limits = self._each(self._truncated, truncated_limits, n, delta, i, r, simultaneous)
             for name in self._direct:
                 rows = (direct["n"] == n) & (direct["bound"] == name)
                 if rows.any():
-                    found[name] = select({key: direct[key] for key in _LIMIT_COLUMNS}, rows)
-            named = {name: columns(**table, winner="") for name, table in found.items()}
+                    limits[name] = select({key: direct[key] for key in _LIMIT_COLUMNS}, rows)
+            by_bound = {name: columns(**table, winner="") for name, table in limits.items()}
             if "best" in self.bounds:
                 with self._skipping("best"):
-                    named["best"] = best_limits(
-                        self.kernel, n, self.delta, i, self.simultaneous, found
-                    )
-            tables.append(labelled(named, n=n, delta=self.delta, simultaneous=self.simultaneous))
+                    by_bound["best"] = best_limits(self.kernel, n, delta, i, simultaneous, limits)
+            tables.append(_labelled(by_bound, n=n, delta=delta, simultaneous=simultaneous))
         table = stack(tables)
         return table and table | {"true_error": stored_errors(self.kernel.spectrum, table["i"])}
 
@@ -139,16 +137,18 @@ class Evaluation:
         for n in self.sizes:
             if not (q := np.array([start for start in starts if start < n])).size:
                 continue
-            found = {}
-            for name, bound in self._truncated.items():
-                with self._skipping(name):
-                    found[name] = summed_tail(self.kernel, bound, n, self.delta, q)
+            errors = self._each(self._truncated, summed_tail, n, self.delta, q)
             if "hoeffding" in self._direct:
                 with self._skipping("hoeffding"):
-                    found["hoeffding"] = hoeffding(self.kernel, n, self.delta, q).error_bound
+                    errors["hoeffding"] = hoeffding(self.kernel, n, self.delta, q).error_bound
             if "tail_sum" in self.bounds:
                 with self._skipping("tail_sum"):
-                    found["tail_sum"] = tail_sum(self.kernel, n, self.delta, q)
-            rows = {name: columns(q=q, error_bound=errors) for name, errors in found.items()}
-            tables.append(labelled(rows, n=n, delta=self.delta))
+                    errors["tail_sum"] = tail_sum(self.kernel, n, self.delta, q)
+            by_bound = {name: columns(q=q, error_bound=error) for name, error in errors.items()}
+            tables.append(_labelled(by_bound, n=n, delta=self.delta))
         return stack(tables)
+
+
+def _labelled(tables: dict[str, Columns], **shared: object) -> Columns:
+    """The tables of several bounds as one, with the column `bound`."""
+    return stack([columns(**shared, bound=name, **table) for name, table in tables.items()])

@@ -1,15 +1,12 @@
 """The terms of Theorem 1, measured on a sample: C = ‖Ψ_rᵀΨ_r − I‖, E = λ_r + ‖K_n − K_n^[r]‖."""
 
-from typing import cast
-
 import numpy as np
 
 from kbpipe.base.arrays import EPS, Array, quiet_exp, quiet_log
 from kbpipe.base.limits import EXACT_ROWS, SERIES_TERMS
 from kbpipe.known.kernels.base import Kernel
-from kbpipe.known.solvers.dense import weighted_matrix
-from kbpipe.known.solvers.factor import columns_needed
-from kbpipe.known.solvers.sample import HasCells, Sample
+from kbpipe.known.samples import Sample, columns_needed
+from kbpipe.known.solvers import weighted_matrix
 
 
 def largest_measured_r(kernel: Kernel, n: int) -> int:
@@ -30,7 +27,7 @@ def measured_terms(sample: Sample, r: Array) -> tuple[Array, Array]:
 
 
 def _from_cells(sample: Sample, r: Array) -> tuple[Array, Array]:
-    observed = sample.cell_weights() * cast(HasCells, sample.kernel).diagonal_bound
+    observed = sample.cell_eigenvalues()
     log_values = sample.kernel.spectrum.log_values(np.arange(1, len(observed) + 1))
     ratios = quiet_exp(quiet_log(observed) - log_values)
     largest_after = np.maximum.accumulate(np.append(observed, 0)[::-1])[::-1]
@@ -57,11 +54,10 @@ def _from_factor(sample: Sample, r: Array) -> tuple[Array, Array]:
 
 
 def _from_entries(sample: Sample, r: Array) -> tuple[Array, Array]:
-    assert sample.points is not None
-    tail = weighted_matrix(sample.kernel, sample.points, sample.weights)
+    points, weights = sample.weighted_points()
+    tail = weighted_matrix(sample.kernel, points, sample.weights)
     cancellation = EPS * (32 + sample.n) * np.trace(tail)
-    weights = np.full(sample.n, 1 / sample.n) if sample.weights is None else sample.weights
-    basis = sample.kernel.basis(sample.points, int(r[-1])) * np.sqrt(weights)[:, None]
+    basis = sample.kernel.basis(points, int(r[-1])) * np.sqrt(weights)[:, None]
     scaled = basis * np.sqrt(sample.kernel.true_eigenvalues(int(r[-1])))
     norms = []
     for start, k in zip(np.append(0, r[:-1]), r, strict=True):

@@ -9,7 +9,6 @@ from kbpipe.known.bounds.base import (
     Ends,
     Terms,
     Truncated,
-    log_sum,
     need_diagonal_bound,
     need_eigenfunction_bound,
 )
@@ -22,7 +21,7 @@ def bounded_eigenfunctions(kernel: Kernel, n: float, delta: float, r: Array) -> 
     union = np.log(r * (r + 1.0)) - np.log(delta)
     return Terms(
         log_square + np.log(r * np.sqrt(2 / n * union)),
-        log_sum(kernel.spectrum.log_values(r), log_square + kernel.spectrum.log_tail(r)),
+        _log_sum(kernel.spectrum.log_values(r), log_square + kernel.spectrum.log_tail(r)),
     )
 
 
@@ -31,11 +30,11 @@ def bernstein(kernel: Kernel, n: float, delta: float, r: Array) -> Terms:
     bound = need_diagonal_bound(kernel)
     union = np.log(2 * r * (r + 1.0)) - np.log(delta)
     log_ratio = np.log(bound * union / n) - kernel.spectrum.below.log_values(r)
-    level = np.log(2) - np.log(delta)
+    surprise = np.log(2) - np.log(delta)
     return Terms(
-        np.log(r) + log_sum((np.log(2) + log_ratio) / 2, np.log(4 / 3) + log_ratio),
-        _log_absolute(kernel, r, np.log(2 * bound * level / n)),
-        2 * bound * level / (3 * n),
+        np.log(r) + _log_sum((np.log(2) + log_ratio) / 2, np.log(4 / 3) + log_ratio),
+        _log_absolute(kernel, r, np.log(2 * bound * surprise / n)),
+        2 * bound * surprise / (3 * n),
     )
 
 
@@ -59,11 +58,15 @@ def indicator(kernel: Kernel, n: float, delta: float, r: Array) -> Terms:
     )
 
 
+def _log_sum(*logarithms: Array) -> Array:
+    return np.logaddexp.reduce(np.broadcast_arrays(*logarithms))
+
+
 def _log_absolute(kernel: Kernel, r: Array, log_factor: float) -> Array:
     """log(λ_r + Λ_{>r} + √(factor · Λ_{>r}))."""
     spectrum = kernel.spectrum.above
     log_tail = spectrum.log_tail(r)
-    return log_sum(spectrum.log_values(r), log_tail, (log_factor + log_tail) / 2)
+    return _log_sum(spectrum.log_values(r), log_tail, (log_factor + log_tail) / 2)
 
 
 def hoeffding(kernel: Kernel, n: float, delta: float, i: Array) -> Ends:

@@ -6,7 +6,6 @@ import numpy as np
 
 from kbpipe.base.arrays import Array
 from kbpipe.base.errors import InputError, NotApplicable
-from kbpipe.base.limits import SERIES_TERMS
 from kbpipe.known.kernels.measures import Measure
 from kbpipe.known.kernels.spectra import TrueSpectrum
 
@@ -230,15 +229,6 @@ class Kernel:
     def default_top(self, n: int) -> int:
         """All eigenvalues that can be nonzero, at most 1,000."""
         return int(min(n, self.spectrum.terms or n, self.spectrum.known, 1000))
-
-
-class FastSeries(Kernel):
-    """An infinite series with a closed form, which is solved by its factor if it falls fast."""
-
-    @property
-    def structure(self) -> str:
-        rest = self.spectrum.log_tail(np.array(min(SERIES_TERMS, self.spectrum.known)))
-        return "factor" if rest < np.log(1e-20 * self.spectrum.trace) else "entries"
 
 
 def known_only(kernel: object) -> None:

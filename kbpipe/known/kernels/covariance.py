@@ -9,10 +9,14 @@ from kbpipe.base.errors import InputError, KbpipeWarning
 from kbpipe.empirical.kernels.build import build_kernel
 from kbpipe.known.kernels.base import Kernel
 from kbpipe.known.kernels.measures import Box, Uniform
-from kbpipe.known.kernels.spectra import EstimatedLevels
-from kbpipe.known.quadrature.galerkin import KernelOnBox
-from kbpipe.known.quadrature.probes import diagonal_range, probe_points
-from kbpipe.known.quadrature.refine import Eigensystem, settled_eigensystem
+from kbpipe.known.kernels.spectra import EstimatedSpectrum
+from kbpipe.known.quadrature.refine import (
+    Eigensystem,
+    diagonal_range,
+    probe_points,
+    settled_eigensystem,
+)
+from kbpipe.known.quadrature.rules import KernelOnBox
 
 
 class Covariance(Kernel):
@@ -63,21 +67,23 @@ class Covariance(Kernel):
         return settled_eigensystem(self._on_box, self._wanted)
 
     @cached_property
-    def spectrum(self) -> EstimatedLevels:  # type: ignore[override]
-        found = self._eigensystem
-        count = len(found.values)
-        if found.exhausted:
+    def spectrum(self) -> EstimatedSpectrum:  # type: ignore[override]
+        solved = self._eigensystem
+        count = len(solved.values)
+        if solved.exhausted:
             cause = (
-                f"the later ones are 0, or too close to the rounding error, {found.rounding:.1g}"
+                f"the later ones are 0, or too close to the rounding error, {solved.rounding:.1g}"
             )
         elif count < self._wanted:
             cause = "the later ones had not settled at its highest degree"
         else:
             cause = "raise the kernel's `resolve` for more"
         reach = f"the quadrature resolves {count} eigenvalue{'s' * (count > 1)}; {cause}"
-        if count < self._wanted and not found.exhausted:
+        if count < self._wanted and not solved.exhausted:
             warnings.warn(reach, KbpipeWarning, stacklevel=1)
-        return EstimatedLevels(found.values, found.errors, found.trace, found.trace_error, reach)
+        return EstimatedSpectrum(
+            solved.values, solved.errors, solved.trace, solved.trace_error, reach
+        )
 
     @property
     def entry_roundings(self) -> int:

@@ -107,24 +107,25 @@ class Geometric(TrueSpectrum):
         return self.log_values(r + 1.0) - math.log(-math.expm1(-self.rate))
 
 
-class Levels(TrueSpectrum):
+class TabulatedSpectrum(TrueSpectrum):
     """A table of decreasing eigenvalues, each repeated `counts` times.
 
     `log_rest` bounds the sum of all that follow the table; without it the spectrum ends there.
+    `values`, where given, are returned as they are, since exp(log λ) rounds.
     """
 
     def __init__(
         self,
-        log_levels: Array,
+        log_values: Array,
         counts: Array | None = None,
         log_rest: float = -math.inf,
-        levels: Array | None = None,
+        values: Array | None = None,
     ) -> None:
-        counts = np.ones(len(log_levels)) if counts is None else counts
+        counts = np.ones(len(log_values)) if counts is None else counts
         self._ends = np.append(np.cumsum(counts, dtype=float), math.inf)
-        self._logs = np.append(log_levels, min(log_rest, log_levels[-1]))
-        self._levels = np.exp(self._logs) if levels is None else np.append(levels, 0.0)
-        masses = np.append(log_levels + np.log(counts), log_rest)
+        self._logs = np.append(log_values, min(log_rest, log_values[-1]))
+        self._values = np.exp(self._logs) if values is None else np.append(values, 0.0)
+        masses = np.append(log_values + np.log(counts), log_rest)
         self._log_after = np.logaddexp.accumulate(masses[::-1])[::-1][1:]
         if log_rest == -math.inf:
             self.terms = int(self._ends[-2])
@@ -132,18 +133,18 @@ class Levels(TrueSpectrum):
             self.known = self._ends[-2]
 
     def values(self, i: Array) -> Array:
-        return self._levels[np.searchsorted(self._ends, i)]
+        return self._values[np.searchsorted(self._ends, i)]
 
     def log_values(self, i: Array) -> Array:
         return self._logs[np.searchsorted(self._ends, i)]
 
     def log_tail(self, r: Array) -> Array:
-        level = np.minimum(np.searchsorted(self._ends, r), len(self._log_after) - 1)
-        left_in_level = np.maximum(self._ends[level] - r, 0)
-        return np.logaddexp(self._log_after[level], self._logs[level] + quiet_log(left_in_level))
+        row = np.minimum(np.searchsorted(self._ends, r), len(self._log_after) - 1)
+        left_in_row = np.maximum(self._ends[row] - r, 0)
+        return np.logaddexp(self._log_after[row], self._logs[row] + quiet_log(left_in_row))
 
 
-class EstimatedLevels(Levels):
+class EstimatedSpectrum(TabulatedSpectrum):
     """The leading eigenvalues, each within its error. The trace gives the sum of the rest."""
 
     estimated = True
@@ -153,11 +154,13 @@ class EstimatedLevels(Levels):
     ) -> None:
         rest = max(trace - values.sum(), trace_error / 2)
         super().__init__(np.log(values), log_rest=math.log(rest))
-        self._levels[:-1] = values
+        self._values[:-1] = values
         self._errors, self._reach = np.append(errors, 0.0), reach
         highest = np.maximum.accumulate((values + errors)[::-1])[::-1]
-        self._above = Levels(np.log(highest), log_rest=math.log(rest + errors.sum() + trace_error))
-        self._below = Levels(np.log(np.minimum.accumulate(values - errors)))
+        self._above = TabulatedSpectrum(
+            np.log(highest), log_rest=math.log(rest + errors.sum() + trace_error)
+        )
+        self._below = TabulatedSpectrum(np.log(np.minimum.accumulate(values - errors)))
 
     @property
     def reach(self) -> str:
@@ -180,13 +183,13 @@ def stored_errors(spectrum: TrueSpectrum, i: Array) -> Array:
     return spectrum.errors(i) if spectrum.estimated else np.full(len(i), np.nan)
 
 
-def listed(values: Sequence[float] | Array) -> Levels:
+def listed(values: Sequence[float] | Array) -> TabulatedSpectrum:
     """The finite spectrum with these eigenvalues. Zeros at the end are not terms."""
     given = np.asarray(values, dtype=float)
     ordered = given.ndim == 1 and given.size and np.all(np.diff(given) <= 0)
     if not (ordered and np.isfinite(given).all() and given[0] > 0 and given[-1] >= 0):
         raise InputError("eigenvalues must be finite, non-negative and in decreasing order")
-    return Levels(np.log(given[given > 0]), levels=given[given > 0])
+    return TabulatedSpectrum(np.log(given[given > 0]), values=given[given > 0])
 
 
 def decay_spectrum(
@@ -239,6 +242,6 @@ def decay_spectrum(
     if terms is None:
         return law
     i = np.arange(1, terms + 1)
-    cut = Levels(law.log_values(i), levels=law.values(i))
+    cut = TabulatedSpectrum(law.log_values(i), values=law.values(i))
     cut.law = law.law
     return cut

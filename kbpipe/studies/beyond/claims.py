@@ -5,13 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 
 from kbpipe.results.tables import Results
-from kbpipe.studies.coverage import misses_too_often
 from kbpipe.studies.verdicts import (
     ROUNDING,
     Claim,
     at_most,
     coverage_claim,
     every,
+    misses_too_often,
     slope,
     within,
     worst_ratio,

@@ -27,16 +27,17 @@ experiments:
     kernel: {name: sine, decay: exponential, rate: 3, terms: 8}
     delta: 0.5
 
-  - name: beyond.usual
+  - &usual
+    name: beyond.gaussian
+    kernel: {name: gaussian, gamma: 0.5}
     sizes: [200]
     top: 50
     measured_r: []
     tails: []
-    sweep:
-      kernel: [{name: gaussian, gamma: 0.5}, brownian, bridge, ornstein_uhlenbeck, periodic]
-    folders:
-      [beyond.gaussian, beyond.brownian, beyond.bridge, beyond.ornstein_uhlenbeck, beyond.periodic]
-  - {name: beyond.sphere, kernel: sphere, sizes: [200], top: 25, measured_r: [], tails: []}
+  - <<: *usual
+    name: beyond.usual
+    sweep: {kernel: [brownian, bridge, ornstein_uhlenbeck, periodic]}
+  - {<<: *usual, name: beyond.sphere, kernel: sphere, top: 25}
 
   - name: beyond.schemes
     kernel: {name: legendre, decay: exponential, rate: 1, first: 1, terms: 20}
@@ -46,7 +47,6 @@ experiments:
     measured_r: [5, 8, 12, 16, 20]
     bounds: []
     sweep: {points: [iid, grid, gauss, sobol]}
-    folders: [beyond.iid, beyond.grid, beyond.gauss, beyond.sobol]
 
   - name: beyond.matern
     kernel: {name: covariance, kernel: matern}
@@ -57,29 +57,35 @@ experiments:
     bounds: [best]
     tails: []
     sweep: {kernel.kernel.nu: [0.5, 1.5, 2.5]}
-    folders: [beyond.matern_1_2, beyond.matern_3_2, beyond.matern_5_2]
 
 analyses:
   sharpness:
     needs:
       - paper.legendre
-      - paper.sine_poly2
-      - paper.sine_poly10
+      - paper.sine_poly.rate-2
+      - paper.sine_poly.rate-10
       - paper.sine_exp
       - beyond.flat_cells
       - beyond.tied
       - beyond.tiny_n
       - beyond.even_odds
       - beyond.gaussian
-      - beyond.brownian
-      - beyond.bridge
-      - beyond.ornstein_uhlenbeck
-      - beyond.periodic
+      - beyond.usual.kernel-brownian
+      - beyond.usual.kernel-bridge
+      - beyond.usual.kernel-ornstein_uhlenbeck
+      - beyond.usual.kernel-periodic
       - beyond.sphere
   schemes:
-    needs: [beyond.iid, beyond.grid, beyond.gauss, beyond.sobol]
+    needs:
+      - beyond.schemes.points-iid
+      - beyond.schemes.points-grid
+      - beyond.schemes.points-gauss
+      - beyond.schemes.points-sobol
   matern:
-    needs: [beyond.matern_1_2, beyond.matern_3_2, beyond.matern_5_2]
+    needs:
+      - beyond.matern.kernel.nu-0.5
+      - beyond.matern.kernel.nu-1.5
+      - beyond.matern.kernel.nu-2.5
   planning: {uses: [delta]}
 
 figures:

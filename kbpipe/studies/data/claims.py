@@ -2,16 +2,17 @@
 
 from collections.abc import Iterator
 
+import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
 from kbpipe.results.tables import Results
-from kbpipe.studies.coverage import FALSE_ALARM
-from kbpipe.studies.data.sampling import over_spread
-from kbpipe.studies.verdicts import Claim, at_most, coverage_claim, covers, within
+from kbpipe.studies.verdicts import FALSE_ALARM, Claim, at_most, coverage_claim, covers, within
 
 _GUARANTEED, _APPROXIMATE = "docs/guaranteed.md", "docs/approximate.md"
 _DEPENDENCE = "docs/dependence.md"
+#: The indices over which the width is compared with the real spread.
+_SCORED = (1, 2, 3, 5, 10, 20)
 #: The miss rate allowed to an approximate 95% interval in the hard cases.
 _ALLOWED = 0.1
 _TOO_OFTEN = f"miss rate significantly above {_ALLOWED:.0%} (binomial test, {FALSE_ALARM:.1%})"
@@ -62,6 +63,12 @@ def _penguins(kind: str, rows: pd.DataFrame) -> Iterator[Claim]:
     )
 
 
+def over_spread(cases: pd.DataFrame) -> pd.Series:
+    """For each interval, the geometric mean of its width over the real spread."""
+    rows = cases[cases.i.isin(_SCORED)]
+    return (rows.width / rows.spread).map(np.log).groupby(rows.interval).mean().map(np.exp)
+
+
 def _scenarios(parts: dict[str, pd.DataFrame]) -> Iterator[Claim]:
     claim = "The approximate 95% interval covers at least 90% at ties and for a fair coin"
     yield _coverage("ties", _APPROXIMATE, claim, parts["ties"])
@@ -82,7 +89,7 @@ def _scenarios(parts: dict[str, pd.DataFrame]) -> Iterator[Claim]:
     claim = "Without those keys, it covers dependent rows less than 90% of the time"
     yield _coverage("dependence_ignored", _DEPENDENCE, claim, plain)._replace(
         criterion=f"in each scenario, a {_TOO_OFTEN}",
-        holds=not any(covers(own.assign(delta=_ALLOWED)) for _, own in plain.groupby("scenario")),
+        holds=not any(covers(rows.assign(delta=_ALLOWED)) for _, rows in plain.groupby("scenario")),
     )
 
 

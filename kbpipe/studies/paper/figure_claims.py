@@ -6,7 +6,17 @@ import numpy as np
 import pandas as pd
 
 from kbpipe.results.tables import Results
-from kbpipe.studies.paper.cases import INDICATOR_R, LAWS, LEGENDRE_R, SINE_R, SINES, SINGLE_INDICES
+from kbpipe.studies.paper.cases import (
+    EXP,
+    INDICATOR_R,
+    LAWS,
+    POLY2,
+    POLY10,
+    SINE_R,
+    SINES,
+    SINGLE_INDICES,
+    legendre_bounds,
+)
 from kbpipe.studies.verdicts import Claim, at_most, slope, within
 
 _THEOREM3 = "bounded_eigenfunctions"
@@ -21,9 +31,7 @@ def _legendre(results: Results) -> Iterator[Claim]:
     by_index = results.errors("paper.legendre").groupby("i")
     truth, typical = by_index.true_eigenvalue.first(), by_index.error.median()
     largest = by_index.error.max()
-    bound = results.at_fixed_r("paper.legendre", _THEOREM3, [LEGENDRE_R])[LEGENDRE_R]
-    measured = results.table("paper.legendre", "measured", r=LEGENDRE_R)
-    from_samples = truth * measured.relative_term.max() + measured.absolute_term.max()
+    from_samples, bound = legendre_bounds(results)
     yield within(
         "figure1_scaling",
         "Figure 1",
@@ -79,9 +87,9 @@ def _sine(results: Results) -> Iterator[Claim]:
 
     quantity = "least non-scaling bound ÷ the best plotted bound at i = 200"
     for panel, law, amount, low, high in [
-        ("b", "poly2", "only slightly", 1, 100),
-        ("c", "poly10", "much", 1e6, np.inf),
-        ("d", "exp", "much", 1e6, np.inf),
+        ("b", POLY2, "only slightly", 1, 100),
+        ("c", POLY10, "much", 1e6, np.inf),
+        ("d", EXP, "much", 1e6, np.inf),
     ]:
         entry = f"paper.sine_{law}"
         gain = (
@@ -91,7 +99,7 @@ def _sine(results: Results) -> Iterator[Claim]:
         claim = f"For small eigenvalues the bounds are {amount} better than any non-scaling one"
         yield within(f"figure3{panel}", f"Figure 3({panel})", claim, quantity, gain, low, high)
 
-    curves = results.at_fixed_r("paper.sine_poly10", _THEOREM3, SINE_R)
+    curves = results.at_fixed_r("paper.sine_poly.rate-10", _THEOREM3, SINE_R)
     first, last = curves.iloc[0], curves.iloc[-1]
     least, most = SINE_R[0], SINE_R[-1]
     yield Claim(
@@ -147,10 +155,8 @@ def _indicator(results: Results) -> Iterator[Claim]:
     special, general = (
         results.at_fixed_r(entry, b, INDICATOR_R) for b in ("indicator", "chebyshev")
     )
-    claim, quantity = (
-        "Equation 6 improves on the general bound",
-        "largest ratio of the two at i = 1",
-    )
+    claim = "Equation 6 improves on the general bound"
+    quantity = "largest ratio of the two at i = 1"
     yield at_most("figure4a", "Figure 4(a)", claim, quantity, (special / general).loc[1].max(), 1)
     r = INDICATOR_R[-1]
     claim, quantity = "The bound becomes very large for large r", f"Equation 2 at r = {r}, i = 1"
@@ -174,7 +180,7 @@ def _over_yardstick(rows: pd.DataFrame, bound: str, position: str) -> pd.Series:
 
 def _single(results: Results) -> Iterator[Claim]:
     tables = {law: results.table(f"paper.single_{law}", "optimal") for law in LAWS}
-    slow = tables["poly2"][tables["poly2"].i.isin(SINGLE_INDICES)]
+    slow = tables[POLY2][tables[POLY2].i.isin(SINGLE_INDICES)]
     other = _over_yardstick(slow, _THEOREM3, "i").min()
     yield within(
         "figure5a",
@@ -187,12 +193,10 @@ def _single(results: Results) -> Iterator[Claim]:
     )
     curves = slow[slow.bound == "chebyshev"].groupby("i")
     steepest = min(slope(np.log(rows.n), np.log(rows.error_bound)) for _, rows in curves)
-    claim, quantity = (
-        "For i^−2 the bounds fall more slowly than 1/√n",
-        "steepest slope against log n",
-    )
+    claim = "For i^−2 the bounds fall more slowly than 1/√n"
+    quantity = "steepest slope against log n"
     yield within("figure5a_rate", "Figure 5(a)", claim, quantity, steepest, -0.45, 0)
-    for panel, law in (("b", "poly10"), ("c", "exp")):
+    for panel, law in (("b", POLY10), ("c", EXP)):
         small = tables[law][tables[law].i.isin([50, 100])]
         claim = "For fast decay the bounds on small eigenvalues are far below the yardstick"
         worst = _over_yardstick(small, "chebyshev", "i").max()

@@ -12,18 +12,18 @@ experiments:
     sizes: [1000]
     measured_r: [20]
     all_r_replicates: 3
-  - name: paper.sine
+  - &sine
+    name: paper.sine_exp
+    kernel: &sine_exp {name: sine, decay: exponential, rate: 1, terms: 1000}
     sizes: [200]
     measured_r: [10, 35, 50, 100]
     all_r_replicates: 3
-    sweep:
-      kernel:
-        - {name: sine, decay: polynomial, rate: 2, terms: 1000}
-        - {name: sine, decay: polynomial, rate: 10, terms: 1000}
-        - &exponential {name: sine, decay: exponential, rate: 1, terms: 1000}
-    folders: [paper.sine_poly2, paper.sine_poly10, paper.sine_exp]
+  - <<: *sine
+    name: paper.sine_poly
+    kernel: {name: sine, decay: polynomial, terms: 1000}
+    sweep: &rates {kernel.rate: [2, 10]}
   - name: paper.sine_exp_dense
-    kernel: *exponential
+    kernel: *sine_exp
     sizes: [200]
     solver: dense
     measured_r: []
@@ -35,33 +35,35 @@ experiments:
     all_r_replicates: 3
 
   # Figure 5. The paper names neither the bound nor K; Equation 2 with K = 1 matches its remarks.
-  - name: paper.single
+  - &single
+    name: paper.single_exp
+    kernel: &exponential
+      {name: abstract, decay: exponential, rate: 1, diagonal_bound: 1, eigenfunction_bound: 1.4142135623730951}
     sizes: &sizes [100, 150, 200, 300, 500, 700, 1000, 1500, 2000, 3000, 5000, 7000, 10000]
     top: 500
     bounds: [chebyshev, bounded_eigenfunctions, hoeffding]
     tails: []
-    sweep: &decays
-      kernel:
-        - &poly2
-          {name: abstract, decay: polynomial, rate: 2, diagonal_bound: 1, eigenfunction_bound: 1.4142135623730951}
-        - {<<: *poly2, rate: 10}
-        - {<<: *poly2, decay: exponential, rate: 1}
-    folders: [paper.single_poly2, paper.single_poly10, paper.single_exp]
+  - <<: *single
+    name: paper.single_poly
+    kernel: &polynomial {<<: *exponential, decay: polynomial}
+    sweep: *rates
 
   # Figure 6, at the delta that the paper prints.
-  - name: paper.tails
+  - &tails
+    name: paper.tails_exp
+    kernel: *exponential
     sizes: *sizes
     delta: 0.5
     top: 1
     bounds: [chebyshev, hoeffding, tail_sum]
-    sweep: *decays
-    folders: [paper.tails_poly2, paper.tails_poly10, paper.tails_exp]
+  - {<<: *tails, name: paper.tails_poly, kernel: *polynomial, sweep: *rates}
 
 analyses:
   rates: {uses: [delta]}
   paper_checks:
     uses: [seed, delta]
-    needs: [paper.legendre, paper.sine_poly2, paper.sine_poly10, paper.sine_exp, paper.indicator]
+    needs:
+      [paper.legendre, paper.sine_poly.rate-2, paper.sine_poly.rate-10, paper.sine_exp, paper.indicator]
 
 figures:
   figure1:
@@ -78,7 +80,8 @@ figures:
       The errors of Figure 1(b). Theorem 1 uses the largest C observed in the 100 samples, and so
       needs the eigenfunctions; Theorem 3 needs only their bound, M² = 39.
   figure3:
-    needs: [paper_checks, paper.sine_poly2, paper.sine_poly10, paper.sine_exp, paper.sine_exp_dense]
+    needs:
+      [paper_checks, paper.sine_poly.rate-2, paper.sine_poly.rate-10, paper.sine_exp, paper.sine_exp_dense]
     title: Figure 3. The sine kernel
     caption: >-
       (a) k(x, ·) for the three marked x, scaled to a peak of 1. (b–d) Errors in 100 samples of 200
@@ -94,13 +97,13 @@ figures:
       Chebyshev form (solid) and its Bernstein form (dash-dotted). A large r starts far above the
       panel and enters it late, if at all. (c, d) The first 50 indices of (a) and (b).
   figure5:
-    needs: [paper.single_poly2, paper.single_poly10, paper.single_exp]
+    needs: [paper.single_poly.rate-2, paper.single_poly.rate-10, paper.single_exp]
     title: Figure 5. The bound at its best r against the Hoeffding yardstick
     caption: >-
       Equation 2 with K = 1, which the paper leaves unstated. A real kernel with λ_i = i^−2 has
       K ≥ π²/6. The yardstick bounds |l_i − E l_i|, not |l_i − λ_i|. (d) The best r at n = 10,000.
   figure6:
-    needs: [paper.tails_poly2, paper.tails_poly10, paper.tails_exp]
+    needs: [paper.tails_poly.rate-2, paper.tails_poly.rate-10, paper.tails_exp]
     title: Figure 6. Tail sums
     caption: >-
       The bounds of Equation 2 summed over i > q, each at its best r, with K = 1 and δ = 0.5. The sum
@@ -125,14 +128,14 @@ claims:
     - rates
     - paper_checks
     - paper.legendre
-    - paper.sine_poly2
-    - paper.sine_poly10
+    - paper.sine_poly.rate-2
+    - paper.sine_poly.rate-10
     - paper.sine_exp
     - paper.sine_exp_dense
     - paper.indicator
-    - paper.single_poly2
-    - paper.single_poly10
+    - paper.single_poly.rate-2
+    - paper.single_poly.rate-10
     - paper.single_exp
-    - paper.tails_poly2
-    - paper.tails_poly10
+    - paper.tails_poly.rate-2
+    - paper.tails_poly.rate-10
     - paper.tails_exp

@@ -36,8 +36,8 @@ def _slip(id: str, source: str, claim: str, fix: str, printed: float, fixed: flo
 
 def _reproducing(parts: Parts) -> Iterator[Claim]:
     source, rows = "Reproducing property", parts["reproduction"]
-    for order, own in rows.groupby("order"):
-        claim, error = f"⟨f,k_x⟩ = f(x) for {_KERNELS[order]}", abs(own.inner - own.value).max()
+    for order, error in abs(rows.inner - rows.value).groupby(rows.order).max().items():
+        claim = f"⟨f,k_x⟩ = f(x) for {_KERNELS[order]}"
         yield at_most(f"reproducing_{order}", source, claim, "largest error", error, _EQUAL)
     least = parts["grams"].least_over_largest.min()
     claim, quantity = "Gram matrices are positive semidefinite", "least over largest eigenvalue"

@@ -1,1 +1,0 @@
-"""From points to the eigenvalues of the kernel matrix and their numerical errors."""

@@ -1,1 +1,0 @@
-"""Each module has draw(results)."""
