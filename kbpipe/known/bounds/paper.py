@@ -75,6 +75,7 @@ def hoeffding(kernel: Kernel, n: float, delta: float, i: Array) -> Ends:
     return Ends(np.full(len(i), np.nan), np.full(len(i), np.nan), np.full(len(i), width))
 
 
+# `BOUNDS` in limits.py finds these by the names in config/bounds.py.
 BOUNDED_EIGENFUNCTIONS = Truncated(bounded_eigenfunctions, growth_offset=0, growth_slope=2)
 BERNSTEIN = Truncated(bernstein, growth_offset=2, growth_slope=3)
 CHEBYSHEV = Truncated(chebyshev, growth_offset=2, growth_slope=3)

@@ -327,6 +327,7 @@ def _in_chunks(compute: Callable[[Array], Array], kernel: Kernel, i: Array, abse
     return result
 
 
+# `BOUNDS` in limits.py finds these by the names in config/bounds.py.
 RELATIVE = Direct(relative, spends="each side")
 CHERNOFF = Direct(chernoff, spends="each side")
 VARIANCE = Direct(variance, spends="each side")
