@@ -10,8 +10,8 @@ from sklearn.datasets import load_digits
 
 from benchmarks.datasets import diamonds
 from benchmarks.measure import Row, figures
-from kbpipe.studies.data.analyses.data_coverage import PENGUINS, summarise
-from kbpipe.studies.data.sampling import ROWS, Resampler, over_spread
+from kbpipe.studies.data.analyses import PENGUINS, ROWS, Resampler, summarise
+from kbpipe.studies.data.claims import over_spread
 
 
 def rows() -> Iterator[Row]:

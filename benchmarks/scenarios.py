@@ -7,7 +7,7 @@ import pandas as pd
 
 from benchmarks.measure import Row, figures
 from kbpipe.studies.data import scenarios
-from kbpipe.studies.data.trials import trial, with_and_without_key
+from kbpipe.studies.data.scenarios import trial, with_and_without_key
 
 _SAMPLES = 400
 

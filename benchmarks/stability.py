@@ -14,7 +14,7 @@ from benchmarks.measure import Row, figures
 from kbpipe.api.estimate import data_kernel, estimate_spectrum
 from kbpipe.base.arrays import Array
 from kbpipe.base.errors import KbpipeWarning
-from kbpipe.studies.data.analyses.data_coverage import PENGUINS
+from kbpipe.studies.data.analyses import PENGUINS
 
 TOP = 12
 PENGUIN_FILE = files("kbpipe") / "data" / "penguins.csv"

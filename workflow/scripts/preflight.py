@@ -8,9 +8,9 @@ from kbpipe.base.errors import InputError
 from kbpipe.base.limits import POPULATION_ROWS
 from kbpipe.base.matrices import refuse_past_dense_limit
 from kbpipe.base.plugins import blamed_on
-from kbpipe.known.bounds.custom import find_bound
+from kbpipe.known.bounds.limits import find_bound
 from kbpipe.known.kernels.load import load_kernel
-from kbpipe.known.solvers.auto import chosen_solver
+from kbpipe.known.solvers import chosen_solver
 
 
 def check_dataset(settings: dict[str, Any]) -> None:

@@ -12,8 +12,7 @@ from truth import assert_relative
 from kbpipe import estimate_spectrum, make_kernel
 from kbpipe.base.tail_inequalities import smallest_plausible
 from kbpipe.empirical.intervals.chernoff import chernoff_interval
-from kbpipe.studies.data.analyses import data_coverage
-from kbpipe.studies.data.sampling import Resampler
+from kbpipe.studies.data.analyses import PENGUINS, Resampler, summarise
 
 GAUSSIAN = make_kernel("gaussian", gamma=0.5)
 
@@ -55,15 +54,15 @@ def test_the_certificates_risk_is_taken_out_of_delta():
 
 @pytest.mark.parametrize("center", [False, True])
 def test_coverage_on_the_penguins(center):
-    cases = Resampler("penguins", data_coverage.PENGUINS, center, 0.05, seed=1).cases(100)
-    coverage = data_coverage.summarise(cases).set_index("interval").coverage
+    cases = Resampler("penguins", PENGUINS, center, 0.05, seed=1).cases(100)
+    coverage = summarise(cases).set_index("interval").coverage
     assert coverage.guaranteed >= 0.95 and 0.92 <= coverage.approximate <= 0.98
 
 
 @pytest.mark.filterwarnings("ignore:.*count as 0")
 @pytest.mark.parametrize("center", [False, True])
 def test_the_coverage_studys_truth_is_the_whole_populations_spectrum(center):
-    population = make_kernel("population", kernel="rbf", center=center, **data_coverage.PENGUINS)
+    population = make_kernel("population", kernel="rbf", center=center, **PENGUINS)
     gram = rbf_kernel(population.rows)
     gram = KernelCenterer().fit_transform(gram) if center else gram
     exact = np.linalg.eigvalsh(gram / len(gram))[::-1]

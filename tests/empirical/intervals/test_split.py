@@ -10,7 +10,7 @@ import kbpipe
 from kbpipe.empirical.intervals.split import held_out
 from kbpipe.empirical.intervals.split import interval as split
 from kbpipe.empirical.units import pilot_units
-from kbpipe.studies.data.attacks import ATTACKS, misses
+from kbpipe.studies.data.scenarios import ATTACKS, misses
 
 pytestmark = pytest.mark.filterwarnings("ignore::kbpipe.KbpipeWarning")
 
