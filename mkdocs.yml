@@ -43,47 +43,40 @@ plugins:
             show_root_heading: true
             show_source: false
 
+# kbpipe/data/README.md, added by the hook. The pages that use the penguins link to their credit.
+not_in_nav: penguins.md
+
 nav:
   - Start:
-      - Overview: index.md
-      - quickstart.md
-  - Tutorials:
-      - tutorials/components.md
-      - tutorials/gaussian-process.md
-      - tutorials/diversity.md
-  - How-to:
-      - data.md
-      - approximate.md
+      - index.md
+      - "Tutorial: components": tutorials/components.md
+      - "Tutorial: a Gaussian process": tutorials/gaussian-process.md
+      - "Tutorial: diversity": tutorials/diversity.md
+  - Guide:
+      - intervals.md
       - kernels.md
-      - matrices.md
       - dependence.md
-      - components.md
-      - sums.md
+      - answers.md
       - contrast.md
       - sklearn.md
-      - sweeps.md
-      - bounds.md
-      - covariance.md
-      - extending.md
-      - shards.md
-      - cluster.md
-  - Reference:
+      - known-spectra.md
+  - Workflow:
       - config.md # config/README.md, added by the hook
+      - cluster.md
+      - troubleshooting.md
+  - Reference:
+      - api.md
+      - cli.md
       - files.md
       - results.md
-      - cli.md
-      - api.md
       - benchmarks.md
-      - changelog.md # CHANGELOG.md, likewise
-      - architecture.md
-      - The shipped penguins: penguins.md # kbpipe/data/README.md, likewise
-  - Theory and proofs:
+      - changelog.md # CHANGELOG.md, added by the hook
+  - Theory:
       - theory.md
       - sharper-bounds.md
       - guaranteed.md
-      - methods/approximate.md
-      - methods/sums.md
-      - methods/components.md
-      - methods/contrast.md
+      - approximate.md
       - solvers.md
       - rkhs.md
+  - Contributing:
+      - architecture.md

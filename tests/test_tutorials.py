@@ -9,7 +9,7 @@ from project import ROOT
 import kbpipe
 
 README = ROOT / "README.md"
-QUICKSTART = ROOT / "docs" / "quickstart.md"
+QUICKSTART = ROOT / "docs" / "index.md"
 TUTORIALS = sorted(ROOT.glob("docs/tutorials/*.md"))
 
 
@@ -34,9 +34,16 @@ def test_the_page_shows_what_its_code_prints(page):
     assert not reports, "".join(reports)
 
 
+def test_the_readme_opens_with_a_result_that_has_no_gap():
+    opening, _ = README.read_text().split("\n## ", 1)
+    (example,) = re.findall(r"```pycon\n(.*?)```", opening, re.DOTALL)
+    assert "estimate_spectrum" in example
+    assert "nan" not in example.lower()
+
+
 def test_a_changed_digit_is_caught():
     text = README.read_text()
-    last_digit = re.search(r"^participation_ratio +\d\.\d(\d)", text, re.MULTILINE)
+    last_digit = re.search(r"^1 +\d\.\d{3}(\d)", text, re.MULTILINE)
     changed = str((int(last_digit[1]) + 1) % 10)
     (report,) = mismatches(text[: last_digit.start(1)] + changed + text[last_digit.end(1) :])
     assert "Expected:" in report
