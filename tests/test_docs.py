@@ -2,6 +2,7 @@ import doctest
 import inspect
 import re
 import sys
+from xml.etree import ElementTree
 
 import pytest
 import yaml
@@ -72,3 +73,13 @@ def test_the_site_and_the_readme_list_each_page():
     pages = {page.relative_to(ROOT / "docs").as_posix() for page in ROOT.glob("docs/**/*.md")}
     assert pages - in_site == set()
     assert pages - in_readme == set()
+
+
+def test_the_diagram_is_shown_and_names_real_rules():
+    assert "](workflow.svg)" in (ROOT / "docs" / "architecture.md").read_text()
+    drawn = ElementTree.parse(ROOT / "docs" / "workflow.svg").iterfind(".//*[@class='rule']")
+    named = {label.text for label in drawn}
+    source = "".join(file.read_text() for file in ROOT.glob("workflow/rules/*.smk"))
+    rules = re.findall(r"^(?:use rule \w+ as|rule|checkpoint) (\w+)", source, re.MULTILINE)
+    assert named
+    assert named - set(rules) == set()
