@@ -7,8 +7,7 @@ import numpy as np
 
 from benchmarks import datasets, embeddings
 from benchmarks.measure import Measured, Row, figures, isolated
-from kbpipe.api.estimate import estimate_spectrum
-from kbpipe.api.keywords import request_from
+from kbpipe.api.estimate import estimate_spectrum, request_from
 from kbpipe.api.known import make_kernel
 from kbpipe.base.arrays import Array
 from kbpipe.empirical.kernels.stationary import Rbf

@@ -7,8 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from kbpipe.api.estimate import data_kernel
-from kbpipe.api.keywords import request_from
+from kbpipe.api.estimate import data_kernel, request_from
 from kbpipe.api.spectrum import Spectrum
 from kbpipe.base import limits
 from kbpipe.base.arrays import Array, ratio

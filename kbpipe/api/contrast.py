@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from kbpipe.api.estimate import KernelChoice
-from kbpipe.api.keywords import request_from, sorts_keywords
+from kbpipe.api.estimate import KernelChoice, request_from, sorts_keywords
 from kbpipe.api.spectrum import Spectrum
 from kbpipe.base.errors import InputError, KbpipeWarning
 from kbpipe.config.data import GIVEN_LABELS, Questions

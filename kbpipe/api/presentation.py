@@ -148,7 +148,7 @@ def _in_words(
 ) -> pd.DataFrame:
     sentences = [
         *_components(spectrum, parts["stability"]),
-        *_contrasts(parts, spectrum.info["delta"]),
+        *contrasts_in_words(parts, spectrum.info["delta"]),
         *_largest(spectrum),
         *_sums(parts["summary"], "ridge" in parts),
         ("Inducing points", _landmarks(landmarks)),
@@ -241,7 +241,7 @@ def _target(findings: Findings) -> Sentences:
         yield "Model size", f"At that ridge, {best.ridge:.3g}, the fit has {size}."
 
 
-def _contrasts(parts: dict[str, pd.DataFrame], delta: float) -> Sentences:
+def contrasts_in_words(parts: dict[str, pd.DataFrame], delta: float) -> Sentences:
     if "contrast" not in parts:
         return
     sums = parts["contrast_summary"]

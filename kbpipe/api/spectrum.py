@@ -14,9 +14,9 @@ from kbpipe.base.arrays import Array
 from kbpipe.base.errors import InputError, KbpipeWarning
 from kbpipe.base.limits import DENSE_ROWS
 from kbpipe.config.data import DEFAULT_DELTA, Questions
-from kbpipe.empirical.answers import components, shares, sums
+from kbpipe.empirical.answers import components, sums
+from kbpipe.empirical.answers.components import Estimate
 from kbpipe.empirical.answers.decay import Decay, decay
-from kbpipe.empirical.answers.estimate import Estimate
 from kbpipe.empirical.answers.filter import checked_ridge
 from kbpipe.empirical.answers.landmarks import Landmarks, choose_landmarks, landmark_table
 from kbpipe.empirical.answers.ridge import predictions
@@ -137,8 +137,8 @@ class Spectrum:
         return exact_spectrum(self._system)
 
     @cached_property
-    def _overfit(self) -> shares.Overfit:
-        return self._findings.overfit or shares.measure_overfit(self._moments, self._system)
+    def _overfit(self) -> components.Overfit:
+        return self._findings.overfit or components.measure_overfit(self._moments, self._system)
 
     @cached_property
     def _angles(self) -> Angles:
@@ -213,7 +213,7 @@ class Spectrum:
         >>> round(spectrum.variance_share(2), 3)
         0.859
         """
-        return shares.variance_share(self._approximation, self._overfit, q)
+        return components.variance_share(self._approximation, self._overfit, q)
 
     def rank_limits(self, leftover: float) -> tuple[int, int]:
         """The two ends of `rank_leaving`, which differ where the solver's error leaves it open.

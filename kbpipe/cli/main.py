@@ -1,4 +1,4 @@
-"""The arguments of `kbpipe`."""
+"""The arguments of `kbpipe`, and its two small commands. The flags come from the config's model."""
 
 import argparse
 import io
@@ -6,11 +6,26 @@ import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
-from typing import Any
+from pathlib import Path
+from typing import Any, get_args
+
+from pydantic.fields import FieldInfo
 
 from kbpipe.base.errors import InputError
+from kbpipe.base.files import write_text
+from kbpipe.base.paths import HOME
 from kbpipe.base.version import VERSION
-from kbpipe.cli.flags import add_dataset_flags
+from kbpipe.config.data import (
+    KERNEL_FIELDS,
+    FileOptions,
+    Questions,
+    Request,
+    RowOptions,
+    SolverOptions,
+    takes_several,
+)
+from kbpipe.config.data_kernels import DATA_KERNELS
+from kbpipe.config.fields import Strict
 
 _OUTPUTS = {
     "plot": "the plot as .png, .pdf or .svg",
@@ -22,6 +37,49 @@ _OUTPUTS = {
     "landmarks": "the rows to use as inducing points, as a table",
     "contrast": "with --by: the ratios of the levels' eigenvalues, as a table",
 }
+
+
+_GROUPS: dict[str, type[Strict]] = {
+    "file": FileOptions,
+    "rows": RowOptions,
+    "questions": Questions,
+    "computation": SolverOptions,
+    "other": Request,
+}
+
+
+def _add(group: Any, key: str, field: FieldInfo, prefix: str = "") -> None:
+    """Values stay text, for the model to check."""
+    options: dict[str, Any] = {}
+    if field.annotation is bool:
+        options = {"action": "store_true"}
+    elif bool in get_args(field.annotation):
+        options = {"nargs": "?", "const": True}
+    elif takes_several(key):
+        options = {"nargs": "+", "action": "extend"}
+    shown = field.default if isinstance(field.default, list) else [field.default]
+    default = f" (default: {' '.join(map(str, shown))})" if field.default else ""
+    text = f"{prefix}{field.description}{default}".replace("%", "%%")
+    group.add_argument(f"--{key.replace('_', '-')}", help=text, **options)
+
+
+def add_dataset_flags(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("kernel")
+    simple = [name for name, e in DATA_KERNELS.items() if "parts" not in e.parameters.model_fields]
+    group.add_argument("--kernel", help=f"{', '.join(simple)} or FILE.py (default: rbf)")
+    for key, field in KERNEL_FIELDS.items():
+        users = [name for name, e in DATA_KERNELS.items() if key in e.parameters.model_fields]
+        _add(group, key, field, f"for {', '.join(users)}: ")
+    done = {"kernel"}
+    for title, model in _GROUPS.items():
+        group = parser.add_argument_group(title)
+        for key, field in model.model_fields.items():
+            if key not in done:
+                _add(group, key, field)
+        done |= set(model.model_fields)
+        if model is FileOptions:
+            same = "the same as --header false"
+            group.add_argument("--no-header", action="store_false", dest="header", help=same)
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -86,7 +144,8 @@ def _run(arguments: Sequence[str] | None) -> int:
     elif rest:
         parser.error(f"unrecognized arguments: {' '.join(rest)}")
     try:
-        return int(import_module(f"kbpipe.cli.{name}").main(**options))
+        command: Any = {"init": _init, "compare": _compare}.get(name)
+        return int((command or import_module(f"kbpipe.cli.{name}").main)(**options))
     except BrokenPipeError:
         return 141
     except (InputError, OSError, MemoryError) as error:
@@ -94,3 +153,24 @@ def _run(arguments: Sequence[str] | None) -> int:
         return 2
     except KeyboardInterrupt:
         return 130
+
+
+def _init() -> int:
+    path = Path("config", "config.yaml")
+    if path.exists():
+        raise InputError(f"{path} exists already; move it away to start afresh")
+    write_text(path, (HOME / "config" / "examples" / "start.yaml").read_text("utf-8"))
+    print(f"Wrote {path}. Edit it, then: kbpipe run --cores 2")
+    print(f"Every key is described in {HOME / 'config' / 'README.md'}")
+    return 0
+
+
+def _compare(first: str, second: str) -> int:
+    from kbpipe.results.compare import differences, result_files  # pandas is slow to import
+
+    for folder in (first, second):
+        if not result_files(Path(folder)):
+            raise InputError(f"{folder} is not a results folder: it has no results")
+    lines = list(differences(Path(first), Path(second)))
+    print("\n".join(lines) or f"{first} and {second} agree within their numerical errors.")
+    return int(bool(lines))

@@ -1,6 +1,8 @@
 """`kbpipe spectrum`: one data file, without a workflow."""
 
+import shutil
 import sys
+import textwrap
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -8,21 +10,20 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from kbpipe.api.keywords import request_from
-from kbpipe.api.presentation import presented
+from kbpipe.api.estimate import request_from
+from kbpipe.api.presentation import contrasts_in_words, presented
 from kbpipe.base.errors import InputError
 from kbpipe.base.files import write_text
 from kbpipe.base.folders import table_files
 from kbpipe.base.paths import located
-from kbpipe.cli.flags import KERNEL_FIELDS, takes_several
-from kbpipe.cli.screen import show
+from kbpipe.config.data import KERNEL_FIELDS, takes_several
 from kbpipe.empirical.answers.landmarks import landmarks_or_reason
 from kbpipe.empirical.contrast import compare_levels
 from kbpipe.empirical.fit import completed, fit
 from kbpipe.empirical.sample import read_sample
 from kbpipe.pipeline.memo import content_digest
 from kbpipe.readers.files import as_table
-from kbpipe.render.tables import write_table_files
+from kbpipe.render.tables import plain_text, printable, write_table_files
 from kbpipe.results.storage import write_columns
 from kbpipe.results.tables import score_columns, write_frame, write_spectrum
 
@@ -33,6 +34,8 @@ _PLOTS = (".png", ".pdf", ".svg")
 _PAGES = (".html", ".htm")
 _TEXTS = (".csv", ".md", ".tex")
 _TABLES = (".csv", ".parquet", ".md", ".tex")
+_SPECTRUM = "The eigenvalues of these rows, with intervals for the population's"
+_RATIOS = " of each level over the reference's, with approximate ends"
 
 
 def main(
@@ -113,7 +116,7 @@ def main(
         _save_page(parts, Path(file).name, Path(report))
     # Last, so that a reader who stops early, as `head` does, loses no file and no warning.
     with suppress(BrokenPipeError):
-        show(parts)
+        _show(parts, info["delta"])
         sys.stdout.flush()
     with suppress(BrokenPipeError):
         for message in findings.warnings + (levels.warnings if levels else []):
@@ -179,3 +182,35 @@ def _save_page(parts: dict[str, pd.DataFrame], title: str, path: Path) -> None:
     with themed():
         pictures = list(map(as_png, _figures(parts, title)))
     write_text(path, dataset_page(title, parts, pictures))
+
+
+def _show(parts: dict[str, pd.DataFrame], delta: float) -> None:
+    about = parts["about"]
+    closing = about["item"].isin(["assumption", "note"])
+    _show_pairs(parts["answers"])
+    spectrum = parts["table"].drop(columns="guarantee")
+    tables = {_SPECTRUM: spectrum.assign(cut_angle=parts["stability"].angle.round(1))}
+    if "ridge" in parts:
+        path = parts["ridge"]
+        tables["The target's weight on each eigenvector"] = parts["weights"].head(len(spectrum))
+        tables["The fit at each ridge"] = path.iloc[path.leave_one_out.argmin() % 4 :: 4]
+    if "contrast" in parts:
+        tables[f"Eigenvalues{_RATIOS}. A small p_value says that they differ"] = parts["contrast"]
+        tables[f"Sums{_RATIOS}"] = parts["contrast_summary"]
+    for title, table in tables.items():
+        print(f"{title}:", plain_text(table.dropna(axis=1, how="all")), sep="\n", end="\n\n")
+    if "contrast" in parts:
+        _show_pairs(pd.DataFrame(contrasts_in_words(parts, delta)))
+    _show_pairs(about[~closing & (about["item"] != "warning")])
+    _show_pairs(about[closing])
+
+
+def _show_pairs(pairs: pd.DataFrame) -> None:
+    indent = pairs.iloc[:, 0].str.len().max() + 2
+    width = max(shutil.get_terminal_size((110, 0)).columns, indent + 40)
+    for key, text in pairs.itertuples(index=False):
+        lines = textwrap.wrap(
+            printable(text), width - indent, break_long_words=False, break_on_hyphens=False
+        )
+        print(printable(key).ljust(indent) + f"\n{' ' * indent}".join(lines))
+    print()

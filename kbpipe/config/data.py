@@ -1,13 +1,14 @@
 """The keys of a dataset. The config, the command line's flags and Python all read them here."""
 
 from collections.abc import Collection
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args, get_origin
 
 from pydantic import AfterValidator, BeforeValidator, Field, TypeAdapter, model_validator
+from pydantic.fields import FieldInfo
 
 from kbpipe.base import limits
 from kbpipe.base.errors import InputError
-from kbpipe.config.data_kernels import ColumnNames, Scale, data_kernel_spec, is_matrix
+from kbpipe.config.data_kernels import DATA_KERNELS, ColumnNames, Scale, data_kernel_spec, is_matrix
 from kbpipe.config.fields import (
     USE_SWEEP,
     Count,
@@ -268,3 +269,24 @@ class PopulationOptions(RowOptions):
                     f"{key}: applies only to a dataset; a population's rows are drawn independently"
                 )
         return self
+
+
+def _kernel_fields() -> dict[str, FieldInfo]:
+    """Each parameter that a flag can give, described where a kernel first has it."""
+    fields: dict[str, FieldInfo] = {}
+    for entry in DATA_KERNELS.values():
+        for key, field in entry.parameters.model_fields.items():
+            if field.description:
+                fields.setdefault(key, field)
+    return fields
+
+
+KERNEL_FIELDS = _kernel_fields()
+
+
+def _is_list(annotation: Any) -> bool:
+    return get_origin(annotation) is list or any(map(_is_list, get_args(annotation)))
+
+
+def takes_several(key: str) -> bool:
+    return _is_list((KERNEL_FIELDS | Request.model_fields)[key].annotation)

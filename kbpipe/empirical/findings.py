@@ -5,8 +5,8 @@ from dataclasses import asdict, dataclass
 from typing import Any, Protocol
 
 from kbpipe.base.arrays import Array
+from kbpipe.empirical.answers.components import Overfit
 from kbpipe.empirical.answers.ridge import RidgeFit
-from kbpipe.empirical.answers.shares import Overfit
 from kbpipe.empirical.answers.stability import Angles
 from kbpipe.empirical.answers.whole import WholeSpectrum
 from kbpipe.empirical.intervals.moments import Moments

@@ -9,7 +9,7 @@ import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TypeVar
+from typing import Self, TypeVar
 
 import numpy as np
 
@@ -21,7 +21,7 @@ from kbpipe.base.plugins import blamed_on
 from kbpipe.base.workers import Workers, row_blocks, workers
 from kbpipe.config.data import Request
 from kbpipe.empirical.findings import Evidence, Findings
-from kbpipe.empirical.fit import completed, findings_of
+from kbpipe.empirical.fit import check_on_some_rows, completed, findings_of
 from kbpipe.empirical.intervals.chernoff import HeldOutValues, chernoff_evidence
 from kbpipe.empirical.intervals.moments import is_constant, score_moments
 from kbpipe.empirical.intervals.split.held_out import HeldOut, HeldOutSums
@@ -29,9 +29,7 @@ from kbpipe.empirical.intervals.split.interval import SplitPlan, plan_split, spl
 from kbpipe.empirical.kernels.base import DataKernel
 from kbpipe.empirical.kernels.scaling import Scaling
 from kbpipe.empirical.kernels.stationary import median_positions
-from kbpipe.empirical.reservoirs import PrioritySample, ResidualDraws
 from kbpipe.empirical.sample import Sample, asked_kernel, fit_kernel, tunes_on_pilot
-from kbpipe.empirical.solvers.auto import check_on_some_rows
 from kbpipe.empirical.solvers.certificate import (
     Factor,
     FactorSums,
@@ -42,7 +40,7 @@ from kbpipe.empirical.solvers.certificate import (
 )
 from kbpipe.empirical.solvers.cholesky import finished_search
 from kbpipe.empirical.solvers.eigensystem import Envelope, TooSlow
-from kbpipe.empirical.solvers.pivots import BLOCK_ROWS, Pivots, Pool
+from kbpipe.empirical.solvers.pivots import BLOCK_ROWS, Pivots, Pool, draw
 from kbpipe.empirical.units import Batch, Positions, pilot_units
 from kbpipe.readers.columns import suspect_warnings
 from kbpipe.readers.files import Place
@@ -260,6 +258,68 @@ def _round(number: int, sample: Sample, factor: Factor) -> Round:
     guide = np.pad(factor.vectors[:, :count], ((0, new), (0, 0)))
     centre = np.pad(factor.mean * sample.center, (0, new))
     return Round(number, pivots.rows, pivots.steps, factor.values[:count], guide, centre)
+
+
+@dataclass
+class ResidualDraws:
+    """Independent draws, with replacement, of rows in proportion to their residual."""
+
+    rows: Array
+    residual: Array
+    #: The sum of the residuals that they were drawn from.
+    mass: float = 0.0
+
+    @classmethod
+    def empty(cls, count: int, columns: int) -> Self:
+        return cls(np.zeros((count, columns)), np.zeros(count))
+
+    def _yielded(self, mass: float, generator: np.random.Generator) -> Array:
+        """Each draw passes to the new rows with their share of all the mass so far."""
+        self.mass += mass
+        return np.flatnonzero(generator.random(len(self.rows)) * self.mass < mass)
+
+    def add(self, rows: Array, residual: Array, generator: np.random.Generator) -> None:
+        places = self._yielded(float(residual.sum()), generator)
+        drawn = draw(residual, len(places), generator)
+        self.rows[places], self.residual[places] = rows[drawn], residual[drawn]
+
+    def join(self, other: Self, generator: np.random.Generator) -> None:
+        places = self._yielded(other.mass, generator)
+        self.rows[places], self.residual[places] = other.rows[places], other.residual[places]
+
+
+@dataclass
+class PrioritySample:
+    """The rows with the largest importance/u, for uniform u (Duffield, Lund and Thorup).
+
+    With `stands_for` as weights, any sum over it is unbiased for the sum over all the rows.
+    """
+
+    size: int
+    rows: Array
+    importance: Array
+    priority: Array
+    #: The largest priority that was turned away.
+    threshold: float = 0.0
+
+    @classmethod
+    def empty(cls, size: int, columns: int) -> Self:
+        return cls(size, np.empty((0, columns)), np.empty(0), np.empty(0))
+
+    def add(self, rows: Array, importance: Array, generator: np.random.Generator) -> None:
+        priority = importance / (1 - generator.random(len(rows)))
+        new = priority > self.threshold
+        rows = np.vstack([self.rows, rows[new]])
+        importance = np.append(self.importance, importance[new])
+        priority = np.append(self.priority, priority[new])
+        if len(priority) > self.size:
+            self.threshold = float(np.partition(priority, -self.size - 1)[-self.size - 1])
+        kept = priority > self.threshold
+        self.rows, self.importance, self.priority = rows[kept], importance[kept], priority[kept]
+
+    @property
+    def stands_for(self) -> Array:
+        return np.maximum(self.threshold / self.importance, 1)
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from scipy.spatial.distance import pdist
 
 from kbpipe import InputError, contrast, estimate_spectrum
 from kbpipe.api.contrast import contrast_parts
-from kbpipe.api.keywords import request_from
+from kbpipe.api.estimate import request_from
 from kbpipe.config.data import Questions
 from kbpipe.empirical.contrast import compare_levels
 from kbpipe.empirical.fit import fit

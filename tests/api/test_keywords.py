@@ -11,7 +11,7 @@ import pytest
 from truth import assert_relative
 
 from kbpipe import InputError, KbpipeWarning, estimate_spectrum
-from kbpipe.cli.flags import add_dataset_flags
+from kbpipe.cli.main import add_dataset_flags
 from kbpipe.config import methods
 from kbpipe.config.data import Request
 from kbpipe.config.fields import validated

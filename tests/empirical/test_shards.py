@@ -10,9 +10,8 @@ from project import ROOT, Project, dataset, rules
 from truth import assert_relative
 
 import kbpipe
-from kbpipe.api.keywords import request_from
-from kbpipe.empirical.reservoirs import PrioritySample, ResidualDraws
-from kbpipe.empirical.shards import Merge, pass_shard, survey_file
+from kbpipe.api.estimate import request_from
+from kbpipe.empirical.shards import Merge, PrioritySample, ResidualDraws, pass_shard, survey_file
 from kbpipe.pipeline.plan import Plan
 from kbpipe.readers.files import Place
 from kbpipe.readers.rows import Chunking, read_chunks, read_whole

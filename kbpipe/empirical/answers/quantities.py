@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kbpipe.base.arrays import EPS, TINY, Array, ratio
-from kbpipe.empirical.answers.shares import Overfit
+from kbpipe.empirical.answers.components import Overfit
 from kbpipe.empirical.answers.whole import (
     CountedValues,
     WholeSpectrum,

@@ -12,10 +12,9 @@ from kbpipe.base.errors import InputError, KbpipeWarning
 from kbpipe.base.limits import ALL_VALUES_ROWS, DENSE_ROWS
 from kbpipe.config.data import Questions
 from kbpipe.empirical.answers import quantities
-from kbpipe.empirical.answers.estimate import Estimate
+from kbpipe.empirical.answers.components import Estimate, Overfit
 from kbpipe.empirical.answers.filter import checked_ridge
 from kbpipe.empirical.answers.quantities import Expansion, Quantity
-from kbpipe.empirical.answers.shares import Overfit
 from kbpipe.empirical.answers.whole import WholeSpectrum, as_solved, most_even, packed
 from kbpipe.empirical.intervals.approximate import Approximation
 from kbpipe.empirical.intervals.moments import Moments

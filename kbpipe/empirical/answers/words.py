@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from kbpipe.empirical.answers.estimate import Estimate
+from kbpipe.empirical.answers.components import Estimate
 from kbpipe.empirical.answers.stability import safe_cuts
 from kbpipe.empirical.findings import Findings
 from kbpipe.empirical.intervals.moments import Moments

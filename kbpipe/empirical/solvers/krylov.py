@@ -8,14 +8,22 @@ from contextlib import suppress
 import numpy as np
 
 from kbpipe.base import limits
-from kbpipe.base.arrays import Array
+from kbpipe.base.arrays import EPS, Array
 from kbpipe.base.errors import NotApplicable
-from kbpipe.base.workers import Workers, workers
+from kbpipe.base.workers import Workers, row_blocks, workers
 from kbpipe.empirical.sample import Sample
 from kbpipe.empirical.solvers.eigensystem import Eigensystem, Solver, from_vectors
 from kbpipe.empirical.solvers.subspace import Subspace, column_lengths, improved_pairs
-from kbpipe.empirical.solvers.tiles import TILE, SingleTiles, Tiles
 
+TILE = 512
+#: The largest relative error of one operation in single precision.
+_UNIT = 2.0**-24
+#: An inner product's worst error grows with its length, so a longer one is summed in pieces.
+_PIECE = 128
+#: A tile whose entries could be off by a larger share than this is made in double precision.
+_WORST_ENTRY = 1e-4
+#: The roundings of a profile's value, and those that act as an error in its argument.
+_PROFILE_ROUNDINGS, _ARGUMENT_ROUNDINGS = 16, 10
 #: The search space is cut back to its best part when it would pass this many blocks.
 _MOST_BLOCKS = 4
 #: The first vectors come from the matrix of a sample of this many rows, in this many products.
@@ -28,6 +36,160 @@ _LANES = 16
 _ROUNDING_SHARE = 0.5
 #: Once the errors are within this factor of `tol`, passes leave out the vectors that are done.
 _NEARLY = 4
+
+
+class Tiles:
+    """The kernel matrix as square tiles, in double precision, that multiply blocks of vectors.
+
+    Up to `room` bytes of them are kept from one product to the next.
+    The rows stand in `order`, and so do the entries of every vector. The `first_rows` lead.
+    """
+
+    precision: type = np.float64
+    #: The matrix is scale·(tiles + level).
+    scale, level = 1.0, 0.0
+
+    def __init__(self, sample: Sample, room: int = 0, first_rows: Array | None = None) -> None:
+        self.sample, self.blocks = sample, row_blocks(sample.n, TILE)
+        self._later = np.ones(sample.n, dtype=bool)
+        self._later[[] if first_rows is None else first_rows] = False
+        self.order = np.argsort(self._later, kind="stable")
+        count = len(self.blocks)
+        # One allocation, since the system hands out large pages far faster than small ones.
+        fitting = room // (TILE * TILE * np.dtype(self.precision).itemsize)
+        slots = min(count * (count + 1) // 2, fitting)
+        self._kept: Array = np.empty((slots, TILE * TILE), self.precision)
+        self._made = np.zeros(slots, dtype=bool)
+
+    @property
+    def rounding(self) -> float:
+        """How far rounding may move an eigenvalue, once every tile has been made."""
+        sample = self.sample
+        return EPS * (sample.n + sample.fast_roundings) * sample.mean_diagonal
+
+    def _entries(self, a: int, b: int) -> Array:
+        x, y = (self.sample.rows[self.order[self.blocks[own]]] for own in (a, b))
+        return self.sample.kernel.fast_entries(x, y)
+
+    def _make(self, a: int, b: int, out: Array | None) -> Array:
+        tile = self._entries(a, b)
+        if out is not None:
+            out[:] = tile
+        return tile
+
+    def _tile(self, a: int, b: int) -> Array:
+        slot = a * len(self.blocks) - a * (a + 1) // 2 + b
+        if slot >= len(self._kept):
+            return self._make(a, b, None)
+        height, width = (block.stop - block.start for block in (self.blocks[a], self.blocks[b]))
+        tile = self._kept[slot, : height * width].reshape(height, width)
+        if not self._made[slot]:
+            self._make(a, b, tile)
+            self._made[slot] = True
+        return tile
+
+    def times(self, vectors: Array, team: Workers, label: str = "", rows: int = 0) -> Array:
+        """K·vectors. Each tile above the diagonal is used twice.
+
+        Shorter vectors meet only K's first columns, and `rows` asks for only the first rows of the
+        product. Both must end where a tile does.
+        """
+        rows, (known, width) = rows or self.sample.n, vectors.shape
+        blocks = row_blocks(rows, TILE)
+        inputs: Array = np.ascontiguousarray(vectors, self.precision)
+
+        def strip(a: int) -> tuple[Array, Array]:
+            own = blocks[a]
+            below = np.empty((rows - own.stop, width), inputs.dtype)
+            head = np.asarray(self._tile(a, a) @ inputs[own], dtype=float)
+            for b in range(a + 1, len(blocks)):
+                tile, other = self._tile(a, b), blocks[b]
+                if other.start < known:
+                    head += tile @ inputs[other]
+                np.matmul(tile.T, inputs[own], out=below[other.start - own.stop :][:TILE])
+            return head, below
+
+        sums = np.tile(self.level * vectors.sum(axis=0), (rows, 1))
+        for a, (head, below) in enumerate(team.map(strip, range(-(-known // TILE)), label)):
+            sums[blocks[a]] += head
+            sums[blocks[a].stop :] += below
+        sums *= self.scale
+        return sums
+
+
+class SingleTiles(Tiles):
+    """In single precision, with a bound on what that loses, summed over the tiles made so far."""
+
+    precision = np.float32
+
+    def __init__(self, sample: Sample, room: int, first_rows: Array) -> None:
+        super().__init__(sample, room, first_rows)
+        some = sample.rows[first_rows[:128]]
+        self.scale = float(sample.diagonal.max()) or 1.0
+        # Taking a typical entry off all the others leaves far less to round.
+        self.level = float(np.float32(sample.kernel.fast_entries(some, some).mean() / self.scale))
+        self._radial = sample.kernel.radial(sample.rows.shape[1])
+        if self._radial:
+            self._place(np.median(some, axis=0), self._radial.weights)
+        shares = sample.units.shares[self.order]
+        self._heaviest = np.array([shares[block].max() for block in self.blocks])
+        #: For each tile, a bound on the Frobenius norm of its error.
+        self._errors = np.zeros((len(self.blocks), len(self.blocks)))
+
+    def _place(self, middle: Array, weights: Array) -> None:
+        """Rows far from the middle lose digits, so they are sorted into tiles of their own."""
+        with np.errstate(over="ignore"):
+            points = self.sample.rows - middle
+            points *= np.sqrt(2 * weights)
+        np.clip(points, -1e12, 1e12, out=points)
+        norms = np.einsum("ij,ij->i", points, points) / 2
+        self.order = np.lexsort((norms, self._later))
+        norms, rounded = norms[self.order], points.astype(np.float32)[self.order]
+        self._radii = [float(norms[block].max()) ** 0.5 for block in self.blocks]
+        left = np.column_stack([-norms, np.ones(len(norms))]).astype(np.float32)
+        right = left[:, ::-1].copy()
+        #: Pairs of factors whose products sum to −s. The norms join a short one at no cost.
+        self._pieces: list[tuple[Array, Array]]
+        if len(weights) + 2 <= _PIECE:
+            self._pieces = [(np.hstack([rounded, left]), np.hstack([rounded, right]))]
+        else:
+            parts = np.array_split(rounded, -(-len(weights) // _PIECE), axis=1)
+            self._pieces = [*((part, part) for part in parts), (left, right)]
+
+    @property
+    def rounding(self) -> float:
+        squares = self._errors**2 * np.outer(self._heaviest, self._heaviest)
+        return super().rounding + self.scale * float(2 * squares.sum() - squares.trace()) ** 0.5
+
+    def _entry_error(self, a: int, b: int) -> float:
+        """The share by which an entry may be off, if s is ‖x‖² + ‖y‖² − 2x·y."""
+        if not self._radial:
+            return np.inf
+        x, y = self._radii[a], self._radii[b]
+        terms = 2 * x * y if len(self._pieces) > 1 else (x + y) ** 2
+        sums = len(self._pieces) + 3 + _ARGUMENT_ROUNDINGS
+        in_s = self._pieces[0][0].shape[1] * terms + sums * (x + y) ** 2
+        return 1.01 * _UNIT * (self._radial.steepness * in_s + _PROFILE_ROUNDINGS)
+
+    def _make(self, a: int, b: int, out: Array | None) -> Array:
+        own, other = self.blocks[a], self.blocks[b]
+        if out is None:
+            out = np.empty((own.stop - own.start, other.stop - other.start), np.float32)
+        share = self._entry_error(a, b)
+        if self._radial and share <= _WORST_ENTRY:
+            (left, right), *later = self._pieces
+            np.matmul(left[own], right[other].T, out=out)
+            for left, right in later:
+                out += left[own] @ right[other].T
+            np.subtract(self._radial.profile(out), self.level, out=out)
+        else:
+            out[:], share = self._entries(a, b) / self.scale - self.level, 0.0
+        # Frobenius's norm from above: its sum is itself rounded, and the least squares are lost.
+        norm = (1.02 * float(np.vdot(out, out)) + 1e-30) ** 0.5
+        in_entries = share * (norm + abs(self.level) * out.size**0.5)
+        # A product with a vector rounds that vector, and then once for each term.
+        self._errors[a, b] = in_entries + _UNIT * (TILE + 2) * norm
+        return out
 
 
 class _TooCoarse(Exception):

@@ -7,7 +7,7 @@ from scipy import stats
 from truth import assert_relative
 
 from kbpipe import estimate_spectrum
-from kbpipe.api.keywords import request_from
+from kbpipe.api.estimate import request_from
 from kbpipe.empirical.intervals.approximate import Approximation
 from kbpipe.empirical.intervals.moments import (
     _by_pairs,

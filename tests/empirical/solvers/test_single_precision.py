@@ -7,14 +7,14 @@ from scipy.spatial.distance import cdist
 from threadpoolctl import threadpool_limits
 
 from kbpipe import data_kernel, estimate_spectrum
-from kbpipe.api.keywords import request_from
+from kbpipe.api.estimate import request_from
 from kbpipe.base import limits
 from kbpipe.base.arrays import EPS
 from kbpipe.base.matrices import centre
 from kbpipe.base.workers import workers
 from kbpipe.empirical.kernels.stationary import distances
 from kbpipe.empirical.sample import read_sample
-from kbpipe.empirical.solvers import krylov, tiles
+from kbpipe.empirical.solvers import krylov
 from kbpipe.empirical.solvers.cholesky import plainly_hopeless
 
 N = 420
@@ -49,7 +49,6 @@ CASES = [(shape, "rbf") for shape in SHAPES] + [("plain", name) for name in list
 @pytest.fixture(autouse=True)
 def small_tiles(monkeypatch):
     """So that a few rows have several tiles, a ragged last one, and more rows than the sample."""
-    monkeypatch.setattr(tiles, "TILE", 64)
     monkeypatch.setattr(krylov, "TILE", 64)
     monkeypatch.setattr(krylov, "_SAMPLE_ROWS", 192)
 
@@ -79,7 +78,7 @@ def assert_enclosed(sample):
 @pytest.mark.parametrize(("shape", "kernel"), CASES)
 def test_the_bound_on_single_precision_covers_the_whole_error(shape, kernel):
     sample = posed(SHAPES[shape], kernel)
-    single = tiles.SingleTiles(sample, 10**5, np.arange(128))
+    single = krylov.SingleTiles(sample, 10**5, np.arange(128))
     with workers() as team:
         error = single.times(np.eye(N), team) / N
     error -= weighted(sample, False)[np.ix_(single.order, single.order)]
