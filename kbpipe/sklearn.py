@@ -202,8 +202,10 @@ class KernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
     def _kernel_spec(self) -> dict[str, Any]:
         kernel, parameters = self.kernel, dict(self.kernel_params or {})
         if entry := registered(kernel):
-            own = {"gamma": self.gamma, "degree": self.degree, "coef0": self.coef0}
-            parameters = {k: own[k] for k in own if k in entry.parameters.model_fields} | parameters
+            arguments = {"gamma": self.gamma, "degree": self.degree, "coef0": self.coef0}
+            parameters = {
+                k: arguments[k] for k in arguments if k in entry.parameters.model_fields
+            } | parameters
         elif callable(kernel) and not (isinstance(kernel, DataKernel) or is_from_sklearn(kernel)):
             return {"name": partial(pairwise_kernels, metric=partial(kernel, **parameters))}
         return {"name": kernel, **parameters}

@@ -74,10 +74,12 @@ class Contrast:
         test = "" if self.p_value is None else verdict_of_test(self.p_value, first["delta"])
         key = flag_key(self.table.flag)
         lines = [
-            f"B ({second['n']:,} rows) over A ({first['n']:,} rows), {first['formula']}"
-            + ", centred" * first["center"],
-            f"Ratios of eigenvalues, with approximate {100 * (1 - first['delta']):g}% intervals"
-            + " for all at once" * first["simultaneous"],
+            f"B ({second['n']:,} rows) beside A ({first['n']:,} rows), "
+            f"under k(x,y) = {first['formula']}" + ", centred" * first["center"],
+            "Ratios of B's eigenvalues to A's, "
+            f"with approximate {100 * (1 - first['delta']):g}% intervals"
+            + " for all at once"
+            * first["simultaneous"],
             self.table.to_string(index=False, float_format="{:.4g}".format, max_rows=60),
             *(textwrap.fill(text, 100) for text in (key, f"{test} {self.note}".strip()) if text),
         ]

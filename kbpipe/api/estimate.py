@@ -29,7 +29,7 @@ KernelChoice = str | Path | Callable[..., Any] | dict[str, Any]
 def sorts_keywords(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
     """Only the call itself shows which keywords were given, even at their default values."""
     signature = inspect.signature(function)
-    ours = {name for name, p in signature.parameters.items() if p.kind != p.VAR_KEYWORD}
+    kbpipes_keys = {name for name, p in signature.parameters.items() if p.kind != p.VAR_KEYWORD}
     place = list(signature.parameters).index("kernel")
 
     @wraps(function)
@@ -37,7 +37,7 @@ def sorts_keywords(function: Callable[Arguments, Result]) -> Callable[Arguments,
         default = signature.parameters["kernel"].default
         kernel = arguments[place] if len(arguments) > place else keywords.get("kernel", default)
         call: Any = function
-        result: Result = call(*arguments, **_sorted_out(kernel, keywords, ours))
+        result: Result = call(*arguments, **_sorted_out(kernel, keywords, kbpipes_keys))
         return result
 
     return sorting
@@ -246,13 +246,13 @@ def _accepted(kernel: Any) -> _Accepted:
     return _Accepted(names, any(p.kind == p.VAR_KEYWORD for p in listed), True)
 
 
-def _mistaken_for(key: str, ours: set[str]) -> str | None:
+def _mistaken_for(key: str, kbpipes_keys: set[str]) -> str | None:
     """A kernel with **kwargs would swallow a slip. Names such as `alpha` are likely its own."""
-    close = difflib.get_close_matches(key, sorted(ours), n=1, cutoff=0.8)
+    close = difflib.get_close_matches(key, sorted(kbpipes_keys), n=1, cutoff=0.8)
     return "top" if key == "n_components" else next(iter(close), None)
 
 
-def _sorted_out(kernel: Any, keywords: dict[str, Any], ours: set[str]) -> dict[str, Any]:
+def _sorted_out(kernel: Any, keywords: dict[str, Any], kbpipes_keys: set[str]) -> dict[str, Any]:
     """The same keywords, with all that the kernel gets under `kernel_params`."""
     accepted = _accepted(kernel)
     explicit = keywords.pop("kernel_params", None)
@@ -265,7 +265,7 @@ def _sorted_out(kernel: Any, keywords: dict[str, Any], ours: set[str]) -> dict[s
     if isinstance(kernel, partial):
         settled |= set(kernel.keywords)
     for key in [key for key in keywords if key not in ("data", "kernel")]:
-        if key in ours:
+        if key in kbpipes_keys:
             if accepted.is_users and key in accepted.names and key not in settled:
                 raise InputError(
                     f"{key}: both kbpipe and the kernel have a parameter of this name. Give the "
@@ -273,10 +273,10 @@ def _sorted_out(kernel: Any, keywords: dict[str, Any], ours: set[str]) -> dict[s
                 )
             continue
         if key not in accepted.names and not accepted.any_name:
-            raise InputError(unknown("keyword", key, sorted(ours | accepted.names)))
+            raise InputError(unknown("keyword", key, sorted(kbpipes_keys | accepted.names)))
         if key in parameters:
             raise InputError(f"{key}: is given twice, once in kernel_params")
-        if key not in accepted.names and (close := _mistaken_for(key, ours)):
+        if key not in accepted.names and (close := _mistaken_for(key, kbpipes_keys)):
             message = f"{key} went to the kernel; did you mean kbpipe's {close!r}?"
             warnings.warn(message, KbpipeWarning, stacklevel=3)
         parameters[key] = keywords.pop(key)

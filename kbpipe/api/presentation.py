@@ -89,8 +89,8 @@ def _questions(
     leading, flags = spectrum.resolved_components, spectrum.table.flag
 
     def share(q: int) -> str:
-        held = spectrum.variance_share(q)
-        return f"{held.value:.1%} in these rows; population {share_ends(held)}"
+        part = spectrum.variance_share(q)
+        return f"{part.value:.1%} in these rows; population {share_ends(part)}"
 
     def total(row: Any) -> str:
         error = (
@@ -119,14 +119,15 @@ def _questions(
     shown = sorted({1, max([leading, 1, *safe_cuts(parts["stability"])]), min(5, top), top})
     for q in shown:
         yield f"share of variance in the top {q}", partial(share, q)
-    yield f"rank that leaves {100 * questions.leftover:g}% of the trace", rank
-    yield f"landmarks that leave {100 * questions.leftover:g}% of the trace", inducing
+    held = f"{100 * (1 - questions.leftover):.10g}%"
+    yield f"components needed for {held} of the trace", rank
+    yield f"landmarks needed for {held} of the trace", inducing
     for row in parts["summary"].dropna(subset="value").itertuples():
         name = _SUMS.get(row.quantity, row.quantity.replace("_", " "))
         yield name.format(row.parameter), partial(total, row)
     for i in shown:
         yield (
-            f"rows for eigenvalue {i} within {100 * questions.precision:g}%",
+            f"rows needed to know eigenvalue {i} within {100 * questions.precision:g}%",
             partial(rows_needed, i),
         )
     yield "decay", lambda: describe_decay(spectrum.decay())
@@ -254,10 +255,12 @@ def contrasts_in_words(parts: dict[str, pd.DataFrame], delta: float) -> Sentence
             "smaller": sound.i[sound.upper < 1].tolist(),
         }
         clear = [
-            f"clearly {side} at i = {listed(own, 'and')}" for side, own in sides.items() if own
+            f"clearly {side} at i = {listed(indices, 'and')}"
+            for side, indices in sides.items()
+            if indices
         ]
-        found = ", and ".join(clear) or "nowhere clearly larger or smaller"
-        text += f"Beside those of {reference}, the eigenvalues of {level} are {found}."
+        verdict = ", and ".join(clear) or "nowhere clearly larger or smaller"
+        text += f"Beside those of {reference}, the eigenvalues of {level} are {verdict}."
         if len(sound) < len(rows):
             text += f" That leaves out {len(rows) - len(sound)} whose intervals are flagged."
         for row in sums[(sums.level == level) & (sums.quantity == "vendi")].itertuples():

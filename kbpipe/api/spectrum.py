@@ -603,7 +603,7 @@ class Spectrum:
         info = self.info
         centred = ", centred" * info["center"]
         heading = [
-            f"Spectrum of {info['n']:,} rows, {info['formula']}{centred}",
+            f"Spectrum of {info['n']:,} rows under k(x,y) = {info['formula']}{centred}",
             f"Safe cuts, for reading and plotting: {cuts_in_words(self.stability())}",
         ]
         scope = " for all indices at once" * info["simultaneous"]

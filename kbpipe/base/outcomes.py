@@ -15,16 +15,16 @@ class Outcome(Enum):
     @classmethod
     def of(cls, verdict: str, claim: str, source: str | None, own_claims: list[str]) -> "Outcome":
         """`source` and `own_claims` are the keys of the claim's study."""
-        own = source is None or claim in own_claims
+        is_kbpipes = source is None or claim in own_claims
         return {
             "reproduced": cls.CONFIRMED,
             "reproduced with correction": cls.CORRECTED,
-            "not reproduced": cls.FAILED if own else cls.REFUTED,
+            "not reproduced": cls.FAILED if is_kbpipes else cls.REFUTED,
         }[verdict]
 
 
 def tally(outcomes: Iterable[Outcome]) -> str:
     """Such as "7 confirmed, 1 statement of a source refuted"."""
-    found = list(outcomes)
-    counts = {outcome: found.count(outcome) for outcome in Outcome if outcome in found}
+    every = list(outcomes)
+    counts = {outcome: every.count(outcome) for outcome in Outcome if outcome in every}
     return ", ".join(f"{count} {outcome.value[count > 1]}" for outcome, count in counts.items())

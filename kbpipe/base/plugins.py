@@ -56,23 +56,28 @@ class _Neighbours(MetaPathFinder, Loader):
 
     def _look_beside(self, name: str) -> bool:
         """A file here hides no library, and one that Python has loaded is not loaded twice."""
-        own = PathFinder.find_spec(name, [self._folder])
-        if own is None or name in {*sys.stdlib_module_names, "__main__", "kbpipe"}:
+        beside = PathFinder.find_spec(name, [self._folder])
+        if beside is None or name in {*sys.stdlib_module_names, "__main__", "kbpipe"}:
             return False
         if (other := find_spec(name)) is None:
             return True
-        if not own.origin:  # a plain folder yields to any real package
+        if not beside.origin:  # a plain folder yields to any real package
             places = other.submodule_search_locations or ()
             return not other.origin and not any(map(is_installed, places))
-        is_loaded = name in sys.modules and os.path.samefile(own.origin, other.origin or ".")
+        is_loaded = name in sys.modules and os.path.samefile(beside.origin, other.origin or ".")
         return not (is_loaded or is_installed(str(other.origin)))
 
     def _import(
-        self, name: str, scope: Any = None, own: Any = None, fromlist: Any = (), level: int = 0
+        self,
+        name: str,
+        scope: Any = None,
+        local_names: Any = None,
+        fromlist: Any = (),
+        level: int = 0,
     ) -> Any:
         first = name.partition(".")[0]
         if level or not self._is_beside(first):
-            return builtins.__import__(name, scope, own, fromlist, level)
+            return builtins.__import__(name, scope, local_names, fromlist, level)
         builtins.__import__(f"{self._package}.{name}", fromlist=fromlist)
         if name not in sys.modules or sys.modules[name].__name__.startswith(_PRIVATE):
             sys.modules[name] = sys.modules[f"{self._package}.{name}"]  # where pickle looks next
@@ -107,15 +112,15 @@ def load_file(path: str) -> ModuleType:
 
 def sole_subclass(module: ModuleType, base: type) -> type:
     """The one subclass of `base` that a module defines itself."""
-    found = [
+    subclasses = [
         value
         for value in vars(module).values()
         if isinstance(value, type)
         and issubclass(value, base)
         and value.__module__ == module.__name__
     ]
-    if len(found) != 1:
+    if len(subclasses) != 1:
         raise InputError(
-            f"must define exactly one subclass of kbpipe.{base.__name__}, not {len(found)}"
+            f"must define exactly one subclass of kbpipe.{base.__name__}, not {len(subclasses)}"
         )
-    return found[0]
+    return subclasses[0]

@@ -29,8 +29,8 @@ def log_log1p_exp(z: Array) -> Array:
 def largest_plausible(observed: Array, i: Array, n: float, level: float) -> Array:
     """The largest λ ≤ 1/i whose lower tail, at the observed l_i, isn't below `level`."""
     observed, needed = np.clip(observed, 0, 1 / i), (np.log(i) - np.log(level)) / n
-    found = last_valid(lambda p: bernoulli_divergence(observed, p) > needed, 1 / i, observed, 56)
-    return np.minimum(found * (1 + 1e-12), 1 / i)
+    largest = last_valid(lambda p: bernoulli_divergence(observed, p) > needed, 1 / i, observed, 56)
+    return np.minimum(largest * (1 + 1e-12), 1 / i)
 
 
 def smallest_plausible(observed: Array, n: float, level: float) -> Array:

@@ -35,7 +35,7 @@ _PAGES = (".html", ".htm")
 _TEXTS = (".csv", ".md", ".tex")
 _TABLES = (".csv", ".parquet", ".md", ".tex")
 _SPECTRUM = "The eigenvalues of these rows, with intervals for the population's"
-_RATIOS = " of each level over the reference's, with approximate ends"
+_RATIOS = " of each level divided by the reference's, with approximate ends"
 
 
 def main(
@@ -105,11 +105,11 @@ def main(
             # These formats have no place for metadata, so the statement goes beside them.
             write_table_files(parts["table"], [path])
             write_table_files(parts["about"], [_beside(path, "about")])
-    for kind, own in further_tables.items():
-        if own and own.lower().endswith(".parquet"):
-            write_frame(own, kind, parts[kind], metadata)
-        elif own:
-            write_table_files(parts[kind], [own])
+    for kind, target in further_tables.items():
+        if target and target.lower().endswith(".parquet"):
+            write_frame(target, kind, parts[kind], metadata)
+        elif target:
+            write_table_files(parts[kind], [target])
     for path in companions:
         write_text(_receipt(path), content_digest(path))
     if report:
@@ -169,10 +169,10 @@ def _save_plots(parts: dict[str, pd.DataFrame], title: str, path: Path) -> None:
     from kbpipe.render.style import save, themed
 
     with themed():
-        for figure, own in zip(
+        for figure, target in zip(
             _figures(parts, title), [path, _beside(path, "contrast")], strict=False
         ):
-            save(figure, [own])
+            save(figure, [target])
 
 
 def _save_page(parts: dict[str, pd.DataFrame], title: str, path: Path) -> None:

@@ -201,7 +201,7 @@ class DataOptions(Questions, SolverOptions, RowOptions):
     def refuse_too_many(self, rows: int) -> None:
         """For the limits that the number of rows alone decides."""
         wholes = {"target": self.target is not None, "kernel": is_matrix(self.kernel)}
-        key = next((key for key, own in wholes.items() if own), "solver")
+        key = next((key for key, applies in wholes.items() if applies), "solver")
         if rows > limits.DENSE_ROWS and (key != "solver" or self.solver == "dense"):
             raise InputError(
                 f"{key}: needs the dense solver, which takes at most {limits.DENSE_ROWS:,} rows, "
@@ -239,7 +239,7 @@ class Dataset(DataOptions, Sweepable):
         keys["solver"] = self.solver not in ("auto", "cholesky") and self.solver
         keys["interval"] = self.interval not in ("auto", "split", "chernoff") and self.interval
         return next(
-            (f"{key}: {own}" for key, own in keys.items() if own not in (None, False)), None
+            (f"{key}: {value}" for key, value in keys.items() if value not in (None, False)), None
         )
 
     @model_validator(mode="after")

@@ -156,20 +156,20 @@ def data_kernel_spec(kernel: Any, is_part: bool = False) -> dict[str, Any]:
     if isinstance(kernel, list):
         raise InputError(f"takes one kernel, not a list; {USE_SWEEP}")
     spec = dict(kernel) if isinstance(kernel, dict) else {"name": kernel}
-    own = {}
+    on_columns = {}
     # A user's function at the top may have a parameter of its own that is named `columns`.
     names = "columns" if is_part or registered(spec.get("name")) else OWN_COLUMNS
     if (columns := spec.pop(names, spec.pop(OWN_COLUMNS, None))) is not None:
-        own[OWN_COLUMNS] = validated(_Numbers, {"columns": columns}).columns
+        on_columns[OWN_COLUMNS] = validated(_Numbers, {"columns": columns}).columns
     if callable(spec.get("name")):
-        return spec | own
+        return spec | on_columns
     name, parameters = name_and_parameters(spec)
     if name.endswith(".py"):
-        return {"name": existing_file(name), **parameters, **own}
+        return {"name": existing_file(name), **parameters, **on_columns}
     if name == "sigmoid":
         raise InputError("sigmoid is not positive semidefinite, so no bound here holds for it")
     if (entry := registered(name)) is None:
         raise InputError(unknown("kernel", name, DATA_KERNELS))
     # Not model_dump, which would take apart a part that is a kernel's value.
     checked = {k: v for k, v in validated(entry.parameters, parameters) if v is not None}
-    return {"name": "poly" if name == "polynomial" else name, **checked, **own}
+    return {"name": "poly" if name == "polynomial" else name, **checked, **on_columns}

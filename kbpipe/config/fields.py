@@ -81,7 +81,7 @@ def _readable(path: str) -> str:
 
 def unknown(what: str, name: object, known: Iterable[str]) -> str:
     options = list(known)
-    elsewhere = [own for own in _NAMED_ELSEWHERE.get(str(name), "").split() if own in options]
+    elsewhere = [key for key in _NAMED_ELSEWHERE.get(str(name), "").split() if key in options]
     close = elsewhere or difflib.get_close_matches(str(name).lower(), options, n=1)
     hint = f"did you mean {close[0]!r}?" if close else f"choose from {', '.join(options)}"
     return f"unknown {what} {name!r}; {hint}"
@@ -101,12 +101,12 @@ def _plain_name(name: str) -> str:
 def column_position(names: Sequence[str], name: str, key: str) -> int:
     """Letter case and outer spaces count only where they tell two columns apart."""
     loose = [k for k, other in enumerate(names) if _plain_name(other) == _plain_name(name)]
-    found = [k for k in loose if names[k] == name] or loose
-    if len(found) > 1:
-        raise InputError(f"{key}: {len(found)} columns are named {name!r}")
-    if not found:
+    matches = [k for k in loose if names[k] == name] or loose
+    if len(matches) > 1:
+        raise InputError(f"{key}: {len(matches)} columns are named {name!r}")
+    if not matches:
         raise InputError(f"{key}: {unknown('column', name, names[:40])}")
-    return found[0]
+    return matches[0]
 
 
 def _bound(name: str) -> str:

@@ -20,7 +20,7 @@ def _results_folder(path: str) -> str:
     if not path.strip() or set(path) & set("{}\n\0"):
         raise ValueError("must be a path without braces, which Snakemake reads as wildcards")
     folder = Path(path).expanduser().absolute()
-    above = next(own for own in (folder, *folder.parents) if os.path.lexists(own))
+    above = next(parent for parent in (folder, *folder.parents) if os.path.lexists(parent))
     if not above.is_dir():
         raise ValueError(f"must be a folder, but {above} is a file or a link to nothing")
     return path

@@ -21,7 +21,7 @@ _INDEPENDENCE = {
     "to be nearly independent. The interval fails under a trend, or a cycle longer than a block.",
 }
 #: What keeps a guarantee proved, where the key `tune_on` is offered and where it is not.
-PILOT, OTHER_ROWS = "tune_on: pilot", "a kernel that was fitted to other rows"
+PILOT, OTHER_ROWS = "setting tune_on to pilot", "a kernel that was fitted to other rows"
 _FIXED_KERNEL = "The kernel is positive semidefinite, and was fixed before the rows were seen."
 _FITTED_KERNEL = (
     "The kernel is positive semidefinite. Its width or the columns' scales came from these rows, "

@@ -122,7 +122,7 @@ class Units:
         ends = np.cumsum(whole.sizes)
         cuts = np.flatnonzero(np.diff((ends - whole.sizes) // size)) + 1
         rows, sizes = np.split(np.asarray(whole.rows), ends[cuts - 1]), np.split(whole.sizes, cuts)
-        return [Batch(*own) for own in zip(rows, sizes, strict=True)]
+        return [Batch(*piece) for piece in zip(rows, sizes, strict=True)]
 
     @cached_property
     def _order(self) -> Array:

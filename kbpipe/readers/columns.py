@@ -132,19 +132,19 @@ def choose_columns(numbers: NumberReader, options: RowOptions) -> ColumnChoice:
 
 def _positions(table: Table, name: str, key: str) -> range | list[int]:
     every = [*table.names, *table.lists]
-    found = column_position(every, name, key)
-    return [found] if found < len(table.names) else table.lists[every[found]]
+    position = column_position(every, name, key)
+    return [position] if position < len(table.names) else table.lists[every[position]]
 
 
 def _row_labels(table: Table) -> dict[int, str]:
     """pandas and R write the index first, without a name; pandas reads it back as Unnamed: 0."""
-    found = {}
+    labels = {}
     for k, name in enumerate(table.names[:-1]):
         if not re.fullmatch(r"unnamed:? [\d.]+", name.lower()):
             break
         if table.is_typed(k) and table.frame.iloc[:, k].notna().any():
-            found[k] = _ROW_NUMBER
-    return found
+            labels[k] = _ROW_NUMBER
+    return labels
 
 
 def _starts_with_labels(table: Table, features: list[int]) -> bool:
@@ -216,10 +216,10 @@ def _identifier_warnings(names: list[str], values: Array, chosen_by_name: bool) 
         coded[:] = False  # a table of counts
     identifying = (named | coded) & ~counting & (not chosen_by_name)
     return [
-        f"Column {listed(names[k] for k in whole[found])} looks like {what}; "
+        f"Column {listed(names[k] for k in whole[suspect])} looks like {what}; "
         "leave it out with columns."
-        for what, found in (("a row number", counting), ("an identifier or a date", identifying))
-        if found.any()
+        for what, suspect in (("a row number", counting), ("an identifier or a date", identifying))
+        if suspect.any()
     ]
 
 
@@ -228,11 +228,11 @@ def _summed_share_warnings(names: list[str], values: Array) -> list[str]:
     low, high = values.min(axis=0), values.max(axis=0)
     around = ((low <= 1) & (high >= 1)) | ((low <= 100) & (high >= 100))
     close = np.flatnonzero(around & (low < high) & (high - low < 0.05 * high))
-    found = [names[k] for k in close if len(np.unique(values[:, k])) <= min(7, len(values) / 2)]
-    if not found:
+    suspects = [names[k] for k in close if len(np.unique(values[:, k])) <= min(7, len(values) / 2)]
+    if not suspects:
         return []
     return [
-        f"Column {listed(found)} looks like a sum of rounded shares, whose rounding standardize "
+        f"Column {listed(suspects)} looks like a sum of rounded shares, whose rounding standardize "
         "magnifies; leave it out with columns."
     ]
 

@@ -21,8 +21,8 @@ def column_or_labels(groups: Any, data: Any, key: str = "groups") -> tuple[Any, 
             f"{key}: must be a column's name, or a flat list of one value for each row"
         )
     if isinstance(groups, pd.Series) and isinstance(data, pd.DataFrame | pd.Series):
-        own, other = groups.index, data.index
-        if len(own) == len(other) and not own.equals(other) and own.isin(other).all():
+        index, other = groups.index, data.index
+        if len(index) == len(other) and not index.equals(other) and index.isin(other).all():
             raise InputError(
                 f"{key}: its index is in another order than the data's; reindex it, or pass an "
                 "array to match it by position"
@@ -99,8 +99,8 @@ def copied_label_warnings(labels: pd.Series, names: list[str], values: Array) ->
     """Labels that were given by themselves may still stand in a column."""
     if labels.dtype.kind not in "iuf":
         return []
-    own = labels.to_numpy(float)
-    copies = [k for k in np.flatnonzero(values[0] == own[0]) if (values[:, k] == own).all()]
+    numbers = labels.to_numpy(float)
+    copies = [k for k in np.flatnonzero(values[0] == numbers[0]) if (values[:, k] == numbers).all()]
     return [
         f"Column {names[k]!r} equals the labels under groups, and was used as a feature; give its "
         "name as groups to leave it out."

@@ -123,7 +123,7 @@ def _stored_type(table: Table, positions: list[int]) -> np.dtype[Any]:
     """The least precise floating type among the columns, or float64."""
     given = (t for t in {table.types[k] for k in positions} if t.kind == "f")
     plain = [np.dtype(getattr(t, "numpy_dtype", getattr(t, "subtype", t))) for t in given]
-    return min([np.dtype(float), *plain], key=lambda own: own.itemsize)
+    return min([np.dtype(float), *plain], key=lambda dtype: dtype.itemsize)
 
 
 class NumberReader:
@@ -209,7 +209,7 @@ class NumberReader:
         if len(typed) < len(positions):
             places = [j for j, k in enumerate(positions) if table.is_typed(k)]
         taken = slice(None) if typed == list(range(len(table.names))) else typed
-        plain = all(isinstance(own, np.dtype) for own in {table.types[k] for k in typed})
+        plain = all(isinstance(dtype, np.dtype) for dtype in {table.types[k] for k in typed})
         gaps = {} if plain else {"na_value": np.nan}
         for rows in _slices(len(values), len(typed)) if typed else ():
             values[rows, places] = table.frame.iloc[rows].iloc[:, taken].to_numpy(float, **gaps)

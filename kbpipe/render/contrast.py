@@ -25,15 +25,20 @@ def contrast_figure(parts: dict[str, pd.DataFrame], name: str) -> Figure:
     log_y(spectra, shown.eigenvalue, shown.approx_lower, shown.approx_upper)
     _ratio_axis(ratios, table)
     for k, level in enumerate(names):
-        own, compared = shown[shown.level == level], table[table.level == level]
+        spectrum, compared = shown[shown.level == level], table[table.level == level]
         text = f"{_short(level)} ($n$ = {levels.n[levels.level == level].iloc[0]:,}"
         text += f"{_p_value(compared.p_value)})"
         spectra.fill_between(
-            own.i, own.approx_lower, own.approx_upper, color=COLOURS[k], alpha=0.22, lw=0
+            spectrum.i,
+            spectrum.approx_lower,
+            spectrum.approx_upper,
+            color=COLOURS[k],
+            alpha=0.22,
+            lw=0,
         )
         marks: dict[str, Any] = {"marker": _MARKERS[k], "color": COLOURS[k], "ms": 3}
-        spectra.plot(own.i, own.eigenvalue, label=text, **marks)
-        flagged = own[~own.flag.isin(_SOUND)]
+        spectra.plot(spectrum.i, spectrum.eigenvalue, label=text, **marks)
+        flagged = spectrum[~spectrum.flag.isin(_SOUND)]
         spectra.plot(flagged.i, flagged.eigenvalue, ls="", mfc="white", **marks)
         _ratios(ratios, compared, k, 0.7 * (k / len(names) - 0.5))
     if not table.flag[table.lower.notna()].isin(_SOUND).all():

@@ -51,9 +51,9 @@ def spectrum_figure(parts: dict[str, pd.DataFrame], name: str) -> Figure:
     upper.suptitle(literal(name))
     legend_below(upper, [axes], 3)
     for row, start in zip(lower, range(0, len(small), 2), strict=True):
-        own = small[start : start + 2]
-        for place, (panel, table) in enumerate(own, start=1):
-            panel(row.add_subplot(1, len(own), place), table)
+        pair = small[start : start + 2]
+        for place, (panel, table) in enumerate(pair, start=1):
+            panel(row.add_subplot(1, len(pair), place), table)
         legend_below(row, row.axes, 4)
     return figure
 

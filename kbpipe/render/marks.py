@@ -27,8 +27,10 @@ _BOUND_STYLES: dict[str, tuple[str, ColorType, str]] = {
 def bound_styles(names: Iterable[str]) -> dict[str, tuple[str, ColorType, str]]:
     """Each bound's text, colour and dashes. A user's own take the colours from the end."""
     names = list(names)
-    own = [name for name in names if name not in _BOUND_STYLES]
-    styles = {name: (literal(name), COLOURS[-k % 10], "--") for k, name in enumerate(own, start=1)}
+    unstyled = [name for name in names if name not in _BOUND_STYLES]
+    styles = {
+        name: (literal(name), COLOURS[-k % 10], "--") for k, name in enumerate(unstyled, start=1)
+    }
     return {name: (_BOUND_STYLES | styles)[name] for name in names}
 
 

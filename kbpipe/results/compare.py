@@ -81,9 +81,9 @@ def _compare(first: Path, second: Path) -> Iterator[str]:
         if "true_error" in frame and frame.true_error.isna().all():
             del frame["true_error"]
     for key in _STATED:
-        own = stated[0].get(key), stated[1].get(key)
-        if own[0] != own[1] and not (mixed and key in ("formula", "width") and _reordered(*own)):
-            yield f"{key} is {own[0]} against {own[1]}"
+        pair = stated[0].get(key), stated[1].get(key)
+        if pair[0] != pair[1] and not (mixed and key in ("formula", "width") and _reordered(*pair)):
+            yield f"{key} is {pair[0]} against {pair[1]}"
     if list(a.columns) != list(b.columns):
         yield f"the columns {', '.join(sorted({*a.columns} ^ {*b.columns})) or 'in order'} differ"
         return
@@ -185,9 +185,9 @@ def _is_sharded(path: Path) -> bool:
 
 def _reordered(first: Any, second: Any) -> bool:
     """Whether the two read alike, but for the last digits of their fractions."""
-    a, b = (_FRACTION.split(str(own)) for own in (first, second))
+    a, b = (_FRACTION.split(str(part)) for part in (first, second))
     fractions = zip(map(float, a[1::2]), map(float, b[1::2]), strict=True)
-    return a[::2] == b[::2] and all(math.isclose(*own, rel_tol=_REORDERED) for own in fractions)
+    return a[::2] == b[::2] and all(math.isclose(*part, rel_tol=_REORDERED) for part in fractions)
 
 
 def _aligned_scores(sharded: pd.DataFrame, whole: pd.DataFrame) -> tuple[pd.DataFrame, ...]:
@@ -217,10 +217,10 @@ def _sharded_spectrum_slack(
 
 def _sharded_angle_slack(a: pd.DataFrame, b: pd.DataFrame, *spectra: pd.DataFrame) -> Slack:
     """An angle includes the solver's turn, which needs the next eigenvalue; the last has none."""
-    if any(len(own) != len(a) for own in spectra):
+    if any(len(spectrum) != len(a) for spectrum in spectra):
         return {}
     values = np.maximum(spectra[0].eigenvalue.to_numpy(), 1e-300)
-    errors = sum(own.numerical_error.to_numpy() for own in spectra)
+    errors = sum(spectrum.numerical_error.to_numpy() for spectrum in spectra)
     gaps = np.maximum(-np.diff(values, append=values[-1]) - errors, 1e-300)
     turn = np.degrees(np.arcsin(np.minimum([errors / gaps, np.sqrt(errors / values)], 1))).sum(0)
     slack = _DEGREES + turn + _OF_ANGLE * np.fmax(a.angle, b.angle)

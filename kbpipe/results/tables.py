@@ -63,9 +63,9 @@ def read_parts(path: str | Path) -> dict[str, pd.DataFrame]:
 def split_parts(table: pa.Table, metadata: Metadata) -> dict[str, pd.DataFrame]:
     parts, start = {}, 0
     for name, length in metadata["parts"].items():
-        own = [column for column in table.column_names if column.startswith(f"{name}/")]
-        plain = [column.removeprefix(f"{name}/") for column in own]
-        piece = table.select(own).slice(start, length).rename_columns(plain)
+        columns = [column for column in table.column_names if column.startswith(f"{name}/")]
+        plain = [column.removeprefix(f"{name}/") for column in columns]
+        piece = table.select(columns).slice(start, length).rename_columns(plain)
         parts[name] = piece.to_pandas(ignore_metadata=True)
         start += length
     return parts

@@ -17,7 +17,9 @@ def check_dataset(settings: dict[str, Any]) -> None:
     from kbpipe.config.data import Request  # these import pandas
     from kbpipe.empirical.sample import read_rows
 
-    request = Request(**{key: own for key, own in settings.items() if key in Request.model_fields})
+    request = Request(
+        **{key: value for key, value in settings.items() if key in Request.model_fields}
+    )
     request.refuse_too_many(len(read_rows(settings["path"], request)[0].rows))
 
 

@@ -108,14 +108,14 @@ def measure_overfit(
     fitted = within_rows(units.batch(first), most_fitted)
     held = within_rows(units.batch(second), most_held)
     weights = np.ones(units.count) if stands_for is None else stands_for
-    shares, held_shares = (weights[own] / weights[own].sum() for own in (first, second))
+    shares, held_shares = (weights[half] / weights[half].sum() for half in (first, second))
 
     def scored(block: slice) -> Array:
         """Along the whole sample's directions, along those of the fitted half, and k(x,x)."""
         rows = np.asarray(held.rows)[block]
-        (own, diagonal), other = system.training_scores(rows), directions.scores(sample, rows)[0]
+        (whole, diagonal), other = system.training_scores(rows), directions.scores(sample, rows)[0]
         other = np.pad(other, ((0, 0), (0, count - other.shape[1])))
-        return np.column_stack([own[:, :count], other, diagonal])
+        return np.column_stack([whole[:, :count], other, diagonal])
 
     with workers() as team:
         rows, size = np.asarray(fitted.rows), len(np.asarray(held.rows))
@@ -123,14 +123,14 @@ def measure_overfit(
         table = np.vstack(list(team.map(scored, row_blocks(size, BLOCK_ROWS), "held out")))
     scores, lengths = table[:, :-1], held.means(table[:, -1])[:, None]
     scores -= held.shared_out(held_shares) @ scores * sample.center
-    own, other = (np.cumsum(part, axis=1) for part in np.hsplit(held.means(scores**2), 2))
+    whole, other = (np.cumsum(part, axis=1) for part in np.hsplit(held.means(scores**2), 2))
     total = held_shares @ lengths
 
     def share_and_influence(squares: Array) -> tuple[Array, Array]:
         share = ratio(held_shares @ squares, total)
         return share, ratio(squares - share * lengths, total)
 
-    (plain, on_plain), (gaps, on_gaps) = map(share_and_influence, (other, own - other))
+    (plain, on_plain), (gaps, on_gaps) = map(share_and_influence, (other, whole - other))
     in_sample, errors = _own_shares(moments, count)
     of_plain, of_gaps = held_shares**2 @ on_plain**2, held_shares**2 @ on_gaps**2
     covariances = held_shares @ (on_gaps * (on_gaps + on_plain)) / moments.units
@@ -145,7 +145,7 @@ def measure_overfit(
 def variance_share(approximation: Approximation, overfit: Overfit, q: int) -> Estimate:
     moments = approximation.moments
     q, trace = moments.checked_index("q", q), moments.checked_trace()
-    share, error = (float(own[-1]) for own in _own_shares(moments, q))
+    share, error = (float(by_q[-1]) for by_q in _own_shares(moments, q))
     quantile = approximation.quantile(approximation.delta)
     numerical = (moments.errors[:q].sum() + share * moments.trace_excess) / trace
     luckiest = approximation.quantiles_below(approximation.delta)[q - 1]

@@ -140,25 +140,25 @@ def fit_decay(
     polynomial = [power_law(shift, knee) for shift, knee in shapes if shift < 1 or knee]
     fits = {"polynomial": polynomial, "exponential": [fit(lambda at: at * 1.0)]}
     (best, law), (rival, _) = sorted(
-        (min(own.chi_square for own in found), name) for name, found in fits.items()
+        (min(trial.chi_square for trial in trials), name) for name, trials in fits.items()
     )
     misfit = float(best / (len(i) - 2))
     scale = max(misfit, 1.0)
-    plausible = [own for own in fits[law] if own.chi_square - best < z * z * scale]
+    plausible = [trial for trial in fits[law] if trial.chi_square - best < z * z * scale]
     reach = z * scale**0.5
     if others is not None:
         unseen = ~np.isin(others.i, i)
-        fewest = min(own.misses(others, reach)[unseen].sum() for own in plausible)
+        fewest = min(trial.misses(others, reach)[unseen].sum() for trial in plausible)
         if fewest > max(1, _MISSES * unseen.sum()):
             return replace(unclear, misfit=misfit, slopes=_slopes(others))
     if misfit > _WORST_MISFIT or rival - best < _EVIDENCE * scale:
         return replace(unclear, misfit=misfit)
     ends = [
-        float(-own.line[0] + sign * reach * own.covariance[0, 0] ** 0.5)
-        for own in plausible
+        float(-trial.line[0] + sign * reach * trial.covariance[0, 0] ** 0.5)
+        for trial in plausible
         for sign in (-1, 1)
     ]
-    rate = -float(min(plausible, key=lambda own: own.chi_square).line[0])
+    rate = -float(min(plausible, key=lambda trial: trial.chi_square).line[0])
     return Decay(law, rate, min(ends), max(ends), len(i), misfit, first, last)
 
 
@@ -168,21 +168,20 @@ def _slopes(others: _Others) -> tuple[Slope, ...]:
 
     def line(part: slice) -> tuple[float, Slope]:
         x, y = np.log(i[part]), np.log(values[part])
-        found = np.polyfit(x, y, 1)
-        slope = Slope(int(i[part][0]), int(i[part][-1]), float(-found[0]))
-        return float(np.sum((np.polyval(found, x) - y) ** 2)), slope
+        coefficients = np.polyfit(x, y, 1)
+        slope = Slope(int(i[part][0]), int(i[part][-1]), float(-coefficients[0]))
+        return float(np.sum((np.polyval(coefficients, x) - y) ** 2)), slope
 
     cuts = range(LEAST_EIGENVALUES, len(i) - LEAST_EIGENVALUES + 1)
     splits = [[line(slice(cut)), line(slice(cut, None))] for cut in cuts] or [[line(slice(None))]]
-    return tuple(slope for _, slope in min(splits, key=lambda own: sum(e for e, _ in own)))
+    return tuple(slope for _, slope in min(splits, key=lambda pieces: sum(e for e, _ in pieces)))
 
 
 def describe_decay(decay: Decay) -> str:
     """One line for people."""
     if decay.fitted < LEAST_EIGENVALUES:
-        return (
-            f"unclear: {decay.fitted} eigenvalues stand apart, and {LEAST_EIGENVALUES} are needed"
-        )
+        needed = f"fitting a law needs {LEAST_EIGENVALUES}"
+        return f"unclear: {decay.fitted} eigenvalues stand apart, and {needed}"
     fitted = f"{decay.fitted} resolved eigenvalues (i = {decay.first} to {decay.last})"
     if decay.slopes:
         slopes = " and ".join(f"{s.slope:.2f} for i = {s.first} to {s.last}" for s in decay.slopes)

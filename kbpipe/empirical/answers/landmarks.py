@@ -233,7 +233,7 @@ def _hoped_gain(gains: dict[int, float], most: int) -> float:
     """
     count = max(gains)
     later = np.arange(count + 1, most + 1) / count
-    earlier = max((own for own in gains if own <= count / 2), default=0)
+    earlier = max((rank for rank in gains if rank <= count / 2), default=0)
     if count < _FORECAST_FROM or not earlier:
         return gains[count] * len(later)
     power = max(math.log(gains[earlier] / gains[count]) / math.log(count / earlier), 0)
@@ -274,7 +274,7 @@ def choose_landmarks(sample: Sample, leftover: float) -> Landmarks:
         draws = _MANY_DRAWS if count <= _FEW_LANDMARKS else _FEW_DRAWS
         curves: list[Array] = []
         # Once most of the draws have failed, the median is known.
-        while len(curves) < draws and sum(own[-1] > leftover for own in curves) <= draws // 2:
+        while len(curves) < draws and sum(drawn[-1] > leftover for drawn in curves) <= draws // 2:
             curves.append(selection.uniform(count))
     needed = np.median([np.append(np.flatnonzero(c <= leftover) + 1, np.inf)[0] for c in curves])
     return Landmarks(
@@ -283,7 +283,7 @@ def choose_landmarks(sample: Sample, leftover: float) -> Landmarks:
         float(curve[-1]),
         int(needed) if np.isfinite(needed) else None,
         curve,
-        np.median([own[:count] for own in curves], axis=0),
+        np.median([drawn[:count] for drawn in curves], axis=0),
     )
 
 

@@ -76,19 +76,19 @@ def _thinned(units: Sequence[Array], generator: np.random.Generator) -> list[_Pi
 
     Both sides draw on the same random numbers, so that pairs stay together.
     """
-    turns = generator.random(max(own.max() for own in units) + 1)
+    turns = generator.random(max(labels.max() for labels in units) + 1)
     keys = generator.random(max(map(len, units)))
-    most = -(-TESTED_ROWS // max(len(np.unique(own)) for own in units))
+    most = -(-TESTED_ROWS // max(len(np.unique(labels)) for labels in units))
     most = most if max(map(len, units)) > TESTED_ROWS else TESTED_ROWS
     sides = []
-    for own in units:
-        order = np.lexsort((keys[: len(own)], turns[own]))
-        starts = np.flatnonzero(np.diff(own[order], prepend=-1))
-        sizes = np.minimum(np.diff(starts, append=len(own)), most)
+    for labels in units:
+        order = np.lexsort((keys[: len(labels)], turns[labels]))
+        starts = np.flatnonzero(np.diff(labels[order], prepend=-1))
+        sizes = np.minimum(np.diff(starts, append=len(labels)), most)
         kept = np.cumsum(sizes) <= TESTED_ROWS
         starts, sizes = starts[kept], sizes[kept]
         rows = [order[start : start + size] for start, size in zip(starts, sizes, strict=True)]
-        sides.append(_Pieces(Batch(np.concatenate(rows), sizes), own[order[starts]]))
+        sides.append(_Pieces(Batch(np.concatenate(rows), sizes), labels[order[starts]]))
     return sides
 
 

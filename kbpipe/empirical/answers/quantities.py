@@ -240,9 +240,9 @@ def _entropy_sampling(cells: Expansion) -> Sampling:
     def per_trace(values: Array) -> Array:
         return np.log(total / values) / total
 
-    found = _concave(cells, slopes, differences, 0.0, _ENTROPY, per_trace)
-    bias = found.bias + _normalising(cells, cells.weights(slopes))
-    return found._replace(bias=bias, below=max(-bias, 0), above=max(bias, found.above))
+    concave = _concave(cells, slopes, differences, 0.0, _ENTROPY, per_trace)
+    bias = concave.bias + _normalising(cells, cells.weights(slopes))
+    return concave._replace(bias=bias, below=max(-bias, 0), above=max(bias, concave.above))
 
 
 def entropy() -> Quantity:
@@ -278,7 +278,7 @@ def _entropies_between(least: Array, most: Array) -> list[float]:
     Entropy falls as such running totals rise, since it is Schur-concave.
     """
     even = np.arange(1, len(least) + 1) / len(least)
-    curves = (np.append(np.clip(even + own, even, 1)[:-1], 1) for own in (most, least))
+    curves = (np.append(np.clip(even + excess, even, 1)[:-1], 1) for excess in (most, least))
     return [_entropy(counted(_concave_steps(curve))) for curve in curves]
 
 
@@ -344,10 +344,10 @@ def _log_participation(spectrum: CountedValues) -> float:
 def _participation_sampling(cells: Expansion) -> Sampling:
     """Σλ² has an unbiased estimate, which leaves out each unit's product with itself."""
     moments, total, squares = cells.moments, cells.masses.sum(), cells.masses @ cells.values
-    n, own, centring = max(moments.units, 4), moments.cross.sum(), moments.centring.sum()
-    unbiased = (n * squares - own) / (n - 1)
+    n, with_itself, centring = max(moments.units, 4), moments.cross.sum(), moments.centring.sum()
+    unbiased = (n * squares - with_itself) / (n - 1)
     if centring:
-        unbiased = (n * squares - n * (own - centring**2 / (n - 1)) / (n - 2)) / (n - 3)
+        unbiased = (n * squares - n * (with_itself - centring**2 / (n - 1)) / (n - 2)) / (n - 3)
     weights = cells.weights(2 / total - 2 * cells.values / squares)
     if unbiased < squares / n**0.5 or moments.units < 4:  # the units barely overlap
         return Sampling(weights, 0.0, unsettled=True)

@@ -34,8 +34,8 @@ class Linkage:
     def correlations(self, first: Array, second: Array) -> Array:
         """Of two weighted sums of the bands, for each row of the two sides' weights."""
         spreads = [
-            np.sqrt(np.maximum(np.vecdot(weights @ own, weights), 0))
-            for weights, own in ((first, self.first), (second, self.second))
+            np.sqrt(np.maximum(np.vecdot(weights @ within, weights), 0))
+            for weights, within in ((first, self.first), (second, self.second))
         ]
         both = np.vecdot(first @ self.across, second)
         return np.asarray(np.clip(ratio(both, spreads[0] * spreads[1]), -1, 1))
@@ -126,7 +126,9 @@ def sum_ratios(
 def _joined(columns: Iterable[pd.Series]) -> pd.Series:
     """The flags that either side raises."""
     raised = (", ".join(row).split(", ") for row in zip(*columns, strict=True))
-    return pd.Series([", ".join(filter(None, dict.fromkeys(own))) for own in raised], name="flag")
+    return pd.Series(
+        [", ".join(filter(None, dict.fromkeys(flags))) for flags in raised], name="flag"
+    )
 
 
 class _Logged(NamedTuple):
@@ -158,10 +160,10 @@ def _ratios(sides: Iterable[pd.DataFrame], correlations: Array) -> pd.DataFrame:
         along, against = np.maximum(correlations, 0), np.maximum(-correlations, 0)
         shared = along * np.nan_to_num((b.down + b.up - a.down - a.up) / 2, posinf=0, neginf=0) ** 2
 
-        def reach(own: Array, other: Array) -> Array:
-            squares = (1 - along) * (own**2 + other**2) + shared + 2 * against * own * other
-            found = np.sqrt(squares) + along * (a.numerical + b.numerical)
-            return np.where(np.isinf(own + other), np.inf, found)
+        def reach(one: Array, other: Array) -> Array:
+            squares = (1 - along) * (one**2 + other**2) + shared + 2 * against * one * other
+            distance = np.sqrt(squares) + along * (a.numerical + b.numerical)
+            return np.where(np.isinf(one + other), np.inf, distance)
 
         reaches = {"ratio": 0, "lower": -reach(b.down, a.up), "upper": reach(b.up, a.down)}
     return pd.DataFrame({key: quiet_exp(b.middle - a.middle + r) for key, r in reaches.items()})

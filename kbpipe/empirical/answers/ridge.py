@@ -55,9 +55,9 @@ def _leave_one_out(
     def error(removed: Array, residuals: Array) -> float:
         total = 0.0
         for rows in stacks:
-            own = vectors[rows]
-            own *= np.sqrt(removed)
-            total += np.sum(np.linalg.solve(own @ own.mT, residuals[rows][..., None]) ** 2)
+            block = vectors[rows]
+            block *= np.sqrt(removed)
+            total += np.sum(np.linalg.solve(block @ block.mT, residuals[rows][..., None]) ** 2)
         return total
 
     return error

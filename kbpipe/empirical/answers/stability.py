@@ -91,8 +91,8 @@ def resampled_angles(
     reweighting = _Reweighting(moments, system, stands_for)
     wanted = ~_unknown(moments)[: reweighting.cuts]
     with workers() as team:
-        draws = [reweighting.turned(*own, wanted, team) for own in _DRAWS.items()]
-    return Angles(list(_DRAWS), [np.sort(own, axis=0) for own in draws], reweighting.numerical)
+        draws = [reweighting.turned(*turns, wanted, team) for turns in _DRAWS.items()]
+    return Angles(list(_DRAWS), [np.sort(turns, axis=0) for turns in draws], reweighting.numerical)
 
 
 def quick_safe_cuts(approximation: Approximation, system: Eigensystem) -> list[int]:
@@ -138,7 +138,7 @@ def _pooled(
     # Small pools go together, since a thread's task costs more than they do.
     tasks = row_blocks(len(members), BLOCK_ROWS * len(members) // sample.n + 1)
     with workers() as team:
-        parts = [own for part in team.map(several, tasks, "stability") for own in part]
+        parts = [pool for part in team.map(several, tasks, "stability") for pool in part]
     return Pools(*map(np.array, zip(*parts, strict=True)))
 
 
@@ -225,7 +225,7 @@ def _within_a_tie(approximation: Approximation) -> Array:
 def _unknown(moments: Moments) -> Array:
     """No reweighting leaves the span of the sample, so few rows make a space look steady."""
     flags = Approximation(moments).flags()[: moments.top]
-    flagged = [bool(re.search(f"{TOO_FEW}|noise|negative", own)) for own in flags]
+    flagged = [bool(re.search(f"{TOO_FEW}|noise|negative", flag)) for flag in flags]
     return np.array(flagged) | (moments.units < _LEAST_UNITS)
 
 

@@ -113,8 +113,8 @@ class Quadrature:
 
     def measure(self, quantity: Callable[[CountedValues], float]) -> tuple[float, float]:
         """A quantity of the spectrum, and its estimated error."""
-        value, own = quantity(self.pooled), [quantity(probe) for probe in self.probes]
-        spread = _REACH * float(np.std(own, ddof=1)) / len(own) ** 0.5
+        value, by_probe = quantity(self.pooled), [quantity(probe) for probe in self.probes]
+        spread = _REACH * float(np.std(by_probe, ddof=1)) / len(by_probe) ** 0.5
         return value, spread + sum(abs(quantity(other) - value) for other in self.variants)
 
 
@@ -165,7 +165,7 @@ def lanczos_quadrature(system: Eigensystem, steps: int) -> Quadrature:
     return Quadrature(
         joined(known, matrices),
         [joined(known, matrix[None]) for matrix in matrices],
-        [joined(known, half), *(joined(known + rises * own, matrices) for own in moved)],
+        [joined(known, half), *(joined(known + rises * mask, matrices) for mask in moved)],
     )
 
 

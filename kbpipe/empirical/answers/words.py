@@ -52,7 +52,7 @@ def doubts(flag: str) -> str:
 
 def flag_key(flags: Iterable[str]) -> str:
     """Each flag that occurs, with its meaning."""
-    names = dict.fromkeys(name for own in flags for name in own.split(", ") if name)
+    names = dict.fromkeys(name for cell in flags for name in cell.split(", ") if name)
     return "; ".join(f"{name}: {FLAG_WORDS[name]}" for name in names)
 
 
@@ -85,7 +85,11 @@ def about_table(findings: Findings, stated: dict[str, Any]) -> pd.DataFrame:
 
     kernel, rows, solver = findings.kernel, findings.rows, findings.solver
     scope = "for all indices at once" if stated["simultaneous"] else "for each index by itself"
-    bound = "" if kernel.diagonal_bound is None else f", with K = {kernel.diagonal_bound:g}"
+    bound = (
+        ""
+        if kernel.diagonal_bound is None
+        else f", where k(x,x) is at most K = {kernel.diagonal_bound:g}"
+    )
     items = [
         ("kernel", f"{kernel.kernel}: k(x,y) = {kernel.formula}{pairs(kernel.width)}"),
         ("scaling", stated["scaling"]),

@@ -59,11 +59,11 @@ class Approximation:
     def crowding(self) -> Array:
         """By what share those tied with each eigenvalue may move it. No estimate undoes that."""
         moments, (before, after) = self.moments, self.ties()
-        own, bands = np.arange(len(self.values))[:, None], np.arange(len(moments.means))
-        last = own + after[:, None]
+        k, bands = np.arange(len(self.values))[:, None], np.arange(len(moments.means))
+        last = k + after[:, None]
         # A run that reaches the last score may go on.
-        tied = (bands >= own - before[:, None]) & ((bands <= last) | (last + 1 >= moments.singles))
-        noise = np.sum(moments.cross[: len(own)] * (tied & (bands != own)), axis=1) / moments.units
+        tied = (bands >= k - before[:, None]) & ((bands <= last) | (last + 1 >= moments.singles))
+        noise = np.sum(moments.cross[: len(k)] * (tied & (bands != k)), axis=1) / moments.units
         return ratio(np.sqrt(np.maximum(noise, 0)), self.values)
 
     @property
@@ -164,15 +164,15 @@ class Approximation:
         real = (moments.values * (moments.values > moments.errors))[: moments.singles]
         cross = moments.cross[:count, : moments.singles]
         leverages = np.cumsum(ratio(cross, moments.units * np.outer(real[:count], real)), axis=1)
-        own, (before, after) = np.arange(count), self.ties()
+        k, (before, after) = np.arange(count), self.ties()
         needed = np.where(before + after > 0, _FEW_TIED_ROWS, _FEW_ROWS)
         # Tied components are any mix of each other, so only their whole run shows lone rows.
-        lone = leverages[own, own + after] > _LONE
+        lone = leverages[k, k + after] > _LONE
         # The first of a run may have many rows by luck, which its middle does not.
-        middle = own + after // 2
+        middle = k + after // 2
         carried = ratio(moments.units * real**2, np.diag(moments.cross)[: len(real)])[middle]
         lone |= (after > 0) & (carried < _FEW_MIDDLE_ROWS)
-        return np.logical_or.accumulate((needed * leverages[own, own] > 1) | lone)
+        return np.logical_or.accumulate((needed * leverages[k, k] > 1) | lone)
 
     def _heavy_tails(self) -> Array:
         moments = self.moments
@@ -181,7 +181,7 @@ class Approximation:
         real = moments.means > moments.rounding + moments.trace_excess
         apart = np.outer(real, real) & ~np.eye(len(real), dtype=bool)
         products = moments.products, np.outer(moments.means, moments.means)
-        together = ratio(*(np.array(own[apart].sum()) for own in products))
+        together = ratio(*(np.array(matrix[apart].sum()) for matrix in products))
         variances = np.maximum(variances, 3 * together - 1)
         unsettled = moments.kurtosis - 1 > _SETTLED**2 * moments.units
         return (variances > _HEAVY) & unsettled & (not moments.constant_diagonal)
@@ -280,8 +280,8 @@ class Runs:
         """For each i, the largest among the runs with a ≤ i ≤ b."""
         started = np.maximum.accumulate(values, axis=0)
         holding = np.where(np.tri(self._count, k=-1, dtype=bool), otherwise, started)
-        found = holding.max(axis=1, initial=otherwise)
-        return np.append(found, np.full(self._total - self._count, otherwise))
+        largest = holding.max(axis=1, initial=otherwise)
+        return np.append(largest, np.full(self._total - self._count, otherwise))
 
 
 def log_bias(biases: Array, values: Array) -> Array:

@@ -141,7 +141,7 @@ def score_moments(system: Eigensystem, emphasis: Array | None = None) -> tuple[M
     sums, largest = _Sums(), np.zeros(leading)
     with workers() as team:
         for part, extremes in team.map(reduce, units.batches(BLOCK_ROWS), "scores"):
-            sums = _Sums(*(total + own for total, own in zip(sums, part, strict=True)))
+            sums = _Sums(*(total + more for total, more in zip(sums, part, strict=True)))
             largest = np.where(abs(extremes) > abs(largest), extremes, largest)
     means, products, powers, diagonal, cross, centring = (total / units.count for total in sums)
     single_rows = units.sizes is None
@@ -237,8 +237,8 @@ def _with_rest_cross(cross: Array, products: Array) -> Array:
     """The rest has no scores. Its share of `products` is taken to be that of the last bands."""
     last = slice(-_STAND_INS, None)
     apart = (1 - np.eye(len(cross)))[:, last]
-    own, bound = ((m[:, last] * apart).sum(axis=1) for m in (cross, products[:-1, :-1]))
-    shares = np.append(ratio(own, bound), ratio(own[last].sum(), bound[last].sum()))
+    measured, bound = ((m[:, last] * apart).sum(axis=1) for m in (cross, products[:-1, :-1]))
+    shares = np.append(ratio(measured, bound), ratio(measured[last].sum(), bound[last].sum()))
     whole = np.pad(cross, (0, 1))
     whole[-1] = whole[:, -1] = shares * products[-1]
     return whole

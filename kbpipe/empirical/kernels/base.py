@@ -108,7 +108,7 @@ class DataKernel(ABC):
 
     @property
     def parameters(self) -> dict[str, Any]:
-        values = {own.name: getattr(self, own.name) for own in fields(self) if own.compare}
+        values = {entry.name: getattr(self, entry.name) for entry in fields(self) if entry.compare}
         return {key: value for key, value in values.items() if value is not None}
 
     def bound_to(self, rows: Array, names: Sequence[str]) -> "DataKernel":
@@ -450,11 +450,11 @@ class Product(Combination):
 
     def features(self, x: Array) -> Array:
         """Every product of one feature from each part."""
-        found = np.ones((len(x), 1))
+        products = np.ones((len(x), 1))
         for part in self.parts:
-            pairs = found[:, :, None] * part.features(x)[:, None]
-            found = pairs.reshape(len(x), math.prod(pairs.shape[1:]))
-        return found
+            pairs = products[:, :, None] * part.features(x)[:, None]
+            products = pairs.reshape(len(x), math.prod(pairs.shape[1:]))
+        return products
 
     def __repr__(self) -> str:
         return " * ".join(map(repr, self.parts))

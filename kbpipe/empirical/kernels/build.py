@@ -49,10 +49,10 @@ def is_from_sklearn(kernel: Any) -> bool:
 
 def translated(kernel: Any, notes: list[str]) -> DataKernel:
     """What is left out or can't be translated is added to `notes`."""
-    found = _translated(kernel, notes)
-    if found is None:
+    translation = _translated(kernel, notes)
+    if translation is None:
         raise InputError(f"kernel: {kernel} is 0 between different rows; it is noise alone")
-    return found
+    return translation
 
 
 def _scales(kernel: Any) -> tuple[float, ...]:
@@ -94,14 +94,14 @@ def _translated(kernel: Any, notes: list[str]) -> DataKernel | None:
     return Custom.of(kernel, {})
 
 
-def _checked(kernel: Any, found: DataKernel | None) -> Any:
+def _checked(kernel: Any, translation: DataKernel | None) -> Any:
     """False where the translation would be inexact."""
-    values = {} if found is None else found.parameters
+    values = {} if translation is None else translation.parameters
     for key, value in values.items():
         if key != "coef0" and not np.min(value) > 0:
             name = type(kernel).__name__
             raise InputError(f"kernel: {name} with {key} {value} is not positive semidefinite")
-    return False if 50 < values.get("nu", 0) < np.inf else found
+    return False if 50 < values.get("nu", 0) < np.inf else translation
 
 
 def _product(left: DataKernel, right: DataKernel) -> DataKernel:

@@ -75,9 +75,11 @@ def _with_inverse_lengths(x: Array) -> tuple[Array, Array]:
         squares = np.vecdot(x, x)
     extreme = ~((squares > 1e-200) & (squares < 1e200))
     if extreme.any():
-        x, own = x.astype(float), x[extreme]
-        x[extreme] = own = own / np.maximum(abs(own).max(axis=1, keepdims=True), 1e-308)
-        squares[extreme] = np.vecdot(own, own)
+        x, rescaled = x.astype(float), x[extreme]
+        x[extreme] = rescaled = rescaled / np.maximum(
+            abs(rescaled).max(axis=1, keepdims=True), 1e-308
+        )
+        squares[extreme] = np.vecdot(rescaled, rescaled)
     return x, 1 / np.sqrt(np.where(squares > 0, squares, 1.0))[:, None]
 
 
@@ -102,8 +104,8 @@ class Poly(DataKernel):
             columns = np.vstack([columns, np.full(len(x), math.sqrt(self.coef0))])
         factors, roots = _monomials(len(columns), self.degree)
         terms = columns[factors[0]] * roots[:, None]
-        for own in factors[1:]:
-            terms *= columns[own]
+        for factor in factors[1:]:
+            terms *= columns[factor]
         return terms.T
 
     def roundings(self, columns: int) -> float:
@@ -130,5 +132,5 @@ class Poly(DataKernel):
 def _monomials(columns: int, degree: int) -> tuple[Array, Array]:
     """For each factor, its column in every monomial; and the roots of their coefficients."""
     monomials = list(combinations_with_replacement(range(columns), degree))
-    repeats = (math.prod(map(math.factorial, Counter(own).values())) for own in monomials)
-    return np.array(monomials).T, np.sqrt([math.factorial(degree) / own for own in repeats])
+    repeats = (math.prod(map(math.factorial, Counter(term).values())) for term in monomials)
+    return np.array(monomials).T, np.sqrt([math.factorial(degree) / term for term in repeats])

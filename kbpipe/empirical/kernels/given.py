@@ -48,13 +48,13 @@ class Distances(Precomputed):
 
     def bound_to(self, rows: Array, names: Sequence[str]) -> Self:
         super().bound_to(rows, names)
-        own, largest = abs(np.diag(rows)), rows.max()
+        to_itself, largest = abs(np.diag(rows)), rows.max()
         if largest > 1e35 or 0 < largest < 1e-35:
             raise InputError(f"distances: they reach {largest:.3g}, outside 1e-35 to 1e35; rescale")
         # Where a distance is the root of a difference, it is the square that has the rounding.
-        if own.max() ** 2 > 10 * SAVED_ROUNDING * largest**2:
+        if to_itself.max() ** 2 > 10 * SAVED_ROUNDING * largest**2:
             raise InputError(
-                f"distances: row {own.argmax() + 1} is at {own.max():.3g} from itself, not 0; "
+                f"distances: row {to_itself.argmax() + 1} is at {to_itself.max():.3g} from itself, not 0; "
                 "for a matrix of similarities, use the kernel precomputed"
             )
         return self

@@ -252,17 +252,17 @@ def _by_products(x: Array, y: Array, weights: Array | None) -> Array:
         x_norms, y_norms = (np.einsum("ij,ij->i", z, z) for z in (left, right))
         squares = left @ right.T
         for block in row_blocks(len(x), 2**16 // len(y) + 1):
-            own, norms = squares[block], x_norms[block, None] + y_norms
-            own *= -2
-            own += norms
-            close = np.flatnonzero(~((2 * own >= norms) & (own < np.inf)))
-            if len(close) > _MOSTLY_CLOSE * own.size:
-                own[:] = _by_differences(x[block], y, "sqeuclidean", weights)
+            strip, norms = squares[block], x_norms[block, None] + y_norms
+            strip *= -2
+            strip += norms
+            close = np.flatnonzero(~((2 * strip >= norms) & (strip < np.inf)))
+            if len(close) > _MOSTLY_CLOSE * strip.size:
+                strip[:] = _by_differences(x[block], y, "sqeuclidean", weights)
                 continue
             for some in row_blocks(len(close), 2**18 // x.shape[1] + 1):
                 a, b = np.divmod(close[some], len(y))
                 gaps = (x[block][a] - y[b]) * roots
-                own[a, b] = np.einsum("ij,ij->i", gaps, gaps)
+                strip[a, b] = np.einsum("ij,ij->i", gaps, gaps)
     return squares
 
 
@@ -279,9 +279,9 @@ def _by_differences(x: Array, y: Array, metric: str, weights: Array | None) -> A
     with np.errstate(over="ignore"):
         if weights is None or np.ptp(weights) > 0:
             return cdist(x, y, metric, w=weights)
-        found = cdist(x, y, metric)
-        found *= weights[0]
-    return found
+        matrix = cdist(x, y, metric)
+        matrix *= weights[0]
+    return matrix
 
 
 def median_positions(n: int) -> Array:
@@ -297,8 +297,8 @@ def resolved_gamma(gamma: float | str | None, rows: Array, metric: str) -> float
     rows = rows[median_positions(len(rows))]
 
     def to_later_rows(block: slice) -> Array:
-        found = distances(rows[block], rows[block.start :], metric)
-        return found[~np.tri(*found.shape, dtype=np.bool_)]
+        matrix = distances(rows[block], rows[block.start :], metric)
+        return matrix[~np.tri(*matrix.shape, dtype=np.bool_)]
 
     with workers() as team:
         pairs = np.concatenate([*team.map(to_later_rows, row_blocks(len(rows), 256))])

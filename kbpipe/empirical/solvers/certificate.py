@@ -256,9 +256,9 @@ def _largest_eigenvalue_bound(negated: Array, generator: np.random.Generator) ->
         vector = negated @ basis[k]
     space = np.linalg.qr(basis.T)[0]
     guess = max(-1.03 * np.linalg.eigvalsh(space.T @ negated @ space)[0], 1 / size)
-    own = np.diag(negated).copy()
+    diagonal = np.diag(negated).copy()
     while guess < 1:
-        np.fill_diagonal(negated, own + guess)
+        np.fill_diagonal(negated, diagonal + guess)
         try:
             np.linalg.cholesky(negated)
         except np.linalg.LinAlgError:

@@ -68,7 +68,7 @@ class Tiles:
         return EPS * (sample.n + sample.fast_roundings) * sample.mean_diagonal
 
     def _entries(self, a: int, b: int) -> Array:
-        x, y = (self.sample.rows[self.order[self.blocks[own]]] for own in (a, b))
+        x, y = (self.sample.rows[self.order[self.blocks[side]]] for side in (a, b))
         return self.sample.kernel.fast_entries(x, y)
 
     def _make(self, a: int, b: int, out: Array | None) -> Array:
@@ -99,14 +99,16 @@ class Tiles:
         inputs: Array = np.ascontiguousarray(vectors, self.precision)
 
         def strip(a: int) -> tuple[Array, Array]:
-            own = blocks[a]
-            below = np.empty((rows - own.stop, width), inputs.dtype)
-            head = np.asarray(self._tile(a, a) @ inputs[own], dtype=float)
+            strip_rows = blocks[a]
+            below = np.empty((rows - strip_rows.stop, width), inputs.dtype)
+            head = np.asarray(self._tile(a, a) @ inputs[strip_rows], dtype=float)
             for b in range(a + 1, len(blocks)):
                 tile, other = self._tile(a, b), blocks[b]
                 if other.start < known:
                     head += tile @ inputs[other]
-                np.matmul(tile.T, inputs[own], out=below[other.start - own.stop :][:TILE])
+                np.matmul(
+                    tile.T, inputs[strip_rows], out=below[other.start - strip_rows.stop :][:TILE]
+                )
             return head, below
 
         sums = np.tile(self.level * vectors.sum(axis=0), (rows, 1))
@@ -172,15 +174,17 @@ class SingleTiles(Tiles):
         return 1.01 * _UNIT * (self._radial.steepness * in_s + _PROFILE_ROUNDINGS)
 
     def _make(self, a: int, b: int, out: Array | None) -> Array:
-        own, other = self.blocks[a], self.blocks[b]
+        strip_rows, other = self.blocks[a], self.blocks[b]
         if out is None:
-            out = np.empty((own.stop - own.start, other.stop - other.start), np.float32)
+            out = np.empty(
+                (strip_rows.stop - strip_rows.start, other.stop - other.start), np.float32
+            )
         share = self._entry_error(a, b)
         if self._radial and share <= _WORST_ENTRY:
             (left, right), *later = self._pieces
-            np.matmul(left[own], right[other].T, out=out)
+            np.matmul(left[strip_rows], right[other].T, out=out)
             for left, right in later:
-                out += left[own] @ right[other].T
+                out += left[strip_rows] @ right[other].T
             np.subtract(self._radial.profile(out), self.level, out=out)
         else:
             out[:], share = self._entries(a, b) / self.scale - self.level, 0.0
@@ -276,17 +280,17 @@ def _start(
     n, count, top = tiles.sample.n, tiles.sample.components, tiles.sample.top
     # One more column of each pass gives the rows' means.
     width = min((count + max(top // 4, _RANDOM)) // _LANES * _LANES + _LANES - 1, n)
-    vectors, own = generator.standard_normal((n, width)) / np.sqrt(n), roots[:sampled]
+    vectors, first_roots = generator.standard_normal((n, width)) / np.sqrt(n), roots[:sampled]
     if n <= 2 * width:
         return np.linalg.qr(vectors)[0]  # two passes span everything
 
     def corner(block: Array) -> Array:
-        return own * tiles.times(own * block, team, rows=sampled)
+        return first_roots * tiles.times(first_roots * block, team, rows=sampled)
 
     best = improved_pairs(corner, vectors[:sampled, :count], _SAMPLE_STEPS, team)
     # The sample's rounding and its eigenvalues fall short of the whole's by about the same factor.
     _check_precision(tiles, best.values[top - 1] + column_lengths(best.residuals)[top - 1])
-    leading = roots * tiles.times(own * best.vectors, team)
+    leading = roots * tiles.times(first_roots * best.vectors, team)
     leading /= np.maximum(column_lengths(leading), 1e-300)
     # The noise keeps the vectors independent where the rank is low.
     vectors[:, :count] = leading + 0.01 * vectors[:, :count]

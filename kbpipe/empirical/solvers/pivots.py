@@ -61,9 +61,9 @@ class Pool:
             list(team.map(self._fill, self.blocks))
 
     def _fill(self, block: slice) -> None:
-        own = self._with_room(block)
-        own[:] = self.pivots.features(self.rows[block])
-        self.residual[block] -= np.einsum("ij,ij->j", own, own)
+        features = self._with_room(block)
+        features[:] = self.pivots.features(self.rows[block])
+        self.residual[block] -= np.einsum("ij,ij->j", features, features)
 
     def _with_room(self, block: slice) -> Array:
         """The block's features, with room for the present rank. Memory grows with the rank."""
@@ -82,8 +82,10 @@ class Pool:
         gathered = np.empty((self.pivots.rank, len(positions)))
         owners = positions // BLOCK_ROWS
         for owner in np.unique(owners):
-            own = owners == owner
-            gathered[:, own] = self.features(self.blocks[owner])[:, positions[own] % BLOCK_ROWS]
+            inside = owners == owner
+            gathered[:, inside] = self.features(self.blocks[owner])[
+                :, positions[inside] % BLOCK_ROWS
+            ]
         return gathered
 
     def moments(self) -> tuple[Array, Array]:
@@ -91,10 +93,10 @@ class Pool:
         known = len(self._gram)
 
         def new_rows(block: slice) -> tuple[Array, Array]:
-            own = self.features(block)
+            features = self.features(block)
             roots = np.sqrt(self.weights[block])
-            new = own[known:] * roots
-            return np.hstack([(new * roots) @ own[:known].T, new @ new.T]), own @ roots**2
+            new = features[known:] * roots
+            return np.hstack([(new * roots) @ features[:known].T, new @ new.T]), features @ roots**2
 
         products, sums = (
             np.zeros((self.pivots.rank - known, self.pivots.rank)),
@@ -136,9 +138,9 @@ class Pool:
         pivots.steps.append(step)
 
         def extend(rows: slice) -> None:
-            own = self._with_room(rows)
-            own[start:] = pivots.kernel.fast_entries(new_rows, self.rows[rows])
-            own[start:] = new = step @ own
+            features = self._with_room(rows)
+            features[start:] = pivots.kernel.fast_entries(new_rows, self.rows[rows])
+            features[start:] = new = step @ features
             self.residual[rows] -= np.einsum("ij,ij->j", new, new)
 
         list(self._team.map(extend, self.blocks))

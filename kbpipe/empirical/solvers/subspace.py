@@ -43,8 +43,8 @@ class Subspace:
         along = self._summed(lambda rows: basis[rows].T @ block[rows])
 
         def projected(rows: slice) -> Array:
-            own = np.subtract(block[rows], basis[rows] @ along, out=rest[rows])
-            return own.T @ own
+            outside = np.subtract(block[rows], basis[rows] @ along, out=rest[rows])
+            return outside.T @ outside
 
         gram = self._summed(projected)
         lengths = np.sqrt(np.diag(gram) + np.sum(along**2, axis=0))

@@ -29,12 +29,12 @@ def draw(results: Results, name: str) -> Figure:
     height = 1.2 + 2.4 * shape[0] * len(grid.shown)
     figure = Picture(figsize=(PAGE_WIDTH, height), layout="constrained")
     rows = figure.subfigures(len(grid.shown), squeeze=False)[:, 0]
-    for row, (title, own) in zip(rows, grid.shown, strict=True):
+    for row, (title, facet) in zip(rows, grid.shown, strict=True):
         row.suptitle(title, fontsize=10)
         for place, panel in enumerate(panels, start=1):
             axes = row.add_subplot(*shape, place)
-            panel(axes, own.sort_values(X, kind="stable"))
-            grid.dress(axes, own[X])
+            panel(axes, facet.sort_values(X, kind="stable"))
+            grid.dress(axes, facet[X])
     bands = "\nLines are for these rows, and bands are the population's approximate intervals"
     figure.suptitle(grid.title(name) + bands, fontsize=10)
     legend_below(figure, figure.axes, 4)
@@ -51,35 +51,37 @@ def _line(
 
 def _flags(axes: Axes, rows: pd.DataFrame, column: str, flags: pd.Series, colour: Any) -> None:
     unsettled = flags.str.contains("unsettled")
-    for own, marker, text in [
+    for marked, marker, text in [
         (unsettled, "^", "unsettled: still grows with the rows"),
         (~unsettled & ~flags.isin(["", "tie"]), "o", "flagged: interval in doubt"),
     ]:
-        if own.any():
+        if marked.any():
             marks: dict[str, Any] = {"mfc": "white", "ms": 7, "zorder": 4}
-            axes.plot(rows[X][own], rows[column][own], marker, color=colour, **marks)
+            axes.plot(rows[X][marked], rows[column][marked], marker, color=colour, **marks)
             axes.plot([], [], marker, color="0.3", label=text, **marks)
 
 
 def _spectrum(axes: Axes, rows: pd.DataFrame) -> None:
     rows = rows[rows.i.isin(_INDICES) & (rows.eigenvalue > rows.numerical_error)]
     for i, colour in zip(_INDICES, sns.color_palette("mako", len(_INDICES)), strict=True):
-        own = rows[rows.i == i]
-        _line(axes, own, "eigenvalue", f"$i$ = {i}", colour, "o")
-        _flags(axes, own, "eigenvalue", own.flag, colour)
-        axes.fill_between(own[X], own.approx_lower, own.approx_upper, color=colour, alpha=0.2, lw=0)
+        of_index = rows[rows.i == i]
+        _line(axes, of_index, "eigenvalue", f"$i$ = {i}", colour, "o")
+        _flags(axes, of_index, "eigenvalue", of_index.flag, colour)
+        axes.fill_between(
+            of_index[X], of_index.approx_lower, of_index.approx_upper, color=colour, alpha=0.2, lw=0
+        )
     log_y(axes, rows.eigenvalue, rows.approx_upper)
     axes.set(title="Spectrum", ylabel="eigenvalue")
 
 
 def _cuts(axes: Axes, rows: pd.DataFrame) -> None:
     rows = rows[rows.angle.notna() | (rows.i == 1)]
-    for own, text, colour, size in [
+    for marked, text, colour, size in [
         (rows[~rows.stable], "unsafe cut", "0.8", 5),
         (rows[rows.stable], "safe cut", COLOURS[2], 22),
     ]:
         marks = {"color": colour, "s": size, "marker": "s", "linewidth": 0, "label": text}
-        sns.scatterplot(own, x=X, y="i", legend=False, ax=axes, **marks)
+        sns.scatterplot(marked, x=X, y="i", legend=False, ax=axes, **marks)
     axes.yaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     axes.set(title="Safe cuts", ylabel="components kept $q$")
 

@@ -26,11 +26,11 @@ def draw(results: Results, name: str) -> Figure:
     count = max(len(grid.shown), 1)
     figure = Picture(figsize=(PAGE_WIDTH, 1.2 + 2.3 * count), layout="constrained")
     rows = figure.subfigures(count, squeeze=False)[:, 0]
-    for row, (title, own) in zip(rows, grid.shown, strict=False):
+    for row, (title, facet) in zip(rows, grid.shown, strict=False):
         row.suptitle(title, fontsize=10)
         for place, i in enumerate(indices, start=1):
             axes = row.add_subplot(1, len(indices), place)
-            _panel(axes, own[own.i == i], grid, bound_styles(table.bound.unique()))
+            _panel(axes, facet[facet.i == i], grid, bound_styles(table.bound.unique()))
             axes.set(title=f"$i$ = {i}", ylabel=ERROR_LABEL * (place == 1))
     rates = "\nBeside each panel: the fitted rate $p$ of each line, as in $n^p$" * int(against_n)
     figure.suptitle(grid.title(name) + rates, fontsize=10)
@@ -42,13 +42,13 @@ def _panel(axes: Axes, rows: pd.DataFrame, grid: Facets, styles: dict) -> None:
     lines = [(rows, "observed_error", "observed_rate", (_OBSERVED, "black", "-"))]
     lines += [(rows[rows.bound == b], "error_bound", "bound_rate", styles[b]) for b in styles]
     ends = []
-    for own, column, rate, (text, colour, dashes) in lines:
-        own = own[own[column].between(0, np.inf, inclusive="neither")]
-        if own.empty:
+    for points, column, rate, (text, colour, dashes) in lines:
+        points = points[points[column].between(0, np.inf, inclusive="neither")]
+        if points.empty:
             continue
         marks = {"marker": "o", "ms": 4 if text == _OBSERVED else 2.5, "mew": 0, "ls": dashes}
         sns.lineplot(
-            own,
+            points,
             x=X,
             y=column,
             estimator="min",
@@ -59,7 +59,7 @@ def _panel(axes: Axes, rows: pd.DataFrame, grid: Facets, styles: dict) -> None:
             ax=axes,
             **marks,
         )
-        last = own[own[X] == own[X].max()]
+        last = points[points[X] == points[X].max()]
         if grid.key == "n" and last[rate].notna().any():
             ends.append((last[column].min(), last[rate].iloc[0], colour))
     # A bound far above the eigenvalue says nothing, and mustn't squeeze the rest.

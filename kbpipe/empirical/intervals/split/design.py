@@ -74,15 +74,15 @@ def choose_design(
     # Within the window, the scale balances the cost of the risk against that of the variance.
     sums = along(window(middle))
     mean = sums.mean(axis=3, keepdims=True)
-    own = sums.std(axis=3, keepdims=True) / np.sqrt(2 * price) + 1.5 * mean
-    own = np.maximum(own, max(reach, 1e-200)) * _MULTIPLES[side][:, None]
-    growth = side * mean / own
+    in_window = sums.std(axis=3, keepdims=True) / np.sqrt(2 * price) + 1.5 * mean
+    in_window = np.maximum(in_window, max(reach, 1e-200)) * _MULTIPLES[side][:, None]
+    growth = side * mean / in_window
     slope = _GAP_SHARE * np.minimum(k, width if side == LOWER else first)
     slope = slope / (price + np.log1p(growth) - growth / (1 + growth))
     # A pilot spreads its eigenvalues apart, so one standard error of each gap is distrusted.
     near = values[(first if side == LOWER else last) - 1]
     doubt = squares.std(axis=0)[middle - 1] / np.sqrt(units)
-    scales = own + slope * np.maximum(side * (values - near) - doubt, 0)
+    scales = in_window + slope * np.maximum(side * (values - near) - doubt, 0)
     if side == LOWER:
         used, beyond = (j < last + k) & (j <= known), 1 / slope
         final = np.full(units, float(pilot_scores.centred))
@@ -129,10 +129,10 @@ def with_floors(design: Design, pilot_scores: PilotScores, price: float, pilot: 
     distances = np.maximum(design.expected[:count] - values[:count], least[:count])
     distances += np.tril(leanings(squares, values, pilot), -1).sum(axis=1)[:count]
     floors = np.ones(len(inverses))
-    for band, own in enumerate(weights.T):
+    for band, in_band in enumerate(weights.T):
         served = slice(*np.minimum(design.edges[band : band + 2], count))
-        levels = np.quantile(own, _LEVELS)
-        rises = np.maximum(levels[:, None] - own, 0) @ squares[:, served] / len(own)
+        levels = np.quantile(in_band, _LEVELS)
+        rises = np.maximum(levels[:, None] - in_band, 0) @ squares[:, served] / len(in_band)
         cheap = rises < _WIDENING * distances[served]
         floors[band] = levels.max(where=cheap.all(axis=1) & cheap.any(axis=1), initial=1.0)
     return replace(design, floors=floors)
@@ -165,5 +165,7 @@ def expected_ends(
     outside = pilot_scores.rest @ squares / (len(squares) * pilot * np.maximum(values, 1e-300))
     later, earlier = np.triu(leaning, 1).sum(axis=1), np.tril(leaning, -1).sum(axis=1)
     losses = np.append(later + outside if side == LOWER else earlier, 0)[np.minimum(i - 1, known)]
-    designs = (choose_design(typical, np.array([own - 1, own]), side, price, reach) for own in i)
+    designs = (
+        choose_design(typical, np.array([index - 1, index]), side, price, reach) for index in i
+    )
     return np.maximum([design.expected[0] for design in designs] - side * losses, 0)

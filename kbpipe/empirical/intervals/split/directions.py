@@ -51,10 +51,10 @@ class Directions:
         """For these rows: their scores v_j·(φ − c), and φ·c − ‖c‖²/2."""
         kernel, rows, middle = sample.kernel, sample.rows[positions], self.middle
         rows = rows if middle is None else rows - middle
-        found = _against(kernel, rows, self.anchors) @ self.coefficients - self.offsets
+        products = _against(kernel, rows, self.anchors) @ self.coefficients - self.offsets
         if middle is None:
-            return found[:, :-1], found[:, -1]
-        return found[:, :-1], found[:, -1] + rows @ middle + middle @ middle / 2
+            return products[:, :-1], products[:, -1]
+        return products[:, :-1], products[:, -1] + rows @ middle + middle @ middle / 2
 
 
 def _against(kernel: DataKernel, rows: Array, anchors: Array) -> Array:

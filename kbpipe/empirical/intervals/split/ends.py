@@ -35,11 +35,11 @@ class Pencil:
     def at(self, t: float) -> Array:
         return self.matrix - np.diag(t * self.inverses)
 
-    def total(self, t: float, found: Array, norm: float) -> float:
+    def total(self, t: float, values: Array, norm: float) -> float:
         """From the eigenvalues at t, and the norm that their error follows. Rounded to be safe."""
         spare = [self.spare[0] - t * self.spare[1]] * self.k if self.spare else []
-        extreme = np.sort(self.side * np.append(found, spare))[: self.k]
-        rounding = EPS * len(found) * self.k * norm
+        extreme = np.sort(self.side * np.append(values, spare))[: self.k]
+        rounding = EPS * len(values) * self.k * norm
         return self.side * float(extreme.sum() - rounding)
 
     def guess(self, price: float) -> "Guess":
@@ -89,11 +89,13 @@ def _spectra(matrices: list[Array]) -> list[tuple[Array, float]]:
     """
     size = max(map(len, matrices))
     stack = np.zeros((len(matrices), size, size))
-    for room, own in zip(stack, matrices, strict=True):
-        np.fill_diagonal(room, -2 * abs(own).sum(axis=1).max(initial=0.0))
-        room[: len(own), : len(own)] = own
-    found = zip(np.linalg.eigvalsh(stack), matrices, strict=True)
-    return [(values[size - len(own) :], abs(values).max(initial=0.0)) for values, own in found]
+    for room, matrix in zip(stack, matrices, strict=True):
+        np.fill_diagonal(room, -2 * abs(matrix).sum(axis=1).max(initial=0.0))
+        room[: len(matrix), : len(matrix)] = matrix
+    solved = zip(np.linalg.eigvalsh(stack), matrices, strict=True)
+    return [
+        (values[size - len(matrix) :], abs(values).max(initial=0.0)) for values, matrix in solved
+    ]
 
 
 def solve(pencils: list[Pencil], price: float) -> list[float]:
@@ -102,9 +104,9 @@ def solve(pencils: list[Pencil], price: float) -> list[float]:
     trials = {place: next(search) for place, search in enumerate(searches)}
     while trials:
         spectra = _spectra([pencils[place].at(t) for place, t in trials.items()])
-        for (place, t), found in zip(list(trials.items()), spectra, strict=True):
+        for (place, t), spectrum in zip(list(trials.items()), spectra, strict=True):
             try:
-                trials[place] = searches[place].send(pencils[place].total(t, *found))
+                trials[place] = searches[place].send(pencils[place].total(t, *spectrum))
             except StopIteration as done:
                 ends[place] = done.value
                 del trials[place]
@@ -139,11 +141,11 @@ def _search(pencil: Pencil, price: float) -> Generator[float, float, float]:
 
 def lower_pencil(matrix: Array, inverses: Array, count: int, k: int, centred: bool) -> Pencil:
     """Of the first `count` directions. In `matrix` the constant is first, in `inverses` last."""
-    own = slice(not centred, count + 1)
-    roots = np.sqrt(np.roll(inverses, 1)[own])
+    used = slice(not centred, count + 1)
+    roots = np.sqrt(np.roll(inverses, 1)[used])
     slopes = roots**2
     slopes[: int(centred)] = 0  # a variance is the least mean square about any constant
-    return Pencil(LOWER, k, matrix[own, own] * roots * roots[:, None], slopes)
+    return Pencil(LOWER, k, matrix[used, used] * roots * roots[:, None], slopes)
 
 
 def upper_pencil(
@@ -156,9 +158,9 @@ def upper_pencil(
     beyond = float(inverses[-1])
     slopes = np.append(inverses[:-1], np.full(len(matrix) - len(inverses) + 1, beyond))[skipped:]
     scales = np.outer(np.sqrt(slopes), np.sqrt(slopes))
-    own, pushes = (part[skipped:, skipped:] * scales for part in (matrix, coupling))
+    scaled, pushes = (part[skipped:, skipped:] * scales for part in (matrix, coupling))
     # The level may rise to the window's edge for free.
-    t, _, _, edge = Pencil(UPPER, k, own, slopes, (tail * beyond, beyond)).guess(price)
+    t, _, _, edge = Pencil(UPPER, k, scaled, slopes, (tail * beyond, beyond)).guess(price)
     push = math.sqrt(np.diag(coupling)[skipped:].max(initial=0.0))
     room = max(t + edge / beyond - tail, push / 2, 0.01 * tail, 1e-300)
-    return Pencil(UPPER, k, own + pushes / room, slopes, ((tail + room) * beyond, beyond))
+    return Pencil(UPPER, k, scaled + pushes / room, slopes, ((tail + room) * beyond, beyond))

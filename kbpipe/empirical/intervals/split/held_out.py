@@ -28,7 +28,7 @@ class HeldOutSums:
 
     def __add__(self, other: "HeldOutSums") -> "HeldOutSums":
         return HeldOutSums(
-            [own + more for own, more in zip(self.weighted, other.weighted, strict=True)],
+            [mine + more for mine, more in zip(self.weighted, other.weighted, strict=True)],
             self.plain + other.plain,
             np.maximum(self.heaviest, other.heaviest),
         )
@@ -46,8 +46,8 @@ class HeldOut:
 
     def columns(self, batch: Batch, scores: Array, shifts: Array) -> Array:
         """The pilot's scores G, the solver's S, and two columns that move S to the centre c."""
-        solved, own = self.solver_scores(batch.rows)
-        moves = (self.sample.diagonal[batch.rows] - own) / 2 - shifts
+        solved, lengths = self.solver_scores(batch.rows)
+        moves = (self.sample.diagonal[batch.rows] - lengths) / 2 - shifts
         last = np.full(len(moves), self.unit), moves / self.unit
         return np.column_stack([scores, solved[:, : self.rank], *last])
 
@@ -71,25 +71,25 @@ class HeldOut:
         # A column to a row, so that the weights run along memory.
         across = np.ones((scores.shape[1] + 1, len(scores)))
         across[1:] = scores.T
-        found = HeldOutSums([], np.zeros(0), np.zeros(0))
+        totals = HeldOutSums([], np.zeros(0), np.zeros(0))
         for design in designs:
             q = squares @ design.inverses[:, :-1].T
             if design.side == LOWER:
                 weights = row_weights(q + self.sample.center * design.inverses[:, -1], LOWER)
                 widths = np.count_nonzero(design.inverses, axis=1)
-                found.weighted.append(_weighted_sums(across, batch.shared_out(weights), widths))
+                totals.weighted.append(_weighted_sums(across, batch.shared_out(weights), widths))
                 continue
             lengths = batch.means(self.sample.diagonal[batch.rows] - 2 * shifts)
             rest = np.maximum(lengths - squares.sum(axis=1), 0)
             weights = row_weights(q + np.outer(rest, design.inverses[:, -1]), design.side)
             floors = np.ones(q.shape[1]) if design.floors is None else design.floors
             columns = self.columns(batch, scores, shifts)
-            found.plain = _sum_over_weighted(columns, batch.shared_out(np.ones(len(q))))
+            totals.plain = _sum_over_weighted(columns, batch.shared_out(np.ones(len(q))))
             above = batch.shared_out(np.maximum(weights - floors, 0))
-            added = [_sum_over_weighted(columns, own) for own in above.T]
-            found.weighted.append(floors[:, None, None] * found.plain + added)
-            found.heaviest = np.maximum(weights.max(axis=0), floors)
-        return found
+            added = [_sum_over_weighted(columns, in_band) for in_band in above.T]
+            totals.weighted.append(floors[:, None, None] * totals.plain + added)
+            totals.heaviest = np.maximum(weights.max(axis=0), floors)
+        return totals
 
 
 def _without_middle(directions: Directions, kernel: DataKernel) -> Directions:
@@ -147,9 +147,9 @@ def _remainder(plain: Array, envelope: Envelope, known: int) -> tuple[Array, flo
 def _weighted_sums(across: Array, weights: Array, widths: Array) -> Array:
     """For each column of weights, Σ w·zzᵀ over the first so many entries of the columns z."""
     sums, room = np.zeros((len(widths), len(across), len(across))), np.empty_like(across)
-    for own, roots, width in zip(sums, np.sqrt(weights.T, order="C"), widths, strict=True):
+    for total, roots, width in zip(sums, np.sqrt(weights.T, order="C"), widths, strict=True):
         scaled = np.multiply(across[:width], roots, out=room[:width])
-        own[:width, :width] = scaled @ scaled.T
+        total[:width, :width] = scaled @ scaled.T
     return sums
 
 

@@ -199,7 +199,7 @@ def split_evidence(
 ) -> SplitEvidence:
     """`defect` is how far a user's matrix may be from one that is positive semidefinite."""
     directions, count, m = plan.directions, plan.units, plan.m
-    usual, strict, *uppers = map(Measured, plan.designs, (own / m for own in sums.weighted))
+    usual, strict, *uppers = map(Measured, plan.designs, (summed / m for summed in sums.weighted))
     upper = None
     if uppers:
         upper = Measured(uppers[0].design, *bounded(sums, m, count, above, len(directions.values)))
