@@ -2,7 +2,7 @@
 
 Usage: python benchmarks/contrast_level.py [REPLICATES [CASE ...]]
 
-The kernel is linear, so the true eigenvalues are the columns' variances. docs/contrast.md quotes
+The kernel is linear, so the true eigenvalues are the columns' variances. docs/benchmarks.md quotes
 the output.
 """
 

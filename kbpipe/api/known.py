@@ -49,7 +49,7 @@ def make_kernel(name: str | Path, **parameters: Any) -> Kernel:
     name
         A built-in kernel, such as "sine", "gaussian" or "brownian", or the path of a Python file
         that defines one subclass of `Kernel`. "covariance" takes any data kernel as `kernel`, on
-        the interval or box from `low` to `high`; see docs/covariance.md.
+        the interval or box from `low` to `high`; see docs/known-spectra.md.
     **parameters
         That kernel's keys, as in the config. config/README.md lists them.
 

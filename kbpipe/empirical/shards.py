@@ -1,4 +1,4 @@
-"""One dataset over many jobs. See docs/shards.md.
+"""One dataset over many jobs. See docs/cluster.md.
 
 `survey_file` reads the file, fits the kernel and chooses the first pivots. `pass_shard` sums over
 one shard. `Merge` adds the shards' sums and certifies them, which gives the findings or the pivots

@@ -1,4 +1,4 @@
-"""The rows to use as inducing points, chosen greedily. See docs/methods/components.md."""
+"""The rows to use as inducing points, chosen greedily. See docs/approximate.md."""
 
 import math
 from dataclasses import dataclass, field

@@ -1,4 +1,4 @@
-"""The test of "both have the same operator". docs/methods/contrast.md derives it.
+"""The test of "both have the same operator". docs/approximate.md derives it.
 
 A piece is the rows that one independent unit has on one side. Its operator is the mean of
 φ(x)⊗φ(x) over those rows, so two pieces' Hilbert–Schmidt product is the mean of k(x,y)².

@@ -1,6 +1,6 @@
 """The sums over a spectrum: each one's value, and how sampling moves it.
 
-docs/methods/sums.md derives the sampling error, to second order.
+docs/approximate.md derives the sampling error, to second order.
 """
 
 import math

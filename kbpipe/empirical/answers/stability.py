@@ -1,4 +1,4 @@
-"""How far the top q space may lie from the true one. See docs/methods/components.md."""
+"""How far the top q space may lie from the true one. See docs/approximate.md."""
 
 import math
 import re

@@ -85,11 +85,8 @@ def about_table(findings: Findings, stated: dict[str, Any]) -> pd.DataFrame:
 
     kernel, rows, solver = findings.kernel, findings.rows, findings.solver
     scope = "for all indices at once" if stated["simultaneous"] else "for each index by itself"
-    bound = (
-        ""
-        if kernel.diagonal_bound is None
-        else f", where k(x,x) is at most K = {kernel.diagonal_bound:g}"
-    )
+    limit = kernel.diagonal_bound
+    bound = "" if limit is None else f", where k(x,x) is at most K = {limit:g}"
     items = [
         ("kernel", f"{kernel.kernel}: k(x,y) = {kernel.formula}{pairs(kernel.width)}"),
         ("scaling", stated["scaling"]),

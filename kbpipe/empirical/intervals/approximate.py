@@ -1,4 +1,4 @@
-"""The interval from a normal approximation. docs/methods/approximate.md derives it."""
+"""The interval from a normal approximation. docs/approximate.md derives it."""
 
 from statistics import NormalDist
 

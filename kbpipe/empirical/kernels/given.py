@@ -54,8 +54,8 @@ class Distances(Precomputed):
         # Where a distance is the root of a difference, it is the square that has the rounding.
         if to_itself.max() ** 2 > 10 * SAVED_ROUNDING * largest**2:
             raise InputError(
-                f"distances: row {to_itself.argmax() + 1} is at {to_itself.max():.3g} from itself, not 0; "
-                "for a matrix of similarities, use the kernel precomputed"
+                f"distances: row {to_itself.argmax() + 1} is at {to_itself.max():.3g} from "
+                "itself, not 0; for a matrix of similarities, use the kernel precomputed"
             )
         return self
 

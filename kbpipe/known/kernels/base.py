@@ -16,7 +16,7 @@ class Kernel:
     The λ_j are its eigenvalues, and the eigenfunctions ψ_j are orthonormal under `measure`.
     `make_kernel` gives the built-in ones. For your own, a subclass sets `spectrum` and `measure`,
     and defines `basis`. Everything else is optional, and lets more bounds apply or a better solver
-    run. See docs/extending.md.
+    run. See docs/known-spectra.md.
 
     Attributes
     ----------

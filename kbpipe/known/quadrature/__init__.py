@@ -1,1 +1,1 @@
-"""The spectrum of any kernel on a box, by quadrature. docs/covariance.md has the method."""
+"""The spectrum of any kernel on a box, by quadrature. docs/solvers.md has the method."""
