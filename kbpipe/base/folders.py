@@ -18,36 +18,11 @@ _VERSIONED = {
 }
 
 
-def is_parquet(file: Path) -> bool:
-    """Hive gives its files no ending. One that has the ending counts even if it is damaged."""
-    if file.suffix.lower() in PARQUET_ENDINGS:
-        return True
-    with file.open("rb") as opened:
-        return re.match(rb"PAR1[^\t\r\n -~]", opened.read(5)) is not None  # and not a name
-
-
-def is_hidden(name: str) -> bool:
-    """Writers keep their own files under . and _, but a column's name may also start so."""
-    return name[0] in "._" and "=" not in name
-
-
-def _refuse_versioned(folder: Path) -> None:
-    for mark, (kind, reader) in _VERSIONED.items():
-        if any(folder.glob(mark)):
-            raise InputError(
-                f"{folder} is {kind}, whose files may hold rows that are no longer in it; load it "
-                f"with {reader}, and save that as plain Parquet"
-            )
-
-
-def _files_below(folder: Path, seen: dict[Path, Path]) -> Iterator[Path]:
-    _refuse_versioned(folder)
-    for path in (own for own in folder.iterdir() if not is_hidden(own.name)):
-        if not path.exists():
-            raise InputError(f"{path} is a link to nothing; mend it or remove it")
-        if (earlier := seen.setdefault(path.resolve(), path)) != path:
-            raise InputError(f"{path} and {earlier} are the same through a link; remove the link")
-        yield from _files_below(path, seen) if path.is_dir() else [path]
+def table_files(path: Path) -> list[Path]:
+    """The file itself, or the Parquet files of a folder."""
+    if path in PLANNED:
+        return PLANNED[path]
+    return parts_among(folder_files(path)) if path.is_dir() else [path]
 
 
 def folder_files(folder: Path) -> list[Path]:
@@ -65,13 +40,38 @@ def folder_files(folder: Path) -> list[Path]:
 
 def parts_among(files: list[Path]) -> list[Path]:
     """Beside parts with the usual ending or none, a.parquet.bak and a~ are no parts."""
-    found = list(filter(is_parquet, files))
-    usual = [own for own in found if own.suffix.lower() in ("", *PARQUET_ENDINGS)]
-    return [own for own in usual if not own.name.endswith("~")] or found
+    parts = list(filter(is_parquet, files))
+    usual = [part for part in parts if part.suffix.lower() in ("", *PARQUET_ENDINGS)]
+    return [part for part in usual if not part.name.endswith("~")] or parts
 
 
-def table_files(path: Path) -> list[Path]:
-    """The file itself, or the Parquet files of a folder."""
-    if path in PLANNED:
-        return PLANNED[path]
-    return parts_among(folder_files(path)) if path.is_dir() else [path]
+def is_parquet(file: Path) -> bool:
+    """Hive gives its files no ending. One that has the ending counts even if it is damaged."""
+    if file.suffix.lower() in PARQUET_ENDINGS:
+        return True
+    with file.open("rb") as opened:
+        return re.match(rb"PAR1[^\t\r\n -~]", opened.read(5)) is not None  # and not a name
+
+
+def is_hidden(name: str) -> bool:
+    """Writers keep their own files under . and _, but a column's name may also start so."""
+    return name[0] in "._" and "=" not in name
+
+
+def _files_below(folder: Path, seen: dict[Path, Path]) -> Iterator[Path]:
+    _refuse_versioned(folder)
+    for path in (entry for entry in folder.iterdir() if not is_hidden(entry.name)):
+        if not path.exists():
+            raise InputError(f"{path} is a link to nothing; mend it or remove it")
+        if (earlier := seen.setdefault(path.resolve(), path)) != path:
+            raise InputError(f"{path} and {earlier} are the same through a link; remove the link")
+        yield from _files_below(path, seen) if path.is_dir() else [path]
+
+
+def _refuse_versioned(folder: Path) -> None:
+    for mark, (kind, reader) in _VERSIONED.items():
+        if any(folder.glob(mark)):
+            raise InputError(
+                f"{folder} is {kind}, whose files may hold rows that are no longer in it; load it "
+                f"with {reader}, and save that as plain Parquet"
+            )
