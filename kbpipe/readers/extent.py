@@ -13,6 +13,7 @@ from typing import IO, Any, NamedTuple
 from kbpipe.base.folders import is_parquet
 
 PACKED: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+FEATHER_ENDINGS, EXCEL_ENDINGS = (".feather", ".arrow"), (".xlsx", ".xlsm")
 _BLOCK_BYTES = 1 << 20
 
 
@@ -32,8 +33,14 @@ class Extent(NamedTuple):
 def file_extent(path: str | Path) -> Extent:
     """A faulty file has no rows here, and the job that reads it names the fault."""
     path = Path(path)
+    measures = {
+        **dict.fromkeys(FEATHER_ENDINGS, _of_feather),
+        **dict.fromkeys(EXCEL_ENDINGS, _of_workbook),
+        ".npy": _of_array,
+        ".npz": _of_archive,
+    }
     try:
-        measure = _of_parquet if is_parquet(path) else _MEASURES.get(path.suffix.lower(), _of_text)
+        measure = _of_parquet if is_parquet(path) else measures.get(path.suffix.lower(), _of_text)
         return measure(path)
     except Exception:  # each format's library has errors of its own
         return Extent(0, 0, "text")
@@ -70,7 +77,7 @@ def _of_archive(path: Path) -> Extent:
         shapes = [stored_shape(archive.open(name)) for name in archive.namelist()]
         if {"format.npy", "shape.npy"} <= set(archive.namelist()):
             shapes = [tuple(np.load(archive.open("shape.npy")).tolist())]
-    shape = max(shapes, key=lambda own: (len(own) == 2, math.prod(own)))
+    shape = max(shapes, key=lambda sides: (len(sides) == 2, math.prod(sides)))
     return Extent(shape[0], math.prod(shape), "array")
 
 
@@ -86,7 +93,7 @@ def _of_workbook(path: Path) -> Extent:
     from openpyxl import load_workbook
 
     book = load_workbook(path, read_only=True)
-    sizes = [(own.max_row or 0, own.max_column or 0) for own in book.worksheets]
+    sizes = [(sheet.max_row or 0, sheet.max_column or 0) for sheet in book.worksheets]
     book.close()
     return Extent(max(rows for rows, _ in sizes), sum(map(math.prod, sizes)), "workbook")
 
@@ -106,11 +113,3 @@ def _of_text(path: Path) -> Extent:
     wide = b"\0" in head or head.startswith((codecs.BOM_LE, codecs.BOM_BE))
     in_parts = ending != b"\r" and not wide and path.suffix.lower() not in PACKED
     return Extent(max(rows, 1), round(in_head * size / len(head)), "text", in_parts)
-
-
-_MEASURES = {
-    **dict.fromkeys([".feather", ".arrow"], _of_feather),
-    **dict.fromkeys([".xlsx", ".xlsm"], _of_workbook),
-    ".npy": _of_array,
-    ".npz": _of_archive,
-}

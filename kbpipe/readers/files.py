@@ -1,18 +1,12 @@
-"""The one way in for a user's data: from a path or an object to a table, whole or in pieces."""
+"""The one way in for a user's data. A file is a sequence of tables; read whole, it has one."""
 
 import csv
-import io
 import lzma
 import zipfile
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 
@@ -20,26 +14,26 @@ from kbpipe.base.errors import InputError
 from kbpipe.base.folders import PARQUET_ENDINGS, is_parquet
 from kbpipe.base.paths import located
 from kbpipe.config.data import FileOptions
-from kbpipe.readers import binary
-from kbpipe.readers.binary import ParquetTable, lone_table, read_parquet
-from kbpipe.readers.extent import PACKED
-from kbpipe.readers.table import Table, array_table, frame_table
-from kbpipe.readers.text import rows_table, text_layout, text_table
+from kbpipe.readers.arrow import arrow_table, parquet_pieces, read_feather
+from kbpipe.readers.binary import npy_pieces, read_excel, read_npz
+from kbpipe.readers.extent import EXCEL_ENDINGS, FEATHER_ENDINGS, PACKED
+from kbpipe.readers.table import Pieces, Place, Table, array_table, frame_table
+from kbpipe.readers.text import text_pieces
 
-_READERS = {
-    **dict.fromkeys(PARQUET_ENDINGS, read_parquet),
-    **dict.fromkeys([".feather", ".arrow"], binary.read_feather),
-    **dict.fromkeys([".xlsx", ".xlsm"], binary.read_excel),
-    ".npy": binary.read_npy,
-    ".npz": binary.read_npz,
+#: The formats that are always one piece.
+_READ_WHOLE = {
+    **dict.fromkeys(FEATHER_ENDINGS, read_feather),
+    **dict.fromkeys(EXCEL_ENDINGS, read_excel),
+    ".npz": read_npz,
 }
 _NOT_READ = (
     ".xls .xlsb .ods .numbers .zip .tar .tgz .7z .zst .json .jsonl .ndjson .xml .html .pdf .mtx "
     ".h5 .hdf5 .h5ad .nc .mat .rds .rda .rdata .sav .dta .sas7bdat .pkl .pickle .joblib .pt .pth "
     ".safetensors .orc .avro .db .sqlite"
 )
+#: What the formats' libraries raise on a damaged file.
 _UNREADABLE = (
-    *(OSError, EOFError, ValueError, csv.Error, pd.errors.ParserWarning, pa.ArrowException),
+    *(OSError, EOFError, ValueError, csv.Error, pa.ArrowException),
     *(zlib.error, lzma.LZMAError, zipfile.BadZipFile),
 )
 
@@ -49,27 +43,27 @@ def as_table(data: Any, options: FileOptions) -> Table:
     if isinstance(data, Table):
         return data
     if isinstance(data, str | Path):
-        return _read_path(data, options)
+        [(table, _)] = pieces(data, options, None, Place(), None)
+        return table
     if isinstance(data, pd.DataFrame | pd.Series):
         return frame_table(pd.DataFrame(data), options)
     if hasattr(data, "__arrow_c_stream__") and hasattr(data, "columns"):
-        return lone_table(pa.table(data), options)
+        return arrow_table(pa.table(data), options)
     return array_table(data, options)
 
 
-def _read_path(given: str | Path, options: FileOptions) -> Table:
+def pieces(
+    given: str | Path, options: FileOptions, size: int | None, start: Place, stop: Place | None
+) -> Pieces:
+    """Tables of `size` rows, each with the place after it. Rows keep their numbers in the file.
+
+    Without a size, the whole file is one piece. Errors name the file.
+    """
     path = located(given)
     if not path.is_file() and not path.is_dir():
         raise InputError(f"{given}: there is no such file")
-    with reading(given, options):
-        return (read_parquet if path.is_dir() else _read_file)(path, options)
-
-
-@contextmanager
-def reading(given: str | Path, options: FileOptions) -> Iterator[None]:
-    """Turns what a format's library raises into a message that names the file."""
     try:
-        yield
+        yield from _by_format(path, options, size, start, stop)
     except (UnicodeError, LookupError) as error:
         raise InputError(
             f"{given}: can't be read as {options.encoding.removesuffix('-sig')} text; save it as "
@@ -79,110 +73,26 @@ def reading(given: str | Path, options: FileOptions) -> Iterator[None]:
         raise InputError(f"{given}: {str(error).strip()}") from error
 
 
-def _read_file(path: Path, options: FileOptions) -> Table:
-    if not path.stat().st_size:
-        raise InputError("the file is empty")
+def _by_format(
+    path: Path, options: FileOptions, size: int | None, start: Place, stop: Place | None
+) -> Pieces:
     ending = path.suffix.lower()
-    if is_parquet(path):
-        return read_parquet(path, options)
-    if ending in _READERS:
-        return _READERS[ending](path, options)
-    inner = Path(path.stem).suffix.lower() if ending in PACKED else ending
-    if inner in _READERS:
+    unpacked = Path(path.stem).suffix.lower() if ending in PACKED else ending
+    if path.is_file() and not path.stat().st_size:
+        raise InputError("the file is empty")
+    if path.is_dir() or is_parquet(path):
+        yield from parquet_pieces(path, options, size, start, stop)
+    elif ending == ".npy":
+        yield from npy_pieces(path, options, size, start, stop)
+    elif ending in _READ_WHOLE:
+        table = _READ_WHOLE[ending](path, options)
+        yield table, Place(len(table.frame))
+    elif unpacked in (*PARQUET_ENDINGS, ".npy", *_READ_WHOLE):
         raise InputError(f"only text is read from a {ending} file; unpack it first")
-    if inner in _NOT_READ.split():
+    elif unpacked in _NOT_READ.split():
         raise InputError(
-            f"the {inner} format is not read; save the table as CSV, Parquet, .xlsx or .npy"
+            f"the {unpacked} format is not read; save the table as CSV, Parquet, .xlsx or .npy"
         )
-    with PACKED.get(ending, open)(path, "rt", encoding=options.encoding) as file:
-        return text_table(file, options)
-
-
-_BUFFER_BYTES = 1 << 16
-#: How far past its size a piece of text goes on, to close a quoted cell.
-_QUOTED_LINES = 1000
-
-
-@dataclass(frozen=True)
-class Place:
-    """Between two rows: how many rows lie before it, and in text how many bytes and lines."""
-
-    row: int = 0
-    byte: int = 0
-    line: int = 0
-
-
-Pieces = Iterator[tuple[Table, Place]]
-
-
-def pieces(given: str, options: FileOptions, size: int, start: Place, stop: Place | None) -> Pieces:
-    """Tables of about `size` rows, each with the place after it. Rows keep their numbers."""
-    path = located(given)
-    with reading(given, options):
-        read = _of_array if path.suffix.lower() == ".npy" else _of_text
-        read = _of_parquet if path.is_dir() or is_parquet(path) else read
-        yield from read(path, options, size, start, stop)
-
-
-def _numbered(table: Table, first: int) -> tuple[Table, Place]:
-    table.counted_rows = first + np.arange(1, len(table.frame) + 1)
-    return table, Place(first + len(table.frame))
-
-
-def _of_array(
-    path: Path, options: FileOptions, size: int, start: Place, stop: Place | None
-) -> Pieces:
-    end = stop.row if stop else len(np.lib.format.open_memmap(path, mode="r"))
-    for first in range(start.row, end, size):
-        # Mapped anew, since the pages of one lasting map would count as this job's memory.
-        rows = np.array(np.lib.format.open_memmap(path, mode="r")[first : min(first + size, end)])
-        yield _numbered(array_table(rows, options), first)
-
-
-def _of_parquet(
-    path: Path, options: FileOptions, size: int, start: Place, stop: Place | None
-) -> Pieces:
-    stored, first = ParquetTable(path), start.row
-    for parts in _at_least(stored.pieces(size, first, stop.row if stop else np.inf), size):
-        table, after = _numbered(stored.table(parts, options), first)
-        table.warnings += [] if first else stored.warnings
-        first = after.row
-        yield table, after
-
-
-def _at_least(parts: Iterator[pa.Table], size: int) -> Iterator[list[pa.Table]]:
-    """Small files and row groups are joined, and what passes the size waits for the next piece."""
-    held: list[pa.Table] = []
-    count = 0
-    for part in parts:
-        if count + len(part) >= size:
-            yield [*held, part.slice(0, size - count)]
-            held, count, part = [], 0, part.slice(size - count)
-        held, count = [*held, part], count + len(part)
-    if count:
-        yield held
-
-
-def _of_text(
-    path: Path, options: FileOptions, size: int, start: Place, stop: Place | None
-) -> Pieces:
-    with path.open(encoding=options.encoding) as text:
-        layout = text_layout(text, options)
-    row, line, end = start.row, start.line, stop.line if stop else np.inf
-    with path.open("rb") as file:
-        file.seek(start.byte)
-        if not start.byte:
-            line = len(list(islice(file, layout.lines_before_data)))
-        while lines := list(islice(file, int(min(size, end - line)))):
-            quotes = 0 if layout.shape.bare_words else b"".join(lines).count(b'"')
-            most = min(len(lines) + _QUOTED_LINES, end - line)
-            while quotes % 2 and len(lines) < most and (more := file.readline()):
-                lines.append(more)
-                quotes += more.count(b'"')
-            decoded = io.StringIO(b"".join(lines).decode(options.encoding), newline=None)
-            try:
-                table, row = rows_table(enumerate(decoded, start=line + 1), layout, options, row)
-            except (pd.errors.ParserError, pd.errors.ParserWarning) as error:
-                raise InputError(f"counting from line {line + 1:,}: {error}") from error
-            line += len(lines)
-            yield table, Place(row, file.tell(), line)
+    else:
+        with PACKED.get(ending, open)(path, "rt", encoding=options.encoding) as file:
+            yield from text_pieces(file, options, size, start, stop)

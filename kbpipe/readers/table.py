@@ -1,6 +1,7 @@
 """A user's table as it was read, before any column is chosen, and the tables that Python holds."""
 
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -21,6 +22,7 @@ MISSING = ["", "na", "n/a", "nan", "null", "none", "#n/a", "<na>", "?"]
 GROUPING = {".": "[,' \u00a0\u202f]", ",": "[.' \u00a0\u202f]"}
 #: Two or more numbers in brackets.
 LIST = re.compile(r"[\[{]\s*(?:[-+.]*\d|np\.|nan)[-+.\w()]*[,\s][-+.,\w()\s]*[\]}]")
+_SPARK_FIELDS = {"type", "size", "indices", "values"}
 
 
 def number_pattern(decimal: str) -> str:
@@ -81,17 +83,38 @@ class Table:
         return f"row {self.row_numbers[position]}{line}"
 
 
+@dataclass(frozen=True)
+class Place:
+    """Between two rows of a file."""
+
+    #: How many rows lie before it.
+    row: int = 0
+    #: In text, what the file's `tell` gave there, and how many lines lie before it.
+    offset: int = 0
+    line: int = 0
+
+
+#: A file's tables in order, each with the place after it.
+Pieces = Iterator[tuple[Table, Place]]
+
+
+def numbered(table: Table, rows_before: int) -> Place:
+    """Gives a piece's rows their numbers in the file, and returns the place after them."""
+    table.counted_rows = np.arange(rows_before + 1, rows_before + len(table.frame) + 1)
+    return Place(rows_before + len(table.frame))
+
+
 def holds_matrix(options: FileOptions) -> bool:
     return isinstance(options, RowOptions) and is_matrix(options.kernel)
 
 
 def label_positions(names: list[str], options: FileOptions) -> list[int]:
     """Those of the columns under `groups` and `by`, where they occur. New rows need no labels."""
-    found = []
+    positions = []
     for name in filter(None, (getattr(options, key, None) for key in ("groups", "by"))):
         with suppress(InputError):
-            found.append(column_position(names, name, ""))
-    return found
+            positions.append(column_position(names, name, ""))
+    return positions
 
 
 def refuse_oversized(rows: int, options: FileOptions) -> None:
@@ -142,10 +165,8 @@ def frame_table(given: pd.DataFrame, options: FileOptions) -> Table:
     return with_vectors_spread(Table(frame), options)
 
 
-_SPARK_FIELDS = {"type", "size", "indices", "values"}
-
-
 def with_vectors_spread(table: Table, options: FileOptions) -> Table:
+    """Each column of lists becomes one column for each entry."""
     untyped = (k for k in range(len(table.names)) if not table.is_typed(k))
     blocks = {k: block for k in untyped if (block := _stacked(table, k, options)) is not None}
     if not blocks:

@@ -1,22 +1,26 @@
-"""From the lines of a text file to a table, with every line accounted for."""
+"""Delimited text as tables. The first lines give the layout, and pandas reads the rows."""
 
 import csv
 import io
 import re
 import warnings
-from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice, pairwise
-from typing import NamedTuple, cast
+from contextlib import suppress
+from itertools import chain, islice
+from statistics import mode
+from typing import IO, Any, cast
 
 import numpy as np
 import pandas as pd
 
-from kbpipe.base.arrays import Array
 from kbpipe.base.errors import InputError
 from kbpipe.config.data import FileOptions, RowOptions
+from kbpipe.readers import phylip
 from kbpipe.readers.table import (
     LIST,
+    MISSING,
+    Pieces,
+    Place,
     Table,
     holds_matrix,
     is_number,
@@ -26,489 +30,46 @@ from kbpipe.readers.table import (
     with_vectors_spread,
 )
 
-#: A line's number, from 1, and its text.
-Line = tuple[int, str]
-#: Rows that aren't blank, each with the number of its last line.
-Rows = list[tuple[int, list[str]]]
-
-
-class Shape(NamedTuple):
-    """What most rows look like."""
-
-    delimiter: str
-    width: int
-    #: The positions of the columns that hold numbers.
-    numeric: list[int]
-    #: The user's further marks of a missing value, in lower case.
-    missing: frozenset[str]
-    #: Whether each row is a word and its vector. Any sign may then be a word, also # and a quote.
-    bare_words: bool = False
-
-    def quoted(self, text: str) -> str:
-        """A word that starts with a quote opens none, where its row is whole as it stands."""
-        if not (self.bare_words and text.startswith('"')) or len(_words(text)) != self.width:
-            return text
-        word, rest = text.split(" ", 1)
-        return '"' + word.replace('"', '""') + f'" {rest}'
-
-    def rows(self, lines: list[Line]) -> Rows:
-        return split(lines, self.delimiter, self.missing)
-
-    def cells(self, text: str) -> list[str]:
-        """A list counts as one number."""
-        cells: list[str] = next((cells for _, cells in self.rows([(0, text)])), [])
-        return ["0" if LIST.fullmatch(cell) else cell for cell in cells]
-
-    def numeric_cells(self, cells: list[str]) -> list[str]:
-        return [cells[k] for k in self.numeric if k < len(cells)]
-
-    def is_row(self, text: str) -> bool:
-        cells = self.cells(text)
-        own = self.numeric_cells(cells)
-        return len(cells) == self.width and any(map(is_number, own)) and not any(map(is_word, own))
-
-    def is_comment(self, text: str) -> bool:
-        """A row may also start with #, in a label such as #12 or in a spreadsheet's #N/A."""
-        if not (start := text.lstrip()).startswith("#") or (self.bare_words and self.is_row(text)):
-            return False
-        if start[1:2].isspace() or start[1:2] == "#":
-            return True
-        cells = self.cells(text)
-        return not (len(cells) == self.width and any(map(is_number, cells)))
-
-
-def _words(text: str) -> list[str]:
-    """As pandas parts them: a no-break space belongs to its word."""
-    return re.findall(r"[^ \t\r\n]+", text)
-
-
-def split(lines: list[Line], delimiter: str, missing: frozenset[str] = frozenset()) -> Rows:
-    texts = (f"{' '.join(_words(text))}\n" if delimiter == " " else text for _, text in lines)
-    reader = csv.reader(texts, delimiter=delimiter, skipinitialspace=True)
-    rows = [(lines[reader.line_num - 1][0], [cell.strip() for cell in cells]) for cells in reader]
-    return [
-        (line, ["NA" if c.lower() in missing and is_word(c) else c for c in cells])
-        for line, cells in rows
-        if any(cells)
-    ]
-
-
-def whole_row(first: Line, further: Iterator[Line], shape: Shape) -> str:
-    """A row whose quoted cell may go on over further lines, unless those are rows themselves."""
-    taken = [first[1]]
-
-    def feed() -> Iterator[str]:
-        yield first[1]
-        for _, text in further:
-            taken.append(text)
-            yield text
-
-    fault = InputError(
-        f'line {first[0]} opens a quote (") that swallows the rows below it; remove or close it'
-    )
-    try:
-        next(csv.reader(feed(), delimiter=shape.delimiter, skipinitialspace=True))
-    except csv.Error:
-        raise fault from None
-    if sum(shape.is_row(text.replace('"', "")) for text in taken) > 1:
-        raise fault
-    return "".join(taken)
-
-
-def _width(rows: Rows) -> int:
-    """The commonest among the rows with numbers; in a tie, the one met last."""
-    with_numbers = [cells for _, cells in rows if any(map(is_number, cells))]
-    widths = [len(cells) for cells in with_numbers or [cells for _, cells in rows]]
-    return Counter(reversed(widths)).most_common(1)[0][0] if widths else 0
-
-
-def _delimiter(lines: list[Line], decimal: str | None) -> str:
-    """The one that gives most lines the same width. A comma or a space may be part of a cell."""
-    scores: dict[str, tuple[int, bool, float]] = {}
-    for delimiter in "\t;|" + "," * (decimal != "," or any('"' in text for _, text in lines)) + " ":
-        rows = split(lines, delimiter)
-        width = _width(rows)
-        cells = [cell for _, row in rows if len(row) == width for cell in row]
-        padding = delimiter == " " and any(cell[-1:] in ",;|" for cell in cells)
-        if width > 1 and any(map(is_number, cells)) and not padding:
-            share = sum(map(is_number, cells)) / len(cells)
-            scores[delimiter] = len(cells) // width, delimiter not in ", ", share
-    if "\t" in scores or scores.get(" ", (0, 0, 0))[2] <= scores.get(",", (0, 0, -1))[2]:
-        scores.pop(" ", None)
-    return max(scores, key=lambda delimiter: scores[delimiter], default=";")
-
-
-def _width_of_word_vectors(lines: list[Line]) -> int | None:
-    """As word2vec, GloVe and fastText write them: with spaces, and perhaps a line of counts."""
-    texts = [text for _, text in lines if text.strip()]
-    texts = texts[1:] if texts and re.fullmatch(r"\s*\d+ +\d+\s*", texts[0]) else texts
-    rows = list(map(_words, texts))
-    if len({len(row) for row in rows}) != 1 or len(rows[0]) < 3 or "\t" in "".join(texts):
-        return None
-    numbers = all(is_number(cell) and "," not in cell for row in rows for cell in row[1:])
-    words = sum(is_word(row[0]) and not re.fullmatch('".+"', row[0]) for row in rows)
-    return len(rows[0]) if numbers and 2 * words > len(rows) else None
-
-
-def find_shape(
-    lines: list[Line], delimiter: str | None, decimal: str | None, marks: list[str]
-) -> Shape:
-    """Lines that start with # have a say only where no other holds a digit."""
-    missing = frozenset(mark.strip().lower() for mark in marks)
-    if delimiter in (None, " ") and (width := _width_of_word_vectors(lines)):
-        return Shape(" ", width, list(range(1, width)), missing, True)
-    plain = [line for line in lines if not line[1].lstrip().startswith("#")]
-    if not any(character.isdigit() for _, text in plain[1:] or plain for character in text):
-        plain = lines
-    delimiter = delimiter or _delimiter(plain, decimal)
-    rows = split(plain, delimiter, missing)
-    width = _width(rows)
-    columns = zip(*(cells for _, cells in rows if len(cells) == width), strict=True)
-    numeric = [k for k, column in enumerate(columns) if any(map(is_number, column))]
-    return Shape(delimiter, width, numeric, missing)
-
-
-#: The name of a column whose header cell is empty starts with this.
-UNNAMED = "unnamed "
-_NAMES_OF_LABELS = ("name", "label", "class", "group", "sample", "subject", "id")
-
-
-def is_header(rows: Rows, shape: Shape, matrix: bool, warnings: list[str]) -> bool:
-    """Where the row can be either, strong signs of names are an error, and weak ones a warning."""
-    (line, first), below = rows[0], [cells for _, cells in rows[1:] if len(cells) == shape.width]
-    own = shape.numeric_cells(first)
-    if below and _labels_both_ways(first, below, shape.width, matrix):
-        return True
-    if any(map(is_word, own)) and any(map(is_number, own)) and len(first) == shape.width:
-        raise InputError(
-            f"line {line} has both numbers and the word {next(filter(is_word, own))!r} in numeric "
-            "columns; correct that row, list the word under missing, or set header to true if "
-            "the row names the columns"
-        )
-    if any(map(is_word, own)) or not shape.numeric:
-        return True
-    if matrix or not below:
-        return False
-    positions = [k for k in shape.numeric if k < len(first) and is_number(first[k])]
-    strong, weak = _signs_of_names(_numbers([first], positions)[0], _numbers(below, positions))
-    if (
-        (strong or weak)
-        and not first[0]
-        and len(set(first)) > 2
-        and all(cells[0] for cells in below)
-    ):
-        return True  # the empty corner above row labels
-    if strong:
-        raise InputError(f"line {line} may be names or data; set header to true or false")
-    if weak or _is_word_above_labels(first, below, shape):
-        warnings.append(
-            f"Line {line} was read as data, but is unlike the rows below it and may be names; "
-            "set header to true or false."
-        )
-    return False
-
-
-def _labels_both_ways(first: list[str], below: list[list[str]], width: int, matrix: bool) -> bool:
-    """Row labels, with a corner above them that is empty, absent or, in a matrix, a word."""
-    labels = [cells[0] for cells in below]
-    names = first if len(first) == width - 1 else first[1:]
-    if matrix and (len(first) == width - 1 or not is_number(first[0])):
-        return not first[0] or names[: len(labels)] == labels
-    counting = [str(k) for k in range(max(len(labels), len(names)))]
-    indexed = labels == counting[: len(labels)] or names == counting[: len(names)]
-    return not first[0] and all(labels) and indexed
-
-
-def _is_word_above_labels(first: list[str], below: list[list[str]], shape: Shape) -> bool:
-    """A usual name for labels, or the only label without a digit, as `well` above w1, w2, ..."""
-    if first[0].lower() in _NAMES_OF_LABELS and all(cells[0] != first[0] for cells in below):
-        return True
-    has_digit = [any(map(str.isdigit, cells[0])) for cells in (first, *below)]
-    return 0 not in shape.numeric and len(below) > 3 and not has_digit[0] and all(has_digit[1:])
-
-
-def _numbers(rows: list[list[str]], positions: list[int]) -> Array:
-    """Near enough to compare rows; NaN for what isn't a plain number."""
-
-    def number(cell: str) -> float:
-        try:
-            value = float(cell.replace(",", ".").replace("−", "-"))
-        except ValueError:
-            return np.nan
-        return value if abs(value) < 1e100 else np.nan
-
-    return np.array([[number(cells[k]) for k in positions] for cells in rows])
-
-
-def _signs_of_names(first: Array, below: Array) -> tuple[bool, bool]:
-    """Names that are numbers run in order, and are no values of their columns."""
-    if not len(first) or np.isnan(first).any():
-        return False, False
-    low, high = np.fmin.reduce(below), np.fmax.reduce(below)
-    outside = (first < 2 * low - high) | (first > 2 * high - low)
-    whole_above_fractions = (first % 1 == 0) & ((below % 1 > 0).mean(axis=0) > 0.7)
-    unlike = len(below) > 3 and (outside | whole_above_fractions).mean() > 0.6
-    if len(first) == 1:
-        return False, bool(unlike and (outside[0] or first[0] == 0))
-    steps, steps_below = np.diff(first), np.diff(below)
-    ordered = (steps > 0).all() or (steps < 0).all()
-    counts = (steps == 1).all() and (first[0] in (0, 1) or 1900 < first[0] < 2100)
-    counts = counts and not (steps_below == 1).all(axis=1).any()
-    even = ordered and len(first) > 2 and np.allclose(steps, steps[0], rtol=0.01, atol=0)
-    even = even and not np.isclose(steps_below, steps_below[:, :1], 0.01, 0).all(axis=1).any()
-    distinct = len(set(first)) == len(first)
-    # Fewer numbers are often in order by chance.
-    alone_in_order = ordered and len(first) > 5 and not (steps_below * steps > 0).all(axis=1).any()
-    weak = counts or even or alone_in_order or (unlike and distinct)
-    return bool(unlike and (counts or even)), bool(weak)
-
-
-def column_names(header: list[str], width: int, below: Rows) -> list[str]:
-    """A short header lacks the last column if that is empty, and otherwise the row labels."""
-    blanks = [""] * (width - len(header))
-    labelled_rows = len(blanks) == 1 and any(c[-1] for _, c in below if len(c) == width)
-    names = (blanks + header if labelled_rows else header + blanks)[:width]
-    return [name or f"{UNNAMED}{k}" for k, name in enumerate(names, start=1)]
-
-
-_LIBSVM = re.compile(r"\s*[-+\w.,]*(\s+qid:\d+)?((^|\s+)\d+:[-+]?[\d.][-+\d.eE]*)+\s*(#.*\s*)?")
-
-
-class Layout(NamedTuple):
-    shape: Shape
-    names: list[str]
-    lines_before_data: int
-    #: Those above the data.
-    comments: list[Line]
-    notes: list[str]
-    warnings: list[str]
-    #: Where a line of counts stands above the table.
-    stated_rows: int | None
-    #: Whether those counts leave out a first column of numbers, as node2vec's do.
-    keyed: bool
-
-
-def find_layout(lines: list[Line], options: FileOptions) -> Layout:
-    """`lines` is the start of the file, below `skip_rows`."""
-    if not options.delimiter and 2 * sum(bool(_LIBSVM.fullmatch(t)) for _, t in lines) > len(lines):
-        raise InputError(
-            "the LIBSVM (svmlight) format of index:value pairs is not read; load it with "
-            "scikit-learn's load_svmlight_file, and pass the matrix or save it by save_npz. "
-            "If it is a plain table, set delimiter"
-        )
-    lines = _with_lists_as_numbers(lines)
-    shape = find_shape(lines, options.delimiter, options.decimal, options.missing)
-    lines = [(number, shape.quoted(text)) for number, text in lines]
-    comments = [line for line in lines if shape.is_comment(line[1])]
-    plain = [line for line in lines if line not in comments]
-    # A row is known by its last line, and a quoted cell may have made it start earlier.
-    further, starts = iter(plain), {}
-    for number, text in further:
-        row = whole_row((number, text), further, shape) if text.count('"') % 2 else text
-        starts[number + row.rstrip("\n").count("\n")] = number
-    rows = shape.rows(plain)
-    if not rows:
-        raise InputError("there are no rows of data" if comments else "the file is empty")
-    width, notes, stated_rows, keyed = shape.width, [], None, False
-    _refuse_triangle(rows)
-    if len(rows) > 1 and _are_counts(rows[0][1], width):
-        line, counts = rows.pop(0)
-        stated_rows, keyed = int(counts[0]), int(counts[-1]) < width == len(shape.numeric)
-        notes.append(f"Line {line} was read as the table's size.")
-    start = 0 if options.skip_rows is not None else _first_table_row(rows, width, shape.numeric)
-    warnings = _lone_column_of_commas(rows, start, shape.delimiter, options)
-    titles, rows = rows[:start], rows[start:]
-
-    line, first = rows[0]
-    comments = [comment for comment in comments if comment[0] < line]
-    if comments and (commented := _commented_names(comments[-1][1], first, shape, options.header)):
-        header, line, first = True, comments.pop()[0], commented
-        comments = [comment for comment in comments if comment[0] < line]
-    else:
-        header = bool(options.header)
-        if options.header is None:
-            header = is_header(rows, shape, holds_matrix(options), warnings)
-        rows = rows[header:]
-    for later, cells in rows:
-        if any(cells[width:]):
-            raise InputError(f"line {later} has {len(cells)} fields, and most lines have {width}")
-    # A matrix has as many rows as numeric columns, apart from labels, a target and groups.
-    labelled = header and shape.numeric[:1] == [0] and all(c[0].isdecimal() for _, c in rows)
-    reserved = sum(bool(getattr(options, key, None)) for key in ("target", "groups"))
-    refuse_oversized(len(shape.numeric) - labelled - reserved, options)
-
-    for number, cells in titles:
-        remark = f"Line {number} was skipped as a title: {shape.delimiter.join(cells):.60}"
-        (warnings if any(map(is_number, cells)) else notes).append(remark)
-    if header:
-        names = column_names(first, width, rows)
-    else:
-        names = [str(k + 1) for k in range(width)]
-        notes.append("The first row was read as data, and the columns are numbered from 1.")
-    above = line if header else starts.get(line, line) - 1
-    return Layout(shape, names, above, comments, notes, warnings, stated_rows, keyed)
-
-
-def _with_lists_as_numbers(lines: list[Line]) -> list[Line]:
-    """The commas and spaces within a list separate no columns. One alone is a column's name."""
-    whole = "".join(text for _, text in lines)
-    plain, count = LIST.subn(lambda found: "0" + "\n" * found[0].count("\n"), whole)
-    if count < 2 or plain.split("\n", 1)[-1] == whole.split("\n", 1)[-1]:
-        return lines
-    return [
-        (number, f"{text}\n") for (number, _), text in zip(lines, plain.split("\n"), strict=False)
-    ]
-
-
-def _are_counts(cells: list[str], width: int) -> bool:
-    """The rows and the columns, or one count for a square. Labels may make the table wider."""
-    counts = len(cells) < min(width, 3) and all(map(str.isdecimal, cells))
-    return counts and int(cells[-1]) in (width, width - 1) and width > 2
-
-
-def _refuse_triangle(rows: Rows) -> None:
-    widths = [len(cells) for _, cells in rows[2:8]]
-    if len(widths) > 3 and {b - a for a, b in pairwise(widths)} in ({1}, {-1}):
-        raise InputError(
-            "it holds a triangle of a matrix. Save the whole square; or, for a lower triangle "
-            "with labels under a line with the number of rows, set the kernel to distances"
-        )
-
-
-def _commented_names(
-    comment: str, below: list[str], shape: Shape, header: bool | None
-) -> list[str] | None:
-    """NumPy's savetxt writes the header as a comment."""
-    cells = shape.cells(comment.lstrip().removeprefix("#"))
-    if (
-        header is False
-        or len(cells) != shape.width
-        or any(map(is_word, shape.numeric_cells(below)))
-    ):
-        return None
-    if not any(map(is_number, cells)):
-        return cells if header or below[0] else None
-    return cells if header and all(map(is_number, shape.numeric_cells(cells))) else None
-
-
-def _first_table_row(rows: Rows, width: int, numeric: list[int]) -> int:
-    """Title lines are narrower than the table, or stand above another line of words."""
-
-    def holds_data(cells: list[str]) -> bool:
-        own = [cells[k] for k in numeric if k < len(cells)]
-        return any(map(is_number, own)) if any(map(is_word, own)) else any(own)
-
-    def wide(cells: list[str]) -> bool:
-        filled = sum(map(bool, cells))
-        fills = filled >= min(2, width) or (width == 2 and not cells[0])
-        return fills and len(cells) >= width - 1 and not any(cells[width:])
-
-    data = next(
-        (
-            k
-            for k, (_, cells) in enumerate(rows)
-            if holds_data(cells) and (wide(cells) or not any(map(is_word, cells)))
-        ),
-        len(rows),
-    )
-    worded = [k for k in range(data) if wide(rows[k][1])]
-    while len(worded) > 1 and numeric and not _could_be_names(rows[worded[-1]][1], numeric):
-        worded.pop()
-    if len(worded) > 1 and len(numeric) == 1 and rows[worded[-2]][0] + 1 == rows[worded[-1]][0]:
-        line, cells = rows[worded[-1]]
-        raise InputError(
-            f"line {line}, {cells[min(numeric[0], len(cells) - 1)]!r}, is either a header below a "
-            "title or a stray word in row 1; correct it, or set skip_rows"
-        )
-    if not numeric:
-        return 0
-    if data + 1 < len(rows) and not worded and all(map(is_word, rows[data + 1][1])):
-        return data + 1  # a title that holds a number, above the header
-    return worded[-1] if worded else min(data, len(rows) - 1)
-
-
-def _could_be_names(cells: list[str], numeric: list[int]) -> bool:
-    """Marks such as ? or <0.1, or one word repeated, stand for values."""
-    own = [cells[k] for k in numeric if k < len(cells) and cells[k]]
-    return any(map(str.isalpha, "".join(own))) and (len(own) == 1 or len(set(own)) > 1)
-
-
-def _lone_column_of_commas(
-    rows: Rows, start: int, delimiter: str, options: FileOptions
-) -> list[str]:
-    """An error where more than the commas speaks for one column, and else a warning."""
-    body = [cells for _, cells in rows[start:]]
-    if delimiter != "," or options.delimiter or options.decimal:
-        return []
-    if not all(len(cells) <= 2 and not is_word(",".join(cells)) for cells in body):
-        return []
-    if not any(len(cells) == 2 for cells in body):
-        return []
-    doubt = (
-        "is either one column with decimal commas, or two columns; "
-        "set decimal to ',' or delimiter to ','"
-    )
-    if start or any(len(c) == 1 or c[0] == "-0" or re.match(r"0\d", c[1]) for c in body):
-        raise InputError(f"this {doubt}")
-    return [f"Two columns were read, but the file {doubt}."]
-
-
-def _rows(lines: Iterable[Line]) -> Iterator[list[str]]:
-    """A label may hold a space only where tabs part the cells."""
-    texts = (text.strip() for _, text in lines)
-    return (text.split("\t" if "\t" in text else None) for text in texts if text[:1] not in "#")
-
-
-def is_phylip(head: list[Line]) -> bool:
-    """A triangle or wrapped rows. A square with one line to a row is an ordinary table."""
-    rows = list(islice(_rows(head), 3))
-    if len(rows) < 3 or len(rows[0]) > 1 or not rows[0][0].isdecimal():
-        return False
-    [count], first, second = rows
-    is_plain = not any(set(cell) & set(",;") for cell in first + second)
-    return is_plain and len(first) < int(count) and not any(map(is_word, first[1:]))
-
-
-def phylip_table(lines: Iterator[Line], options: RowOptions) -> Table:
-    """Square, or a lower triangle with or without its diagonal. A row may take several lines."""
-    rows = _rows(lines)
-    n, first = int(next(rows)[0]), next(rows)
-    refuse_oversized(n, options)
-    words, matrix, labels = chain(first, chain.from_iterable(rows)), np.zeros((n, n)), []
-    is_triangle = len(first) <= 2
-    try:
-        for row in range(n):
-            labels.append(next(words, ""))
-            count = row + len(first) - 1 if is_triangle else n
-            matrix[row, :count] = np.fromiter(map(float, islice(words, count)), float, count)
-        if next(words, None) is not None:
-            raise ValueError
-        # Similarities need a diagonal, and distances that end in 0 have one: so there is no label.
-        are_distances = options.kernel["name"] == "distances"
-        if len(first) == 1 and not (are_distances and matrix.diagonal(-1).any()):
-            matrix = np.column_stack([np.array(labels, float), matrix[:, :-1]])
-            labels = [str(k + 1) for k in range(n)]
-    except ValueError:
-        raise InputError(
-            f"as a PHYLIP matrix of {n:,} rows, it does not fit at row {len(labels)}; each row "
-            "needs a label without spaces, then all its entries or those of the lower triangle. "
-            "Only distances may lack the diagonal"
-        ) from None
-    matrix += np.tril(matrix, -1).T * is_triangle
-    return Table(pd.DataFrame(matrix, columns=labels, copy=False), matrix)
-
-
 #: The layout is found from this many lines, or from fewer where they are very long.
 _HEAD_LINES, _FEWEST_LINES, _HEAD_CHARACTERS = 200, 6, 200_000
+_LIBSVM = re.compile(r"\s*[-+\w.,]*(\s+qid:\d+)?((^|\s+)\d+:[-+]?[\d.][-+\d.eE]*)+\s*(#.*\s*)?")
+_NAMES_OF_LABELS = ("name", "label", "class", "group", "sample", "subject", "id")
+_NO_HEADER = "The first row was read as data, and the columns are numbered from 1."
 _ROUND_THOUSAND = re.compile(r"(?<![\d.])([1-9]\d{0,2})\.000(?![\d.])")
 #: From pandas 3.1 on, every digit is kept without asking.
 _OLD_PANDAS = tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1)
 _EXACT_DIGITS = {"float_precision": "round_trip"} if _OLD_PANDAS else {}
 
+#: A line's number, from 1, and its text.
+Line = tuple[int, str]
+#: The number of the line on which a row starts, and its cells.
+Row = tuple[int, list[str]]
 
-def _head(lines: Iterator[Line], skipped: int) -> list[Line]:
+
+def text_pieces(
+    file: IO[str], options: FileOptions, size: int | None, start: Place, stop: Place | None
+) -> Pieces:
+    head = _head(file, options.skip_rows or 0)
+    texts = [text for _, text in head]
+    if holds_matrix(options) and not options.delimiter and phylip.is_phylip(texts):
+        table = phylip.phylip_table(chain(texts, file), cast(RowOptions, options))
+        yield table, Place(len(table.frame))
+        return
+    layout = _Layout(head, options)
+    while True:
+        table, after = _read_piece(file, layout, size, start, stop)
+        if size is None and (stated := layout.stated_rows) not in (None, n := len(table.frame)):
+            table.warnings.append(f"The first line says {stated:,} rows, and there are {n:,}.")
+        if size is None or after.row > start.row:
+            yield with_vectors_spread(table, options), after
+        if size is None or after.row < start.row + size:
+            return
+        start = after
+
+
+def _head(file: IO[str], skipped: int) -> list[Line]:
     head, number, counted, size = [], 0, 0, 0
-    for number, text in lines:
+    for number, text in enumerate(file, start=1):
         if number > skipped:
             head.append((number, text))
             if text.strip() and not text.startswith("# "):
@@ -520,99 +81,351 @@ def _head(lines: Iterator[Line], skipped: int) -> list[Line]:
     return head
 
 
-class _Body(io.TextIOBase):
-    """The rows for pandas, which has no way to skip whole-line comments or to tell a row's line."""
+class _Layout:
+    """From the top, each where it is there: a line of counts, titles, a header, and the data."""
 
-    def __init__(self, lines: Iterator[Line], shape: Shape) -> None:
-        self._lines, self._shape = lines, shape
-        self.starts: list[int] = []
-        self.comments: list[Line] = []
-        self.round_thousands: set[str] = set()
+    def __init__(self, head: list[Line], options: FileOptions) -> None:
+        self.options, self.notes, self.warnings = options, list[str](), list[str]()
+        self._find_columns([text for _, text in head])
+        comments: list[Line] = []
+        texts = dict(self.rows(iter(head), comments))
+        rows = [(line, cells) for line, text in texts.items() if any(cells := self.cells(text))]
+        if not rows:
+            raise InputError("there are no rows of data" if comments else "the file is empty")
+        phylip.refuse_triangle([cells for _, cells in rows])
+        rows = self._below_counts(rows)
+        if options.skip_rows is None:
+            rows = self._below_titles(rows)
+        self._refuse_lone_column([cells for _, cells in rows if len(cells) == self.width])
+        line, first = rows[0]
+        below = [cells for _, cells in rows[1:] if len(cells) == self.width]
+        self.comments = [comment for comment in comments if comment[0] < line]
+
+        if header := self._commented_header(first):
+            self.lines_above = self.comments.pop()[0]
+        elif self._is_header(line, first, below):
+            self.lines_above = line + texts[line].count("\n", 0, -1)
+            # R writes no name above the row labels.
+            lacks_corner = len(first) == self.width - 1 and any(cells[-1] for cells in below)
+            header = [""] * lacks_corner + first + [""] * self.width
+        else:
+            self.lines_above = line - 1
+            self.notes.append(_NO_HEADER)
+        names = header or [str(k + 1) for k in range(self.width)]
+        self.names = [names[k] or f"unnamed {k + 1}" for k in range(self.width)]
+
+        # A matrix has as many rows as numeric columns, apart from labels, a target and groups.
+        numbered = bool(header) and 0 in self.numeric and all(c[0].isdecimal() for c in below)
+        reserved = sum(bool(getattr(options, key, None)) for key in ("target", "groups"))
+        refuse_oversized(len(self.numeric) - numbered - reserved, options)
+
+    def _find_columns(self, texts: list[str]) -> None:
+        if not self.options.delimiter and 2 * len([*filter(_LIBSVM.fullmatch, texts)]) > len(texts):
+            raise InputError(
+                "the LIBSVM (svmlight) format of index:value pairs is not read; load it with "
+                "scikit-learn's load_svmlight_file, and pass the matrix or save it by save_npz. "
+                "If it is a plain table, set delimiter"
+            )
+        self._has_lists = bool(LIST.search("".join(texts[1:])))
+        texts = LIST.sub("0", "".join(texts)).split("\n") if self._has_lists else texts
+        # What may be a comment or a stray quote has no say, unless it holds all the numbers.
+        plain = [text for text in texts if not re.match(r'\s*#|"[^"]*$', text)]
+        texts = plain if re.search(r"\d", "".join(plain[1:] or plain)) else texts
+        self.delimiter = self.options.delimiter or self._likeliest_delimiter(texts)
+        rows = _typical(self._split(texts, self.delimiter))
+        self.width = len(rows[0]) if rows else 0
+        columns = zip(*(cells for cells in rows if any(map(is_number, cells))), strict=True)
+        filled = ([cell for cell in cells if cell.lower() not in MISSING] for cells in columns)
+        self.numeric = [k for k, c in enumerate(filled) if 0 < len(c) <= 2 * sum(map(is_number, c))]
+
+    def _likeliest_delimiter(self, texts: list[str]) -> str:
+        """It gives most lines one width. csv.Sniffer fails on titles and on decimal commas."""
+        lines, numbers = {}, {}
+        for mark in "\t;|, " if self.options.decimal != "," or '"' in "".join(texts) else "\t;| ":
+            unpadded = (text for text in texts if mark != " " or not re.search(r"[,;|] ", text))
+            rows = _typical(self._split(unpadded, mark))
+            if (count := sum(map(is_number, chain(*rows)))) and len(rows[0]) > 1:
+                lines[mark], numbers[mark] = len(rows), count / len(rows[0])
+        # A space is often part of a cell, so it must leave a larger share of numbers than a comma.
+        lines.pop(" " if "\t" in lines or numbers.get(" ", 0) <= numbers.get(",", 0) else ",", None)
+        return max(lines, key=lambda mark: lines[mark], default=";")
+
+    def _split(self, texts: Iterable[str], delimiter: str) -> Iterator[list[str]]:
+        marks = {mark.strip().lower() for mark in self.options.missing}
+        if delimiter == " ":  # as pandas parts them: a no-break space belongs to its word
+            texts = (re.sub(r"[ \t\r\n]+", " ", text).strip(" ") for text in texts)
+        for cells in csv.reader(texts, delimiter=delimiter, skipinitialspace=True):
+            yield ["NA" if c.lower() in marks and is_word(c) else c for c in map(str.strip, cells)]
+
+    def cells(self, text: str) -> list[str]:
+        """A list counts as one number."""
+        text = LIST.sub("0", text) if self._has_lists else text
+        return next(self._split([text], self.delimiter), [])
+
+    def _values(self, cells: list[str]) -> list[str]:
+        return [cells[k] for k in self.numeric if k < len(cells) and cells[k]]
+
+    def _is_row(self, cells: list[str]) -> bool:
+        values = self._values(cells)
+        has_numbers = any(map(is_number, values)) and not any(map(is_word, values))
+        return has_numbers and len(cells) == self.width
+
+    def rows(self, lines: Iterator[Line], comments: list[Line]) -> Iterator[Line]:
+        """The whole text of each row. A comment is put aside, and leaves a blank row."""
+        for number, text in lines:
+            if "#" in text and text.lstrip().startswith("#") and self._is_comment(text):
+                comments.append((number, text))
+                text = "\n"
+            elif '"' in text and text.count('"') % 2:
+                text = self._quoted_row(number, text, lines)
+            yield number, text
+
+    def _is_comment(self, text: str) -> bool:
+        """A row may also start with #: in a label such as #12, or as the word before a vector."""
+        cells = self.cells(text)
+        if re.match(r"\s*#[#\s]", text):
+            return not (self.delimiter == " " and self.width > 2 and self._is_row(cells))
+        return len(cells) != self.width or not any(map(is_number, cells))
+
+    def hides_row(self, comment: str) -> bool:
+        return any(self._is_row(self.cells(text)) for text in (comment, comment.lstrip("# \t")))
+
+    def _quoted_row(self, number: int, text: str, further: Iterator[Line]) -> str:
+        """A quoted cell may go on over further lines, unless those are rows themselves."""
+        if self.delimiter == " " and text.startswith('"'):  # it may be the word before a vector
+            word, _, vector = text.replace('"', '""').partition(" ")
+            if self._is_row(self.cells(escaped := f'"{word}" {vector}')):
+                return escaped
+        taken: list[str] = []
+
+        def feed() -> Iterator[str]:
+            for _, line in chain([(number, text)], further):
+                taken.append(line)
+                yield line
+
+        with suppress(csv.Error):  # a cell past csv's limit of size
+            next(csv.reader(feed(), delimiter=self.delimiter, skipinitialspace=True))
+            if sum(self._is_row(self.cells(line.replace('"', ""))) for line in taken) < 2:
+                return "".join(taken)
+        raise InputError(
+            f'line {number} opens a quote (") that swallows the rows below it; remove or close it'
+        )
+
+    def _below_counts(self, rows: list[Row]) -> list[Row]:
+        """The rows and the columns, or one count for a square. Labels may make the table wider."""
+        line, cells = rows[0]
+        self.stated_rows, self.labels = None, {}
+        are_counts = rows[1:] and len(cells) <= 2 < self.width and all(map(str.isdecimal, cells))
+        if not are_counts or int(cells[-1]) not in (self.width, self.width - 1):
+            return rows
+        self.stated_rows = int(cells[0])
+        self.notes.append(f"Line {line} was read as the table's size.")
+        if int(cells[-1]) < self.width == len(self.numeric):  # as node2vec writes them
+            self.labels[0] = "the vectors' keys"
+        return rows[1:]
+
+    def _below_titles(self, rows: list[Row]) -> list[Row]:
+        """From the last line of names above the numbers, or else from the first that fits."""
+        fitting = [k for k, (_, cells) in enumerate(rows) if self._fits(cells)]
+        narrow = enumerate(cells for _, cells in rows[: min(fitting, default=len(rows))])
+        short = [k for k, cells in narrow if self._values(cells) and not any(map(is_word, cells))]
+        data = next((k for k in fitting if self._is_row(rows[k][1])), len(rows))
+        named = [k for k in fitting if _are_names(self._values(rows[k][1]))]
+        above = [k for k in named if k < data]
+        start = above[-1] if above else min(fitting + short, default=0) if self.numeric else 0
+        # In a lone numeric column, a stray word in row 1 looks like a header just below a title.
+        crowded = len(self.numeric) == 1 and rows[start][0] - 1 in (rows[k][0] for k in above)
+        if crowded or (named and not above):
+            line, cells = rows[start if crowded else named[0]]
+            raise InputError(
+                f"line {line}, {self._values(cells)[0]!r}, is a header below a title or a stray "
+                f"word; set skip_rows to {line - 1}, or correct it or list it under missing"
+            )
+        for line, cells in rows[:start]:
+            remark = f"Line {line} was skipped as a title: {self.delimiter.join(cells):.60}"
+            (self.warnings if any(map(is_number, cells)) else self.notes).append(remark)
+        return rows[start:]
+
+    def _fits(self, cells: list[str]) -> bool:
+        """Titles are narrower than the table, or fill one cell. A header may lack its corner."""
+        filled = sum(map(bool, cells)) >= min(2, self.width) or (self.width == 2 and not cells[0])
+        return filled and len(cells) >= self.width - 1 and not any(cells[self.width :])
+
+    def _refuse_lone_column(self, rows: list[list[str]]) -> None:
+        guessed = self.delimiter == "," and not (self.options.delimiter or self.options.decimal)
+        if (
+            guessed
+            and rows
+            and self.width == 2
+            and not any(is_word(",".join(cells)) for cells in rows)
+        ):
+            raise InputError(
+                f"lines such as {','.join(rows[-1])} are either one column with decimal commas, or "
+                "two columns; set decimal to ',' or delimiter to ','"
+            )
+
+    def _commented_header(self, first: list[str]) -> list[str]:
+        """As NumPy's savetxt writes it."""
+        header = self.options.header
+        cells = self.cells(self.comments[-1][1].lstrip()[1:]) if self.comments else []
+        if header is False or len(cells) != self.width or any(map(is_word, self._values(first))):
+            return []
+        if any(map(is_number, cells)):
+            return cells if header and self._is_row(cells) else []
+        return cells if header or first[0] else []
+
+    def _is_header(self, line: int, first: list[str], below: list[list[str]]) -> bool:
+        """Words are names. Numbers are data, unless they head a table with labelled rows."""
+        if self.options.header is not None:
+            return self.options.header
+        matrix, labels = holds_matrix(self.options), [cells[0] for cells in below]
+        corner = bool(below) and not first[0] and all(labels)
+        names = first if len(first) < self.width else first[1:]
+        mirrored = names[: len(labels)] == labels and (names is first or not is_number(first[0]))
+        indexed = any(cells == [*map(str, range(len(cells)))] for cells in (labels, names))
+        if (corner and (matrix or indexed)) or (matrix and below and mirrored):
+            return True
+        words = list(filter(is_word, values := self._values(first)))
+        if words and any(map(is_number, values)) and len(first) == self.width:
+            raise InputError(
+                f"line {line} has both numbers and the word {words[0]!r} in numeric columns; "
+                "correct it or list the word under missing, or set header to true if the line "
+                "holds names, or skip_rows if it is a title"
+            )
+        if words or not self.numeric:
+            return True
+        if matrix or not below or not any(map(is_number, values)):
+            return False
+        oddities = _oddities([first, *below], self.numeric) if len(first) == self.width else 1
+        if corner and values[1:] and oddities > (0 in self.numeric):  # or else it may be a gap
+            return True
+        if oddities + corner > 1:
+            raise InputError(
+                f"line {line} may be names or data; set header to true or false, or skip_rows if "
+                "it is a title"
+            )
+        if oddities or corner:
+            self.warnings.append(
+                f"Line {line} was read as data, but is unlike the rows below it and may be names; "
+                "set header to true or false."
+            )
+        return False
+
+
+def _typical(split: Iterable[list[str]]) -> list[list[str]]:
+    """The rows of the commonest width among those with numbers; in a tie, of the one met last."""
+    rows = list(filter(any, split))
+    voters = [cells for cells in rows if any(map(is_number, cells))] or rows
+    width = mode(map(len, reversed(voters))) if voters else 0
+    return [cells for cells in rows if len(cells) == width]
+
+
+def _are_names(cells: list[str]) -> bool:
+    """Marks such as * or <0.1, or one word repeated, stand for values."""
+    distinct = len(cells) == 1 or len(set(cells)) > 1
+    return distinct and all(map(is_word, cells)) and any(map(str.isalpha, "".join(cells)))
+
+
+def _oddities(rows: list[list[str]], numeric: list[int]) -> int:
+    """How many of the traits that names have belong to the first row alone."""
+    numeric = [k for k in numeric if is_number(rows[0][k])]
+    texts = np.array([[cells[k].replace(",", ".") for k in numeric] for cells in rows])
+    values = pd.to_numeric(texts.ravel(), errors="coerce").reshape(texts.shape).clip(-1e100, 1e100)
+    if len(set(values[0])) < len(numeric):
+        return 0
+    low, high, steps = np.fmin.reduce(values[1:]), np.fmax.reduce(values[1:]), np.diff(values)
+    whole, labels = np.char.isdecimal(texts).all(axis=1), [cells[0].lower() for cells in rows]
+    traits: list[Any] = [
+        # Two numbers are always evenly spaced, and a few are often in order by chance.
+        np.isclose(steps, steps[0, 0], rtol=0.01, atol=0).all(axis=1)
+        if len(numeric) > 2
+        else whole & (steps == 1).any(axis=1),
+        ((steps > 0).all(axis=1) | (steps < 0).all(axis=1)) & (len(numeric) > 5),
+        np.isin(labels, _NAMES_OF_LABELS),
+        whole,
+        ((values < 2 * low - high) | (values > 2 * high - low)).mean(axis=1) > 0.6,
+        np.char.isalpha(labels) & ~np.isin(labels, _NAMES_OF_LABELS),  # as `well` above w1, w2
+    ]
+    telling = traits if len(rows) > 4 else traits[:3]
+    return sum(bool(first) and not any(others) for first, *others in telling)
+
+
+class _Body(io.TextIOBase):
+    """Hands the rows to pandas, which can't tell the line that a row came from."""
+
+    def __init__(self, rows: Iterator[Line]) -> None:
+        self._rows, self.last_line = rows, 0
+        self.starts, self.round_thousands = list[int](), set[str]()
 
     def read(self, size: int | None = -1) -> str:
         """Whole rows, of about this many characters."""
-        rows, length = [], 0
-        for number, text in self._lines:
-            if self._shape.is_comment(text):
-                self.comments.append((number, text))
-                text = "\n"
-            elif (text := self._shape.quoted(text)).count('"') % 2:
-                text = whole_row((number, text), self._lines, self._shape)
-            self.starts.append(number)
-            rows.append(text)
-            length += len(text)
-            if size and 0 < size <= length:
+        texts, length = [], 0
+        for line, text in self._rows:
+            self.starts.append(line)
+            texts.append(text)
+            if ".000" in text:
+                self.round_thousands.update(_ROUND_THOUSAND.findall(text))
+            if (length := length + len(text)) >= (size or 0) > 0:
                 break
-        chunk = "".join(rows)
-        if ".000" in chunk:
-            self.round_thousands.update(_ROUND_THOUSAND.findall(chunk))
-        return chunk
+        if texts:
+            self.last_line = self.starts[-1] + texts[-1].count("\n", 0, -1)
+        return "".join(texts)
 
 
-def _frame(body: _Body, layout: Layout, options: FileOptions) -> pd.DataFrame:
-    with warnings.catch_warnings():
-        warnings.simplefilter("error", pd.errors.ParserWarning)  # it would drop fields
-        return pd.read_csv(
-            body,
-            sep=r"\s+" if layout.shape.delimiter == " " else layout.shape.delimiter,
-            decimal=options.decimal or ".",
-            names=range(len(layout.names)),
-            index_col=False,
-            # As numbers, the labels 1.1 and 1.10 would be one.
-            dtype=dict.fromkeys(label_positions(layout.names, options), str) or None,
-            skipinitialspace=True,
-            # Blank lines keep their place so that lines can be named, and NA stays text so
-            # that a row of them isn't taken for a blank one.
-            skip_blank_lines=False,
-            keep_default_na=False,
-            na_values=[""],
-            low_memory=False,
-            **_EXACT_DIGITS,
-        )
+def _read_piece(
+    file: IO[str], layout: _Layout, size: int | None, start: Place, stop: Place | None
+) -> tuple[Table, Place]:
+    def rows(comments: list[Line]) -> Iterator[Line]:
+        file.seek(start.offset)
+        lines = enumerate(iter(file.readline, ""), start.line + 1)  # iteration would disable tell
+        span = max(layout.lines_above - start.line, 0), stop.line - start.line if stop else None
+        return islice(layout.rows(islice(lines, *span), comments), size)
 
-
-def text_table(file: Iterable[str], options: FileOptions) -> Table:
-    lines = enumerate(file, start=1)
-    head = _head(lines, options.skip_rows or 0)
-    if holds_matrix(options) and not options.delimiter and is_phylip(head):
-        return phylip_table(chain(head, lines), cast(RowOptions, options))
-    layout = find_layout(head, options)
-    rows = chain((line for line in head if line[0] > layout.lines_before_data), lines)
-    table = rows_table(rows, layout, options)[0]
-    if layout.stated_rows not in (None, len(table.frame)):
-        table.warnings.append(
-            f"The first line says {layout.stated_rows:,} rows, and there are {len(table.frame):,}."
-        )
-    return table
-
-
-def text_layout(file: Iterable[str], options: FileOptions) -> Layout:
-    return find_layout(_head(enumerate(file, start=1), options.skip_rows or 0), options)
-
-
-def rows_table(
-    rows: Iterator[Line], layout: Layout, options: FileOptions, before: int = 0
-) -> tuple[Table, int]:
-    """The rows are counted on from `before`. Also the count after them, with the empty ones."""
-    body = _Body(rows, layout.shape)
-    frame = _frame(body, layout, options).set_axis(layout.names, axis=1)
+    body = _Body(rows(comments := list(layout.comments)))
+    try:
+        with warnings.catch_warnings(action="error", category=pd.errors.ParserWarning):
+            frame = pd.read_csv(
+                body,
+                sep=r"\s+" if layout.delimiter == " " else layout.delimiter,
+                decimal=layout.options.decimal or ".",
+                names=range(layout.width),
+                index_col=False,
+                # As numbers, the labels 1.1 and 1.10 would be one.
+                dtype=dict.fromkeys(label_positions(layout.names, layout.options), str) or None,
+                skipinitialspace=True,
+                # Blank lines keep their place so that lines can be named, and NA stays text so
+                # that a row of them isn't taken for a blank one.
+                skip_blank_lines=False,
+                keep_default_na=False,
+                na_values=[""],
+                low_memory=False,
+                **_EXACT_DIGITS,
+            ).set_axis(layout.names, axis=1)
+    except (pd.errors.ParserError, pd.errors.ParserWarning) as error:
+        for line, text in rows([]):
+            if (fields := len(layout.cells(text))) > layout.width:
+                raise InputError(
+                    f"line {line} has {fields} fields, and most lines have {layout.width}; "
+                    "correct it, or set delimiter or skip_rows"
+                ) from error
+        raise InputError(f"counting from line {body.starts[0]:,}: {error}") from error
     if len(frame) != len(body.starts):
         raise InputError('a stray quote (") joins lines into one row; remove or close it')
+
     filled = frame.notna().any(axis=1).to_numpy()
     table = Table(
         frame if filled.all() else frame[filled],
         lines=np.array(body.starts, dtype=int)[filled],
-        counted_rows=np.flatnonzero(filled) + before + 1,
+        counted_rows=np.flatnonzero(filled) + start.row + 1,
         round_thousands=sorted(map(int, body.round_thousands)),
-        labels={0: "the vectors' keys"} if layout.keyed else {},
+        labels=layout.labels,
         notes=list(layout.notes),
         warnings=list(layout.warnings),
     )
-    comments = layout.comments + body.comments
     if comments:
         table.notes.append(f"{len(comments)} line(s) that start with # were skipped as comments.")
-    if lost := [n for n, text in comments if layout.shape.is_row(text.lstrip("# \t"))]:
+    if lost := [line for line, text in comments if layout.hides_row(text)]:
         table.warnings.append(
             f"Line {lost[0]} looks like a row, and was left out as a comment ({len(lost)} in all)."
         )
-    return with_vectors_spread(table, options), before + len(frame)
+    return table, Place(start.row + len(frame), file.tell(), body.last_line)

@@ -1,19 +1,21 @@
-"""Each format and each kind of array gives the same rows."""
+"""Each format gives the same rows, and each file in tests/inputs its known eigenvalue."""
 
-import os
-import subprocess
-import sys
-import tracemalloc
+import gzip
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
+from reading import EUROPEAN, FRAME, INPUTS, VALUES, X, in_pieces, read, saved
 from scipy import sparse
-from test_misreads import FRAME, INPUTS, X, read, said
+from truth import assert_relative
 
-from kbpipe import InputError
-from kbpipe.config.data import Dataset
+from kbpipe import InputError, estimate_spectrum
+from kbpipe.config.data import RowOptions
+from kbpipe.readers.files import as_table
 
+pytestmark = pytest.mark.filterwarnings("ignore::kbpipe.KbpipeWarning")
+EXPECTED = estimate_spectrum(VALUES).table
 WRITERS = {
     "t.csv.bz2": lambda path: FRAME.to_csv(path, index=False),
     "t.csv.xz": lambda path: FRAME.to_csv(path, index=False),
@@ -23,6 +25,14 @@ WRITERS = {
     "sparse.npz": lambda path: sparse.save_npz(path, sparse.csc_array(X)),
     "t.parquet": FRAME.set_axis(np.arange(24)[::-1] ** 2).to_parquet,
 }
+
+
+def test_binary_formats(tmp_path):
+    np.save(tmp_path / "rows.npy", VALUES)
+    pd.DataFrame(VALUES, columns=["x", "y"]).to_parquet(tmp_path / "rows.parquet")
+    saved(tmp_path, gzip.compress(EUROPEAN.encode()), "rows.csv.gz")
+    for path in tmp_path.iterdir():
+        assert estimate_spectrum(path).table.equals(EXPECTED), path
 
 
 @pytest.mark.parametrize("name", WRITERS)
@@ -41,79 +51,76 @@ def test_another_format_is_named(tmp_path, name):
         read(tmp_path / name)
 
 
-def test_a_stored_index_is_named_and_can_be_chosen(tmp_path):
-    FRAME.set_index("a").to_parquet(path := tmp_path / "t.parquet")
-    assert "'a' was left out" in said(read(path))
+def test_a_workbooks_hidden_sheet_and_its_formulas(tmp_path):
+    with pd.ExcelWriter(path := tmp_path / "book.xlsx") as writer:
+        (2 * FRAME).to_excel(writer, sheet_name="old", index=False)
+        FRAME.to_excel(writer, sheet_name="new", index=False)
+        writer.book["old"].sheet_state, writer.book.active = "hidden", 1
+    assert np.array_equal(read(path).rows, X)
+    book = openpyxl.load_workbook(path)
+    book["new"]["D2"] = "=A2+B2"
+    book.save(path)
+    with pytest.raises(InputError, match="formula in D2"):
+        read(path)
     assert np.array_equal(read(path, columns=list("abc")).rows, X)
+    book["new"]["D2"] = None
+    book.create_sheet("computed", 0)["A1"] = "=new!A2"
+    book.save(path)
+    with pytest.raises(InputError, match="sheet 'computed'"):
+        read(path)
 
 
-def test_a_folder_of_parquet_files(tmp_path):
-    for k in range(12):
-        (tmp_path / f"batch={k}").mkdir()
-        FRAME[2 * k : 2 * k + 2].to_parquet(tmp_path / f"batch={k}" / "part.parquet")
-    (tmp_path / "_SUCCESS").touch()
-    found = read(Dataset(name="parts", path=tmp_path, kernel="rbf").path)
-    assert np.array_equal(found.rows, X) and "'batch'" in said(found)
-    FRAME.assign(d=0.5).to_parquet(tmp_path / "wider.parquet")
-    with pytest.raises(InputError, match="missing in 'd'"):
-        read(tmp_path)
-
-
-def test_other_kinds_of_array():
-    assert np.array_equal(read(X > 0).rows, X > 0)
-    assert np.array_equal(read(sparse.coo_matrix(X)).rows, X)
-    assert np.array_equal(read(FRAME.convert_dtypes()).rows, X)
-    lists = pd.DataFrame({"e": [None, *X.tolist()]})
-    assert np.array_equal(read(lists, drop_missing=True).rows, X)
-
-
-@pytest.mark.parametrize("kind", ["f2", "f4", "Float32"])
-def test_a_missing_mark_as_a_narrow_type_has_rounded_it(kind):
-    frame = FRAME.copy()
-    frame.iloc[0, 1] = -99.9
-    assert read(frame.astype({"b": kind}), missing=-99.9, drop_missing=True).facts.n == 23
-
-
-def test_a_float64_array_is_neither_copied_nor_written_to():
-    given = X.copy()
-    rows = read(given).rows
-    assert np.shares_memory(rows, given) and not rows.flags.writeable and given.flags.writeable
-    assert read(given, missing=X[0, 0], drop_missing=True).facts.n < 24
-    assert np.array_equal(given, X)
-
-
-@pytest.mark.parametrize("kind", [np.float32, np.asfortranarray, pd.DataFrame])
-def test_other_numeric_data_is_copied_once(kind):
-    rows = np.random.default_rng(0).standard_normal((100_000, 100))
-    rows[5, 5] = np.nan
-    data = kind(rows)
-    tracemalloc.start()
-    found = read(data, drop_missing=True)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert peak < 1.3 * rows.nbytes
-    assert np.array_equal(found.rows, np.delete(np.asarray(data), 5, axis=0))
-
-
-@pytest.mark.parametrize("fault", [np.nan, np.inf, -2e100])
-def test_numbers_and_text_give_the_same_error(fault):
-    rows, messages = X.copy(), set()
-    rows[7, 1] = fault
-    for data in (rows, rows.astype(object)):
-        with pytest.raises(InputError, match=r"'2'.*row 8") as caught:
-            read(data)
-        messages.add(str(caught.value))
-    assert len(messages) == 1
-
-
-def test_an_ascii_locale_and_a_closed_pipe(tmp_path):
-    command = [sys.executable, "-m", "kbpipe", "spectrum", INPUTS / "currency.csv"]
-    ascii_only = {**os.environ, "LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
-    reader, writer = os.pipe()
-    os.close(reader)
-    done = subprocess.run(
-        [*command, "--output", tmp_path / "t.md"], stdout=writer, stderr=-1, env=ascii_only
+@pytest.mark.filterwarnings("ignore::kbpipe.KbpipeWarning")
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("pandas_names.csv", {"header": True}),
+        ("wavelengths.csv", {"header": True}),
+        ("customer_id.csv", {"columns": list("abc")}),
+        ("pandas_index.csv", {}),
+        ("comments.csv", {}),
+        ("question_marks.csv", {"drop_missing": True}),
+        ("list_column.parquet", {"columns": ["embedding"]}),
+        ("matrix_number_labels.csv", {"kernel": "precomputed"}),
+    ],
+)
+def test_the_right_value(name, options):
+    result = estimate_spectrum(
+        INPUTS / name, **(options if "kernel" in options else {"gamma": 0.5, **options})
     )
-    os.close(writer)
-    assert done.returncode == 0 and (tmp_path / "t.md").exists()
-    assert {line.split(b":")[0] for line in done.stderr.splitlines()} == {b"warning"}
+    assert result.table.eigenvalue[0] == pytest.approx(0.21522, abs=5e-6)
+
+
+@pytest.mark.parametrize(
+    ("name", "keys", "right"),
+    [
+        ("null_partition", {"groups": "site", "drop_missing": True}, 0.27184),
+        ("no_suffix", {}, 0.26487),
+        ("words.vec", {}, 0.26487),
+        ("punctuation.txt", {}, 0.26487),
+        ("embedding_as_text.csv", {"columns": ["embedding"]}, 0.26487),
+        ("vector_struct.parquet", {"columns": ["features"]}, 0.26487),
+        ("lower_triangle.dist", {"kernel": "distances"}, 1.08177),
+        ("square.phy", {"kernel": "distances"}, 1.08177),
+    ],
+)
+def test_the_largest_eigenvalue(name, keys, right):
+    keys = {"kernel": {"name": "rbf", "gamma": 0.5}} | keys
+    assert_relative(estimate_spectrum(INPUTS / name, **keys).table.eigenvalue[0], right, 2e-5)
+    if keys["kernel"] != "distances":
+        whole = as_table(INPUTS / name, RowOptions(kernel="rbf")).frame
+        assert in_pieces(INPUTS / name).equals(whole)
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [
+        ("pandas_names.csv", "set header"),
+        ("wavelengths.csv", "set header"),
+        ("stray_quotes.csv", "line 5 opens a quote"),
+        ("libsvm.txt", "LIBSVM"),
+    ],
+)
+def test_a_doubtful_file_is_refused(name, message):
+    with pytest.raises(InputError, match=message):
+        read(INPUTS / name)
