@@ -43,8 +43,8 @@ from kbpipe.empirical.solvers.eigensystem import Envelope, TooSlow
 from kbpipe.empirical.solvers.pivots import BLOCK_ROWS, Pivots, Pool, draw
 from kbpipe.empirical.units import Batch, Positions, pilot_units
 from kbpipe.readers.columns import suspect_warnings
-from kbpipe.readers.files import Place
 from kbpipe.readers.rows import Chunk, Chunking, read_chunks
+from kbpipe.readers.table import Place
 
 #: The uniform sample that gives the pivots, and the part of it that is kept for later jobs.
 _SEARCHED_ROWS, _TYPICAL_ROWS = 200_000, 20_000

@@ -25,9 +25,9 @@ from kbpipe.readers.columns import (
     suspect_warnings,
     total_warnings,
 )
-from kbpipe.readers.files import Place, as_table, pieces
+from kbpipe.readers.files import as_table, pieces
 from kbpipe.readers.groups import column_labels, copied_label_warnings, grouping
-from kbpipe.readers.table import Table, holds_matrix
+from kbpipe.readers.table import Place, Table, holds_matrix
 from kbpipe.readers.values import WITH_DIGITS, WITH_UNITS, NumberReader, kept_rows
 
 #: Keeps the draw for `rows` apart from the others that the seed governs, such as the pilot's.

@@ -96,12 +96,15 @@ class _Layout:
         rows = self._below_counts(rows)
         if options.skip_rows is None:
             rows = self._below_titles(rows)
-        self._refuse_lone_column([cells for _, cells in rows if len(cells) == self.width])
         line, first = rows[0]
         below = [cells for _, cells in rows[1:] if len(cells) == self.width]
         self.comments = [comment for comment in comments if comment[0] < line]
 
-        if header := self._commented_header(first):
+        header = self._commented_header(first)
+        # Two names, or quotes around the cells, show that a comma parts two columns.
+        if not header and not any('","' in text for text in texts.values()):
+            self._refuse_lone_column([cells for _, cells in rows if len(cells) == self.width])
+        if header:
             self.lines_above = self.comments.pop()[0]
         elif self._is_header(line, first, below):
             self.lines_above = line + texts[line].count("\n", 0, -1)
@@ -253,12 +256,8 @@ class _Layout:
 
     def _refuse_lone_column(self, rows: list[list[str]]) -> None:
         guessed = self.delimiter == "," and not (self.options.delimiter or self.options.decimal)
-        if (
-            guessed
-            and rows
-            and self.width == 2
-            and not any(is_word(",".join(cells)) for cells in rows)
-        ):
+        numbers = rows and not any(is_word(",".join(cells)) for cells in rows)
+        if guessed and self.width == 2 and numbers:
             raise InputError(
                 f"lines such as {','.join(rows[-1])} are either one column with decimal commas, or "
                 "two columns; set decimal to ',' or delimiter to ','"

@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 from project import ROOT
 
-from kbpipe.config.data import RowOptions
+from kbpipe.config.data import Request, RowOptions
 from kbpipe.readers.files import Place, pieces
-from kbpipe.readers.rows import prepare
+from kbpipe.readers.rows import read_whole
 
 INPUTS = ROOT / "tests" / "inputs"
 X = np.random.default_rng(1).standard_normal((24, 3)).round(2)
@@ -18,11 +18,11 @@ EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")
 
 
 def read(data, kernel="rbf", **options):
-    return prepare(data, RowOptions(kernel=kernel, **options))
+    return read_whole(data, Request(kernel=kernel, **options))
 
 
-def said(prepared):
-    return " ".join(prepared.warnings)
+def said(chunk):
+    return " ".join(chunk.warnings)
 
 
 def saved(folder, content, name="rows.csv"):

@@ -46,14 +46,14 @@ def test_sparks_sparse_vectors_and_other_records():
 def test_a_missing_mark_as_a_narrow_type_has_rounded_it(kind):
     frame = FRAME.copy()
     frame.iloc[0, 1] = -99.9
-    assert read(frame.astype({"b": kind}), missing=-99.9, drop_missing=True).facts.n == 23
+    assert read(frame.astype({"b": kind}), missing=-99.9, drop_missing=True).rows.shape[0] == 23
 
 
 def test_a_float64_array_is_neither_copied_nor_written_to():
     given = X.copy()
     rows = read(given).rows
     assert np.shares_memory(rows, given) and not rows.flags.writeable and given.flags.writeable
-    assert read(given, missing=X[0, 0], drop_missing=True).facts.n < 24
+    assert read(given, missing=X[0, 0], drop_missing=True).rows.shape[0] < 24
     assert np.array_equal(given, X)
 
 

@@ -109,7 +109,7 @@ def test_a_thousands_point_before_zeros_is_not_lost(tmp_path):
 @pytest.mark.parametrize("delimiter", ", ")
 def test_titles(tmp_path, title, delimiter):
     result = read_text(tmp_path, f"{title}\n" + FRAME.to_csv(index=False, sep=delimiter))
-    assert np.array_equal(result.rows, X) and result.facts.columns == list("abc")
+    assert np.array_equal(result.rows, X) and result.columns.names == list("abc")
 
 
 @pytest.mark.parametrize("title", ["Year,2024", "Year,2024\nRows,24"])
@@ -149,7 +149,7 @@ def test_names_that_are_numbers(tmp_path, names):
         message = str(error)
     assert "set header" in message
     assert np.array_equal(read_text(tmp_path, f"{names}\n{BODY}", header=True).rows, X)
-    assert read_text(tmp_path, f"{names}\n{BODY}", header=False).facts.n == 25
+    assert read_text(tmp_path, f"{names}\n{BODY}", header=False).rows.shape[0] == 25
 
 
 def test_uneven_numbers_as_names(tmp_path):
@@ -177,7 +177,7 @@ def test_a_frame_saved_with_its_index(tmp_path, names, index):
 
 def test_a_header_over_two_lines(tmp_path):
     result = read_text(tmp_path, f'"a\n(mm)",b,c\n{BODY}')
-    assert np.array_equal(result.rows, X) and result.facts.columns[0] == "a\n(mm)"
+    assert np.array_equal(result.rows, X) and result.columns.names[0] == "a\n(mm)"
 
 
 @pytest.mark.parametrize(
@@ -196,7 +196,7 @@ def test_a_header_over_two_lines(tmp_path):
 )
 def test_comments_and_quotes_lose_no_row(tmp_path, content):
     result = read_text(tmp_path, content)
-    assert np.array_equal(result.rows, X) and result.facts.columns == list("abc")
+    assert np.array_equal(result.rows, X) and result.columns.names == list("abc")
 
 
 def test_a_row_that_is_commented_out_is_named(tmp_path):
@@ -216,7 +216,7 @@ def test_stray_quotes_anywhere(tmp_path, opened, closed):
 
 
 def test_quotes_in_the_first_row(tmp_path):
-    assert read_text(tmp_path, '1.5,2.5,"two\nlines"\n0.5,1,a\n3,1,b\n').facts.n == 3
+    assert read_text(tmp_path, '1.5,2.5,"two\nlines"\n0.5,1,a\n3,1,b\n').rows.shape[0] == 3
     with pytest.raises(InputError, match="line 1 opens"):
         read_text(tmp_path, '"a,1.5,2.5\nb,0.5,1\nc",3,1\nd,2,2.5\ne,1,0.5\n')
 
@@ -292,3 +292,8 @@ def test_a_piece_can_start_after_any_other(tmp_path, encoding, ending):
     for numbers in ("lines", "row_numbers"):
         joined = np.concatenate([getattr(table, numbers) for table in tables])
         assert np.array_equal(joined, getattr(whole, numbers))
+
+
+@pytest.mark.parametrize("content", ["# a,b\n1,5\n2,7\n4,3\n", '"1","5"\n"2","7"\n"4","3"\n'])
+def test_names_or_quotes_show_two_columns_of_whole_numbers(content, tmp_path):
+    assert read_text(tmp_path, content).rows.tolist() == [[1, 5], [2, 7], [4, 3]]
