@@ -19,7 +19,7 @@ configfile: LOCAL_CONFIG if os.path.exists(LOCAL_CONFIG) else os.path.join(HOME,
 
 
 include: "workflow/rules/common.smk"
-include: "workflow/rules/progress.smk"
+include: "workflow/rules/console.smk"
 
 
 rule all:

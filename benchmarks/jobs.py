@@ -109,7 +109,7 @@ def _ratios(used: pd.Series, asked: pd.Series, floor: float, most: float) -> tup
 
 def rows() -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as folder:
-        configs = (own for group in (experiments(), tables(folder)) for own in group)
+        configs = (case for group in (experiments(), tables(folder)) for case in group)
         for number, (work, config) in enumerate(configs):
             results = Path(folder, str(number))
             config["results"] = str(results)

@@ -1,13 +1,18 @@
 """A copy of the checkout in which real Snakemake runs."""
 
+import compileall
+import re
 import shutil
 import subprocess
 import sys
 import time
+from functools import cache
 from pathlib import Path
 
 import pandas as pd
 import yaml
+
+from kbpipe.pipeline.plan import Plan
 
 ROOT = Path(__file__).resolve().parents[1]
 REFERENCE = ROOT / "tests" / "reference"
@@ -22,24 +27,34 @@ def dataset(name="d", **keys):
     return {"name": name, "path": "rows.csv", "kernel": "rbf", "top": 3, **keys}
 
 
+def write_rows(folder):
+    (folder / "rows.csv").write_text("x,y\n" + "".join(f"{k**0.5},{k % 3}\n" for k in range(40)))
+
+
+@cache
+def _compile_package():
+    """Copies then bring their bytecode, and their jobs don't each compile it."""
+    compileall.compile_dir(ROOT / "kbpipe", quiet=2)
+
+
 class Project:
-    def __init__(self, folder):
+    def __init__(self, folder, results="results"):
         self.folder = folder
-        self.results = folder / "results"
+        self.results = folder / results
 
     @classmethod
     def fresh(cls, folder):
+        _compile_package()
+        half_written = shutil.ignore_patterns("*.pyc.*")  # by a parallel test process
         for name in ("kbpipe", "workflow", "config", "profiles"):
-            shutil.copytree(ROOT / name, folder / name)
+            shutil.copytree(ROOT / name, folder / name, ignore=half_written)
         shutil.copy(ROOT / "Snakefile", folder)
-        (folder / "rows.csv").write_text(
-            "x,y\n" + "".join(f"{k**0.5},{k % 3}\n" for k in range(40))
-        )
+        write_rows(folder)
         return cls(folder)
 
     def copy(self, folder):
         shutil.copytree(self.folder, folder)
-        return Project(folder)
+        return Project(folder, self.results.name)
 
     def configure(self, **keys):
         (self.folder / "mine.yaml").write_text(yaml.safe_dump({"studies": [], **keys}))
@@ -75,6 +90,13 @@ class Project:
         self.run(*arguments)
         return {job for job, time in self._logs().items() if before.get(job) != time}
 
+    def jobs_of_dry_run(self, *arguments):
+        """Those that a run would execute."""
+        return set(re.findall(r"^ +log: .*/logs/(.*)\.log$", self.run(*arguments, "-n"), re.M))
+
+    def targets(self, *names):
+        return [f"{self.results.name}/{name}" for name in names]
+
     def edit(self, path):
         with (self.folder / path).open("a") as file:
             file.write("\n# edited\n")
@@ -92,3 +114,13 @@ def wait_until(condition, seconds=120):
 
 def rules(jobs):
     return {job.split("/")[0] for job in jobs}
+
+
+def put(path, text="the user's own"):
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    Path(path).write_text(text)
+    return Path(path)
+
+
+def plan_of(*datasets, **keys):
+    return Plan({"studies": [], "datasets": list(datasets or [dataset()]), **keys}, ROOT)

@@ -1,1 +1,1 @@
-"""What the Snakefile and the stage scripts need: jobs, paths, digests, resources."""
+"""What the Snakefile and its scripts need: the plan of jobs, their costs and their receipts."""

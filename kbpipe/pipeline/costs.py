@@ -7,8 +7,7 @@ from kbpipe.config.data import Dataset
 from kbpipe.config.data_kernels import is_matrix
 from kbpipe.config.experiment import Experiment
 from kbpipe.config.kernels import dimension, entry_of, on_a_box
-from kbpipe.pipeline.shards import Sharding
-from kbpipe.pipeline.task import Part
+from kbpipe.pipeline.parts import Part, Sharding
 from kbpipe.readers.extent import Extent
 
 #: Floating-point operations a second in matrix products on two cores, and in mixed work on one.
@@ -175,17 +174,18 @@ def _factor_megabytes(dataset: Dataset, rows: int, matrices: int) -> float:
     return 100 + 8 * (rows * rank + matrices * rank**2 + 3 * limits.HELD_CELLS) / 1e6
 
 
-def piloting(dataset: Dataset, own: Sharding) -> Cost:
-    searching = 10 * min(own.rows, 200_000) * dataset.max_rank * (dataset.max_rank + own.columns)
-    seconds = 30 + searching / _PRODUCT_SPEED + own.rows * own.columns / 2e6
+def piloting(dataset: Dataset, sharding: Sharding) -> Cost:
+    rank = dataset.max_rank
+    searching = 10 * min(sharding.rows, 200_000) * rank * (rank + sharding.columns)
+    seconds = 30 + searching / _PRODUCT_SPEED + sharding.rows * sharding.columns / 2e6
     return Cost(_factor_megabytes(dataset, 25_000, 6), seconds, 2)
 
 
-def passing(dataset: Dataset, own: Sharding) -> Cost:
-    each = 2 * dataset.max_rank * (dataset.max_rank + own.columns) + 200 * dataset.top**2
-    seconds = 30 + own.rows / own.shards * each / _PRODUCT_SPEED
+def passing(dataset: Dataset, sharding: Sharding) -> Cost:
+    each = 2 * dataset.max_rank * (dataset.max_rank + sharding.columns) + 200 * dataset.top**2
+    seconds = 30 + sharding.rows / sharding.shards * each / _PRODUCT_SPEED
     return Cost(_factor_megabytes(dataset, 2048, 12), seconds)
 
 
-def merging(dataset: Dataset, own: Sharding) -> Cost:
-    return Cost(_factor_megabytes(dataset, 10_000, 12), 120 + own.shards, 2)
+def merging(dataset: Dataset, sharding: Sharding) -> Cost:
+    return Cost(_factor_megabytes(dataset, 10_000, 12), 120 + sharding.shards, 2)

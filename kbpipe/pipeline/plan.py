@@ -1,6 +1,6 @@
 """From the config to every job of a run. The rules only ask the plan."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -12,20 +12,28 @@ from kbpipe.config.fields import validated
 from kbpipe.config.model import STUDIES, Config
 from kbpipe.config.studies import load_study, step_function
 from kbpipe.config.sweeps import Sweepable, sweeps_of
-from kbpipe.pipeline.datasets import DatasetJobs
-from kbpipe.pipeline.digest import Digests, module_file
-from kbpipe.pipeline.experiments import ExperimentJobs
-from kbpipe.pipeline.memo import Memo
-from kbpipe.pipeline.receipts import Receipts
-from kbpipe.pipeline.task import FIGURE_FORMATS, TABLE_FORMATS, Part, Task
+from kbpipe.pipeline.parts import Part, round_number, shard_part
+from kbpipe.pipeline.provenance import FileCache, Receipts, SourceDigests, module_file
+from kbpipe.pipeline.tasks import (
+    FIGURE_FORMATS,
+    TABLE_FORMATS,
+    DataFiles,
+    DatasetTasks,
+    ExperimentTasks,
+    Task,
+)
+
+Names = list[str]
 
 
 class Plan:
     """Knows all built-in studies, so that `snakemake figure3` works whichever are switched on."""
 
-    def __init__(self, config: dict[str, Any], home: str | Path, memo: Memo | None = None) -> None:
-        memo = memo or Memo()
-        self._home, self.digests = Path(home).resolve(), Digests(memo)
+    def __init__(
+        self, config: dict[str, Any], home: str | Path, file_cache: FileCache | None = None
+    ) -> None:
+        file_cache = file_cache or FileCache()
+        self._home, self.digests = Path(home).resolve(), SourceDigests(file_cache)
         self.config = validated(Config, config)
         self.config.results = self.results = Path(self.config.results).expanduser().as_posix()
         self.receipts, self.prefix = Receipts(self.results), self.config.prefix
@@ -33,23 +41,26 @@ class Plan:
         self.studies = {
             name: study for name, study in self.all_studies.items() if name in self.config.studies
         }
-        studies = self.all_studies.values()
-        entries = [*self.config.experiments, *(e for study in studies for e in study.experiments)]
-        self.experiments = {entry.name: ExperimentJobs(entry, self.config) for entry in entries}
-        datasets = [*self.config.datasets, *(d for study in studies for d in study.datasets)]
-        self.datasets = {entry.name: DatasetJobs(entry, self.config, memo) for entry in datasets}
-        everyone: list[Any] = [*self.experiments.values(), *self.datasets.values()]
-        self._data = {path: files for jobs in everyone for path, files in jobs.tables.items()}
-        written = [self.results, *(jobs.folder for jobs in everyone)]
-        for folder, results in product(filter(Path.is_dir, self._data), written):
+
+        studies, self._data = self.all_studies.values(), DataFiles(file_cache)
+        experiments = [*self.config.experiments, *(e for s in studies for e in s.experiments)]
+        datasets = [*self.config.datasets, *(d for s in studies for d in s.datasets)]
+        self.experiments = {
+            e.name: ExperimentTasks(e, self.config, self._data) for e in experiments
+        }
+        self.datasets = {d.name: DatasetTasks(d, self.config, self._data) for d in datasets}
+        entries: list[Any] = [*self.experiments.values(), *self.datasets.values()]
+        written = [self.results, *(entry.folder for entry in entries)]
+        for folder, results in product(filter(Path.is_dir, self._data.listed), written):
             _refuse_results_within(folder, Path(results))
-        self.sweeps = sweeps_of([*entries, *datasets])
-        self.own_sweeps = list(sweeps_of([*self.config.experiments, *self.config.datasets]))
-        self._sources = {jobs.source: jobs for jobs in self.experiments.values()}
+
+        self.sweeps = sweeps_of([*experiments, *datasets])
+        self.users_sweeps = list(sweeps_of([*self.config.experiments, *self.config.datasets]))
+        self._by_source = {tasks.source: tasks for tasks in self.experiments.values()}
         self.analyses = {name: step for study in studies for name, step in study.analyses.items()}
         self.figures = {name: step for study in studies for name, step in study.figures.items()}
         self.tables = {name: step for study in studies for name, step in study.tables.items()}
-        self._owners = {
+        self._study_of = {
             step: name
             for name, study in self.all_studies.items()
             for step in (*study.analyses, *study.figures)
@@ -65,10 +76,10 @@ class Plan:
 
     def _new_task(self, stage: str, name: str, part: str) -> Task:
         task: Task
-        if hasattr(ExperimentJobs, stage):
-            jobs = self._sources[name] if stage == "samples" else self.experiments[name]
-            task = getattr(jobs, stage)(*([Part.parse(part)] if part else []))
-        elif hasattr(DatasetJobs, stage):
+        if hasattr(ExperimentTasks, stage):
+            entry = self._by_source[name] if stage == "samples" else self.experiments[name]
+            task = getattr(entry, stage)(*([Part.parse(part)] if part else []))
+        elif hasattr(DatasetTasks, stage):
             task = getattr(self.datasets[name], stage)(*([part] if part else []))
         else:
             task = getattr(self, f"_{stage}")(*([name] if name else []))
@@ -79,17 +90,16 @@ class Plan:
         code = self.digests.of_files(self.script(task), *task.sources)
         return task.settings | {"digest": code}
 
-    def tables_read_by(self, task: Task) -> dict[str, list[str]]:
+    def data_read_by(self, task: Task) -> dict[str, list[str]]:
         """The files that each of the task's data paths stood for when the run was planned."""
         used = set(task.sources)
-        read = {path: files for path, files in self._data.items() if used.issuperset(files)}
+        read = {path: files for path, files in self._data.listed.items() if used.issuperset(files)}
         return {str(path): list(map(str, files)) for path, files in read.items()}
 
     def users_files(self) -> list[Path]:
         """All the data and the code that the config names."""
-        own = [self.experiments[entry.name] for entry in self.config.experiments]
-        files = [file for jobs in own for file in jobs.files()]
-        return files + [file for jobs in self.datasets.values() for file in jobs.files]
+        files = [f for e in self.config.experiments for f in self.experiments[e.name].files()]
+        return files + [file for tasks in self.datasets.values() for file in tasks.files]
 
     def script(self, task: Task) -> Path:
         return self._home / "workflow" / "scripts" / f"{task.script}.py"
@@ -116,7 +126,7 @@ class Plan:
             f for entry in self.config.datasets for f in self.datasets[entry.name].everything()
         ]
         gathered = ["table.parquet", *(f"figure.{ending}" for ending in FIGURE_FORMATS)]
-        files += [f"{self.prefix}sweeps/{name}/{f}" for name in self.own_sweeps for f in gathered]
+        files += [f"{self.prefix}sweeps/{name}/{f}" for name in self.users_sweeps for f in gathered]
         return [*files, f"{self.prefix}report.html"]
 
     @staticmethod
@@ -135,14 +145,14 @@ class Plan:
 
     def _analysis(self, name: str) -> Task:
         used = {key: getattr(self.config, key) for key in self.analyses[name].uses}
-        module, function = step_function(self._owners[name], "analyses", name)
+        module, function = step_function(self._study_of[name], "analyses", name)
         return self._step("analysis", module, 400, function=function, **used)
 
     def _study_claims(self, name: str) -> Task:
         return self._step("claims", f"kbpipe.studies.{name}.claims", 300, study=name)
 
     def _figure(self, name: str) -> Task:
-        module, function = step_function(self._owners[name], "figures", name)
+        module, function = step_function(self._study_of[name], "figures", name)
         return self._step("figure", module, 300, function=function)
 
     def _table(self, name: str) -> Task:
@@ -155,7 +165,7 @@ class Plan:
         return Task("table", {"part": "table"})
 
     def _sweep(self, name: str) -> Task:
-        points = [(own.name, own.point.values) for own in self.sweeps[name] if own.point]
+        points = [(entry.name, entry.point.values) for entry in self.sweeps[name] if entry.point]
         settings = {"name": name, "keys": list(points[0][1]), "points": points}
         return Task("sweep", settings, (), 200 + 10 * len(points))
 
@@ -171,13 +181,120 @@ class Plan:
         ]
         settings = {
             "datasets": self.unswept(self.config.datasets),
-            "sweeps": self.own_sweeps,
+            "sweeps": self.users_sweeps,
             "seed": self.config.seed,
             "delta": self.config.delta,
             "studies": studies,
             "experiments": self.unswept(self.config.experiments),
         }
         return Task("report", settings, list(PACKAGE.glob("render/templates/*.html")), 200)
+
+
+class FanOut:
+    """The lists over which a rule's inputs fan out. Each method takes the rule's wildcards."""
+
+    def __init__(self, plan: Plan) -> None:
+        self._plan = plan
+
+    def source(self, name: str, part: str) -> Names:
+        """The folder of an experiment's points."""
+        return [self._plan.experiments[name].source]
+
+    def source_unless_sharded(self, name: str, part: str) -> Names:
+        return [] if self.shards(name, part) else self.source(name, part)
+
+    def shards(self, name: str, part: str) -> Names:
+        """None for a sample that is solved whole."""
+        whole = Part.parse(part)
+        ranges = self._plan.experiments[name].experiment.shards(whole.n)
+        return [str(whole._replace(start=a, end=b)) for a, b in ranges if len(ranges) > 1]
+
+    def batches(self, name: str) -> Names:
+        experiment = self._plan.experiments[name].experiment
+        parts = (Part(n, *batch, 0, n) for n in experiment.sizes for batch in experiment.batches(n))
+        return list(map(str, parts))
+
+    def measured_batches(self, name: str) -> Names:
+        experiment = self._plan.experiments[name].experiment
+        last = experiment.replicates if experiment.measured_r else experiment.all_r_replicates
+        return [part for part in self.batches(name) if Part.parse(part).first < last]
+
+    def if_sampled(self, name: str) -> Names:
+        """An abstract kernel has bounds, but no eigenvalues."""
+        return [name] if self._plan.experiments[name].experiment.sampled else []
+
+    def _needs(self, step: str, name: str) -> Names:
+        plan = self._plan
+        if step == "study_claims":
+            return plan.all_studies[name].claims.needs
+        return plan.figures[name].needs if step == "figure" else plan.analyses[name].needs
+
+    def needed_experiments(self, step: str) -> Callable[[str], Names]:
+        """Those that a study's file lists for an analysis, a figure or its claims."""
+        return lambda name: [n for n in self._needs(step, name) if n not in self._plan.analyses]
+
+    def needed_samples(self, step: str) -> Callable[[str], Names]:
+        experiments = self.needed_experiments(step)
+        return lambda name: [entry for entry in experiments(name) if self.if_sampled(entry)]
+
+    def needed_analyses(self, step: str) -> Callable[[str], Names]:
+        return lambda name: [n for n in self._needs(step, name) if n in self._plan.analyses]
+
+    def analysis_of_table(self, name: str) -> Names:
+        return [] if name == "claims" else [self._plan.tables[name].analysis]
+
+    def studies_of_table(self, name: str) -> Names:
+        return self.studies() if name == "claims" else []
+
+    def studies(self) -> Names:
+        """Those that are switched on."""
+        return list(self._plan.studies)
+
+    def figures(self) -> Names:
+        return [name for study in self._plan.studies.values() for name in study.figures]
+
+    def tabulated_analyses(self) -> Names:
+        tables = (table for study in self._plan.studies.values() for table in study.tables.values())
+        return list(dict.fromkeys(table.analysis for table in tables))
+
+    def experiments(self) -> Names:
+        """The user's own that have a section in the report. A sweep has one for all its points."""
+        return self._plan.unswept(self._plan.config.experiments)
+
+    def datasets(self) -> Names:
+        built_in = [entry for study in self._plan.studies.values() for entry in study.datasets]
+        return self._plan.unswept([*self._plan.config.datasets, *built_in])
+
+    def sweeps(self) -> Names:
+        return self._plan.users_sweeps
+
+    def swept_experiments(self, name: str) -> Names:
+        return [e.name for e in self._plan.sweeps[name] if e.name in self._plan.experiments]
+
+    def swept_datasets(self, name: str) -> Names:
+        return [e.name for e in self._plan.sweeps[name] if e.name in self._plan.datasets]
+
+    def sharded(self) -> Names:
+        return [name for name, tasks in self._plan.datasets.items() if tasks.sharding]
+
+    def unsharded(self) -> Names:
+        return [name for name, tasks in self._plan.datasets.items() if not tasks.sharding]
+
+    def dataset_shards(self, name: str, part: str) -> Names:
+        """Those of the round `part`."""
+        sharding = self._plan.datasets[name].sharding
+        return [shard_part(part, shard) for shard in range(sharding.shards if sharding else 0)]
+
+    def pivot_source(self, name: str, part: str) -> Names:
+        """The folder with a round's pivots: the pilot's, or that of the merge before."""
+        number = round_number(part)
+        return [f"merges/{name}/round{number - 1}" if number > 1 else f"pilots/{name}"]
+
+    def if_contrasted(self, name: str) -> Names:
+        return [name] if self._plan.datasets[name].dataset.by is not None else []
+
+    def contrasted(self) -> Names:
+        return [name for name in self.datasets() if self.if_contrasted(name)]
 
 
 def _refuse_results_within(folder: Path, results: Path) -> None:

@@ -3,5 +3,3 @@ scheduler: greedy
 rerun-incomplete: true
 keep-going: true
 show-failed-logs: true
-# Compare even large files by content, so that touching them reruns nothing.
-max-checksum-file-size: 100GB

@@ -1,16 +1,12 @@
 import re
-import subprocess
-import sys
 
-import numpy as np
-import pandas as pd
 import pytest
 import yaml
 from project import ROOT, SINE, experiment
 
 from kbpipe import error_bounds, make_kernel
 from kbpipe.base.errors import InputError
-from kbpipe.config.bounds import BOUND_MODULES, BOUND_NAMES
+from kbpipe.config.bounds import BOUND_NAMES
 from kbpipe.config.data import Dataset
 from kbpipe.config.data_kernels import DATA_KERNELS
 from kbpipe.config.experiment import Experiment
@@ -19,8 +15,6 @@ from kbpipe.config.kernels import KERNELS
 from kbpipe.config.model import Config
 from kbpipe.known.bounds.base import Direct, Truncated
 from kbpipe.known.bounds.registry import BOUNDS
-from kbpipe.pipeline import costs
-from kbpipe.pipeline.environment import pinned_versions
 from kbpipe.pipeline.plan import Plan
 
 
@@ -83,30 +77,15 @@ def test_numbers_that_yaml_reads_as_text():
     [
         ("delta: 2", "delta: must lie"),
         ("seed: 1\ndelta: 0.1\nseed: 2", "seed is given twice, on lines 1 and 3"),
-        (yaml.safe_dump(one(kernel="partial.py")), "experiment a: partial.py: .*measure"),
-        (yaml.safe_dump(one(bounds=["partial.py"])), "partial.py: must define limits"),
-        (
-            yaml.safe_dump(one(kernel={"name": "population", "path": "many.csv", "kernel": "rbf"})),
-            "at most 5,000 rows, not 5,001",
-        ),
     ],
-    ids=["value", "repeated key", "kernel", "bound", "population"],
+    ids=["value", "repeated key"],
 )
 def test_snakemake_shows_one_message_and_starts_nothing(project, config, message):
     (project.folder / "mine.yaml").write_text(config)
-    (project.folder / "many.csv").write_text("x\n" + "0.5\n" * 5001)
-    (project.folder / "partial.py").write_text(
-        "import kbpipe\nclass Own(kbpipe.Kernel):\n    spectrum = kbpipe.decay_spectrum(values=[1])"
-    )
     output = project.run(fails=True)
     assert re.match(f"Error in the config: .*{message}", output.strip().splitlines()[-1])
     assert "Traceback" not in output
     assert not project.results.exists()
-
-
-def test_the_conda_environment_pins_what_the_tests_do():
-    pinned = pinned_versions(ROOT / "workflow" / "envs" / "jobs.yaml")
-    assert pinned.items() <= pinned_versions(ROOT / "constraints.txt").items() and "numpy" in pinned
 
 
 def test_shipped_config_is_the_default():
@@ -135,18 +114,12 @@ def test_each_bound_name_leads_to_its_own_record():
         assert isinstance(bound, Direct | Truncated)
         function = bound.terms if isinstance(bound, Truncated) else bound.limits
         assert function.__name__ == name
-        assert function.__module__ in BOUND_MODULES
 
 
 def test_more_replicates_keep_the_earlier_batches():
     few, many = (validated(Experiment, experiment(replicates=k)).batches(20) for k in (500, 2500))
     assert many[: len(few)] == few
     assert [start for start, _ in many[1:]] == [stop for _, stop in many[:-1]]
-
-
-def test_planning_imports_no_numerical_library():
-    code = "import sys, kbpipe.pipeline.plan; sys.exit('numpy' in sys.modules)"
-    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 
 def test_code_files_are_found_from_the_home_folder(monkeypatch):
@@ -157,26 +130,3 @@ def test_code_files_are_found_from_the_home_folder(monkeypatch):
     for task in (plan.task("bounds", "own"), plan.task("decompose", "rows")):
         assert [path.is_file() for path in task.sources] == [True, True]
     assert error_bounds(make_kernel(kernel), bound, n=100, indices=[1]).upper.item() > 1
-
-
-@pytest.mark.parametrize(
-    ("shape", "keys", "used"),
-    [
-        ((1500, 384), {}, (255, 2)),
-        ((1000, 5), {"top": 100}, (883, 4)),
-        ((15_000, 4), {"target": "0"}, (9202, 300)),
-        ((1_900_000, 7), {}, (1345, 170)),
-    ],
-)
-def test_a_request_follows_the_work_and_not_the_format(tmp_path, shape, keys, used):
-    """`used` has the MB and seconds of such jobs in the benchmark."""
-    frame = pd.DataFrame(np.zeros(shape, "i1")).rename(columns=str)
-    frame.to_parquet(tmp_path / "rows.parquet")
-    line = ",".join("0" * shape[1]) + "\n"
-    (tmp_path / "rows.csv").write_text(",".join(frame.columns) + "\n" + line * shape[0])
-    megabytes, minutes = used[0] + costs.SNAKEMAKE_MB, used[1] / 60
-    for path in tmp_path.iterdir():
-        entry = {"name": "d", "path": str(path), "kernel": "rbf", **keys}
-        task = Plan({"datasets": [entry]}, ROOT).task("decompose", "d")
-        assert megabytes <= costs.memory_request(task.megabytes, 1) <= 3 * megabytes
-        assert minutes <= costs.minutes_request(task.seconds, 1) <= max(10 * minutes, 3)

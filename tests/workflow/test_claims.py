@@ -13,7 +13,8 @@ EXPECTED = pd.read_csv(REFERENCE / "verdicts.csv")
 @pytest.fixture(scope="module")
 def judged(tmp_path_factory):
     project = Project.fresh(tmp_path_factory.mktemp("judged") / "project")
-    printed = project.configure(studies=list(EXPECTED.study.unique())).run("claims", cores=3)
+    project.configure(studies=list(EXPECTED.study.unique()))
+    printed = project.run("claims", "--max-threads", "1")  # more would compete with other tests
     (project.results / "printed.txt").write_text(printed)
     return project.results
 

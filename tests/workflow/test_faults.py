@@ -7,7 +7,7 @@ import subprocess
 
 import pandas as pd
 import pytest
-from project import Project, dataset, experiment, wait_until
+from project import Project, dataset, experiment, put, wait_until
 
 from kbpipe.results.compare import differences
 
@@ -46,15 +46,15 @@ def undisturbed(tmp_path_factory):
     return project
 
 
-def run_until_paused(project, *targets):
-    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+def run_until_paused(project, *targets, output=subprocess.DEVNULL):
     run = subprocess.Popen(
         project.command(*targets, cores=1),
         cwd=project.folder,
         start_new_session=True,
         # A test run in the background would pass on its deafness to Ctrl-C.
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-        **quiet,
+        stdout=output,
+        stderr=output,
     )
     wait_until(lambda: (project.folder / "paused").exists() or run.poll() is not None)
     assert run.poll() is None
@@ -161,3 +161,41 @@ def test_removed_work_leaves_nothing_stale(undisturbed, tmp_path):
     for file in ("report.html", "experiments/a/table.csv"):
         assert (project.results / file).read_text() == (undisturbed.results / file).read_text()
     assert set(project.table("a", "eigenvalues").n) == set(project.table("a", "optimal").n) == {20}
+
+
+def test_a_killed_job_is_named_without_snakemakes_repetitions(project):
+    put(project.folder / "greedy.py", "import os\nos.kill(os.getpid(), 9)")
+    project.configure(datasets=[dataset(kernel="greedy.py")])
+    lines = project.run("results/datasets/d/scores.parquet", fails=True).splitlines()
+    cause = "it was killed, which often means that memory ran out"
+    opening = lines.index("Running 1 job in 1 stage.")
+    assert [line for line in lines[opening + 1 :] if "Killed" not in line] == [
+        "Error in decompose d (log: results/logs/decompose/d.log):",
+        f"  {cause}",
+        f"Snakemake's full output: {next(project.folder.glob('.snakemake/log/*.log'))}",
+        "Failed, with 1 job not done; the next run does only those. The cause:",
+        f"  decompose d: {cause}",
+    ]
+
+
+def test_ctrl_c_blames_no_job(project):
+    put(project.folder / "sitecustomize.py", PAUSE.format(stages=["decompose"]))
+    project.configure(datasets=[dataset()])
+    with (project.folder / "printed.txt").open("w") as printed:
+        run = run_until_paused(project, "results/datasets/d/scores.parquet", output=printed)
+        os.killpg(run.pid, signal.SIGINT)
+        run.wait(60)
+    lines = (project.folder / "printed.txt").read_text().splitlines()
+    assert lines[-1] == "Stopped, with 1 job not done; the next run does only those."
+    assert not [line for line in lines if "Error" in line]
+
+
+def test_a_lazily_loaded_module_that_changes_during_a_run_stops_its_job(project):
+    put(project.folder / "kbpipe" / "lazy.py", "")
+    editor = "import sys\nif 'decompose' in sys.argv[0]: open('kbpipe/lazy.py', 'w').write('A = 1')"
+    put(project.folder / "sitecustomize.py", editor)
+    put(project.folder / "k.py", "def kernel(x, y):\n    import kbpipe.lazy\n    return x @ y.T")
+    project.configure(datasets=[dataset(kernel="k.py")])
+    output = project.run("results/datasets/d/scores.parquet", fails=True)
+    assert "changed after this run began" in output
+    assert not list(project.results.rglob("*.parquet"))

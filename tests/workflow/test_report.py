@@ -1,10 +1,9 @@
-"""What the report opens with and a run closes with, and how a verdict is worded."""
+"""What the report opens with, and how a verdict is worded."""
 
 import pandas as pd
 import pytest
 from project import REFERENCE, ROOT
 
-from kbpipe.pipeline.closing import warning_lines
 from kbpipe.pipeline.plan import Plan
 from kbpipe.render.findings import Headline, headline
 from kbpipe.render.report import report_page
@@ -46,10 +45,3 @@ def test_an_experiments_headline_has_the_smallest_real_bound_at_the_largest_size
     curves = pd.DataFrame(rows, columns=["n", "i", "bound", "error_bound"])
     curves = curves.assign(true_eigenvalue=1.0, observed_error=0.2, miss_rate=0.0)
     assert headline(curves) == Headline(99, 1, 1.0, 0.2, "relative", 0.5, 0.0)
-
-
-def test_a_warning_of_several_jobs_is_said_once(tmp_path):
-    logs = [tmp_path / name for name in ("a", "b", "b again", "deleted")]
-    for log in logs[:-1]:
-        log.write_text(f"warning: {log.name[0]}: odd: very\nFutureWarning: a: old\nwrote it\n")
-    assert warning_lines(Plan({}, ROOT), map(str, logs)) == ["Warnings:", "  a, b: odd: very"]

@@ -1,146 +1,144 @@
-"""Only what changed reruns, shown through real Snakemake runs."""
+"""Only what changed reruns, shown on copies of the shared run."""
 
-import ast
-import json
-import subprocess
-import sys
-from pathlib import Path
+import os
+import random
+import shutil
+import time
 
-import pandas as pd
-import pyarrow.parquet as pq
 import pytest
-from diagram import diagram
-from project import ROOT, SINE, Project, experiment, rules
+from project import SINE, Project, experiment, rules
+from shared_run import BOUND, CONFIG, A, B, D, E
 
-from kbpipe.pipeline.digest import Digests
-from kbpipe.pipeline.memo import Memo
-from kbpipe.results.schemas import SCHEMAS
-
-INDICATOR = {"name": "indicator", "values": [2, 1, 1]}
-A, B = experiment("a", batch_size=2), experiment("b", kernel=INDICATOR)
 AFTER_BOUNDS = {"optimal", "summary", "experiment_figure", "experiment_table", "report"}
+AFTER_INTERVALS = {"dataset_figure", "dataset_table", "target_table", "contrast", "report"}
 
 
-@pytest.fixture(scope="module")
-def finished(tmp_path_factory):
-    project = Project.fresh(tmp_path_factory.mktemp("finished") / "project")
-    project.configure(experiments=[A, B]).run(cores=8)
-    return project
+def entries(jobs):
+    return {job.split("/")[1] for job in jobs - {"report"}}
 
 
-@pytest.fixture
-def project(finished, tmp_path):
-    return finished.copy(tmp_path / "project")
+def with_experiments(project, *experiments):
+    return project.configure(**CONFIG | {"experiments": list(experiments)})
 
 
-def test_result_files_keep_the_contract(finished):
-    folder = finished.results / "experiments" / "a"
-    for kind in ("eigenvalues", "measured", "bounds", "optimal", "tails"):
-        table = pq.read_table(folder / f"{kind}.parquet")
-        assert table.column_names == SCHEMAS[kind].names
-        assert table.num_rows > 0
-        metadata = json.loads(table.schema.metadata[b"kbpipe"])
-        assert metadata["format_version"] == 1
-        assert metadata["parameters"]["kernel"] == SINE
-        assert {"kbpipe", "numpy", "pyarrow"} <= set(metadata["versions"])
-    assert pd.read_csv(folder / "skipped.csv").bound.tolist() == ["indicator"]
-    for name in ("figure.pdf", "figure.png", "table.csv", "table.md", "table.tex"):
-        assert (folder / name).stat().st_size > 0
+def test_the_times_of_files_decide_nothing(copied):
+    """They are in any order, and some lie ahead, as in a copy from another time zone."""
+    shutil.rmtree(copied.folder / ".snakemake")
+    shuffled = random.Random(0)
+    for path in sorted(copied.folder.rglob("*")):
+        os.utime(path, (time.time() + shuffled.uniform(-1000, 1000),) * 2)
+    os.utime(copied.results / "cache" / "direct" / "a.parquet", (time.time() + 1000,) * 2)
+    times = {path: path.stat().st_mtime_ns for path in copied.results.rglob("*.parquet")}
+    assert copied.jobs_of_run() == set()
+    assert times == {path: path.stat().st_mtime_ns for path in times}
+
+    jobs = copied.jobs_of_run(*copied.targets("experiments/a/table.csv"), "--forcerun", "optimal")
+    assert jobs == {"optimal/a", "summary/a", "experiment_table/a"}
 
 
-def test_touching_every_file_reruns_nothing(project):
-    assert project.jobs_of_run() == set()
-    for path in sorted(project.folder.rglob("*"), reverse=True):
-        if path.is_file() and ".snakemake" not in path.parts:
-            path.touch()
-    assert project.jobs_of_run() == set()
+def test_delta_reruns_the_bounds_and_the_intervals_onward(copied):
+    jobs = copied.configure(**CONFIG, delta="1e-8").jobs_of_dry_run()
+    assert rules(jobs) == {"bounds", "intervals"} | AFTER_BOUNDS | AFTER_INTERVALS
+    copied.run(*copied.targets("experiments/a/optimal.parquet"))
+    assert set(copied.table("a", "optimal").delta) == {1e-8}
 
 
-def test_delta_reruns_the_bounds_onward(project):
-    jobs = project.configure(experiments=[A, B], delta="1e-8").jobs_of_run()
-    assert rules(jobs) == {"bounds"} | AFTER_BOUNDS
-    assert set(project.table("a", "optimal").delta) == {1e-8}
+def test_new_data_reruns_its_dataset_and_a_damaged_result_its_job_onward(copied):
+    with (copied.folder / D["path"]).open("a") as file:
+        file.write("1.5,2\n")
+    (copied.results / "experiments" / "a" / "tails.parquet").write_bytes(b"damaged")
+    (copied.results / "cache" / "decompositions" / f"{E['name']}.parquet").unlink()
+    jobs = copied.jobs_of_dry_run()
+    assert "decompose/d" in jobs and entries(jobs) == {"a", "d"}
+    assert rules(job for job in jobs if "/d" not in job) == AFTER_BOUNDS
+
+
+def test_a_module_loaded_by_name_or_lazily_reruns_only_the_jobs_that_loaded_it(copied):
+    """`shared_run.IMPORTS` says which script reaches each module, and how."""
+    for module in ("by_name", "lazy", "unused"):
+        copied.edit(f"kbpipe/{module}.py")
+    targets = ["experiments/a/table.csv", "datasets/d/spectrum.parquet"]
+    jobs = copied.jobs_of_run(*copied.targets(*targets))
+    assert jobs == {"bounds/a", "gather/a", "optimal/a", "summary/a", "experiment_table/a"}
+
+
+def test_edited_code_for_figures_reruns_no_numbers(copied):
+    copied.edit("kbpipe/render/dataset.py")
+    copied.edit("kbpipe/render/experiment.py")
+    jobs = copied.jobs_of_dry_run()
+    assert rules(jobs) - {"contrast"} == {"dataset_figure", "experiment_figure", "report"}
+
+
+def test_an_edited_bound_and_an_edited_solver_rerun_their_stages_onward(copied):
+    copied.edit("kbpipe/known/bounds/paper.py")
+    copied.edit("kbpipe/empirical/solvers/dense.py")
+    stages = rules(copied.jobs_of_dry_run()) - {"landmarks", "levels"}
+    assert stages == {"bounds", "decompose", "intervals"} | AFTER_BOUNDS | AFTER_INTERVALS
+
+
+def test_a_folder_holds_only_what_the_settings_make(copied):
+    folder = copied.results / "datasets" / E["name"]
+    before = {path.stem for path in folder.iterdir()}
+    (folder / "notes.txt").write_text("the user's own")
+    copied.configure(**CONFIG | {"datasets": [E | {"target": None}]})
+    copied.run(*copied.targets(f"datasets/{E['name']}/spectrum.parquet"))
+    assert {path.stem for path in folder.iterdir()} ^ before == {"notes", "ridge", "weights"}
 
 
 @pytest.mark.long
-def test_a_decay_rate_reruns_its_experiment_from_the_eigenvalues(project):
-    jobs = project.configure(experiments=[A | {"kernel": SINE | {"rate": 2}}, B]).jobs_of_run()
+def test_an_edited_interval_reruns_the_jobs_that_loaded_it(copied):
+    copied.edit("kbpipe/empirical/intervals/chernoff.py")
+    jobs = copied.jobs_of_run()
+    assert {"intervals"} | AFTER_INTERVALS <= rules(jobs) and entries(jobs) == {"d", E["name"]}
+    assert copied.jobs_of_run() == set()
+
+
+@pytest.mark.long
+def test_a_decay_rate_reruns_its_experiment_from_the_eigenvalues(copied):
+    jobs = with_experiments(copied, A | {"kernel": SINE | {"rate": 2}}, B).jobs_of_run()
     assert rules(jobs) == {"eigenvalues", "measure", "gather", "bounds"} | AFTER_BOUNDS
-    assert {job.split("/")[1] for job in jobs - {"report"}} == {"a"}
+    assert entries(jobs) == {"a"}
 
 
 @pytest.mark.long
-def test_an_added_size_and_experiment_run_only_the_new_work(project):
+def test_an_added_size_and_experiment_run_only_the_new_work(copied):
     added = experiment("c", kernel={"name": "abstract", "values": [0.5], "diagonal_bound": 1})
-    jobs = project.configure(experiments=[A | {"sizes": [20, 30]}, B, added]).jobs_of_run()
+    jobs = with_experiments(copied, A | {"sizes": [20, 30]}, B, added).jobs_of_run()
     assert all("/n30_" in job for job in jobs if job.count("/") == 2)
-    assert not [job for job in jobs if job.split("/")[1:2] == ["b"]]
-    assert set(project.table("a", "eigenvalues").n) == {20, 30}
+    assert not entries(jobs) & {B["name"], D["name"], E["name"]}
+    assert set(copied.table("a", "eigenvalues").n) == {20, 30}
     assert "optimal/c" in jobs
 
 
 @pytest.mark.long
-def test_more_replicates_add_batches_and_keep_values(project):
-    before = project.table("a", "eigenvalues")
-    jobs = project.configure(experiments=[A | {"replicates": 6}, B]).jobs_of_run()
+def test_more_replicates_add_batches_and_keep_values(copied):
+    before = copied.table("a", "eigenvalues")
+    jobs = with_experiments(copied, A | {"replicates": 6}, B).jobs_of_run()
     assert {job.split("/")[2] for job in jobs if job.count("/") == 2} == {"n20_replicates4-6"}
-    assert project.table("a", "eigenvalues").query("replicate < 4").equals(before)
-
-
-@pytest.mark.parametrize(
-    ("source", "expected"),
-    [
-        ("render/style.py", {"experiment_figure", "report"}),
-        ("known/solvers/graded.py", {"eigenvalues", "gather"} | AFTER_BOUNDS - {"optimal"}),
-        ("known/bounds/paper.py", {"bounds"} | AFTER_BOUNDS),
-    ],
-)
-def test_edited_code_reruns_its_stage_and_what_follows(project, source, expected):
-    project.edit(f"kbpipe/{source}")
-    assert rules(project.jobs_of_run()) == expected
+    assert copied.table("a", "eigenvalues").query("replicate < 4").equals(before)
 
 
 @pytest.mark.long
 def test_results_do_not_depend_on_cores_or_batches(finished, tmp_path):
     other = Project.fresh(tmp_path / "project")
+    shutil.copy(finished.folder / BOUND, other.folder)
     other.configure(experiments=[A | {"batch_size": 3}, B]).run(cores=1)
-    for entry in "ab":
+    for entry in (A["name"], B["name"]):
         for kind in ("eigenvalues", "measured", "bounds", "optimal", "tails"):
             assert other.table(entry, kind).equals(finished.table(entry, kind))
 
 
-def test_snakemake_report_works(project):
-    project.run("--report", "provenance.html")
-    assert "Experiment figures" in (project.folder / "provenance.html").read_text()
-
-
-def loaded_by(code):
-    listing = """
-import sys
-for name, module in sys.modules.items():
-    if name.startswith("kbpipe."):
-        print(module.__file__)
-"""
-    printed = subprocess.run(
-        [sys.executable, "-c", code + listing], capture_output=True, text=True, check=True
-    )
-    return {path for path in map(Path, printed.stdout.splitlines()) if path.stem != "__init__"}
-
-
-def test_the_digest_has_what_is_loaded_by_name_and_not_the_lecture_notes():
-    digests, scripts = Digests(Memo()), ROOT / "workflow" / "scripts"
-    fitting = digests.source_files(scripts / "decompose.py")
-    code = "from kbpipe.empirical.fit import Request, fit_rows\n"
-    assert loaded_by(code + "fit_rows([1, 2, 4], Request(kernel='matern'))") <= fitting
-    assert not [path for path in fitting if path.parent.name in ("rkhs", "render")]
-    code = "from kbpipe.known.bounds.evaluation import Evaluation"
-    assert loaded_by(code) <= digests.source_files(scripts / "bounds.py")
-
-
-def test_packages_hold_no_code_for_the_digest_to_miss():
-    for path in ROOT.glob("kbpipe/*/**/__init__.py"):
-        assert len(ast.parse(path.read_text()).body) == 1, path
-
-
-def test_the_diagram_shows_the_workflow():
-    assert diagram() in (ROOT / "docs" / "architecture.md").read_text()
+@pytest.mark.long
+def test_a_checkpoint_loses_no_job_that_waits_for_another(project):
+    """Snakemake decides anew what must run each time that a round of shards has been merged."""
+    project.configure(experiments=[A], datasets=[D | {"by": None, "shard_size": 20}])
+    targets = project.targets("datasets/d/table.csv", "experiments/a/table.csv")
+    first = project.jobs_of_run(*targets)
+    assert project.jobs_of_run(*targets) == set()
+    jobs = project.jobs_of_run(*targets, "--forcerun", "pilot", "samples", "bounds")
+    assert first - {"merged/d"} <= jobs  # which is current if the merge wrote the same bytes
+    assert project.jobs_of_run(*targets) == set()
+    shutil.rmtree(project.results / "cache" / "pilots")
+    (project.results / "cache" / "passes" / "d" / "round1_shard0.parquet").write_bytes(b"lost")
+    assert {"pilot", "merge", "dataset_table"} <= rules(project.jobs_of_run(*targets))
+    assert project.jobs_of_run(*targets) == set()

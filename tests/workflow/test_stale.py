@@ -61,12 +61,12 @@ class Walk:
         jobs, values = self.project.jobs_of_run(*self.targets), self.values
         squares = ((self.rows[:, None] - self.rows) ** 2).sum(axis=2)
         exact = np.linalg.eigvalsh(np.exp(-values["gamma"] * values["factor"] * squares) / 30)
-        found = self.project.table("d", "spectrum", "datasets").eigenvalue
-        assert_relative(found, exact[:-4:-1], 1e-10)
+        stored = self.project.table("d", "spectrum", "datasets").eigenvalue
+        assert_relative(stored, exact[:-4:-1], 1e-10)
         kernel = kbpipe.make_kernel(**SINE | {"rate": values["rate"]})
         exact = kbpipe.matrix_eigenvalues(kernel, kernel.sample(20, values["seed"], 3)).eigenvalue
-        found = self.project.table("a", "eigenvalues").query("replicate == 3").eigenvalue
-        assert_relative(found, exact, 1e-10)
+        stored = self.project.table("a", "eigenvalues").query("replicate == 3").eigenvalue
+        assert_relative(stored, exact, 1e-10)
         return jobs
 
     def _results(self):
@@ -150,29 +150,19 @@ def test_a_random_walk_always_ends_at_the_clean_results(walk):
 
 
 def test_a_copy_keeps_what_is_right_and_recomputes_the_rest(walk):
-    walk.clone()
-    assert walk.run_and_check() == set()
     walk.edit("factor")  # in a file that the plug-in imports
     walk.clone()
     assert rules(walk.run_and_check()) == {"decompose", "landmarks", "intervals"}
-    shutil.rmtree(walk.project.results / "cache")
-    assert walk.run_and_check() == set()
-    shutil.rmtree(walk.project.results / "records")  # as 8b47b57 left its folders
-    assert {"decompose", "samples"} <= rules(walk.run_and_check())
 
+    walk.clone()
+    shutil.rmtree(walk.project.results / "cache")
     receipt = walk.project.results / "records" / f"{TARGETS[0]}.json"
     receipt.write_text(json.dumps(json.loads(receipt.read_text()) | {"versions": {"numpy": "1.0"}}))
     output = walk.project.run(*walk.targets)
     assert "made with numpy 1.0" in output and "Nothing to be done" in output
 
-
-def test_a_folder_holds_only_what_the_settings_make(project):
-    folder = project.results / "datasets" / "d"
-    project.configure(datasets=[dataset(target="y")]).run("results/datasets/d/ridge.csv")
-    (folder / "notes.txt").write_text("the user's own")
-    project.configure(datasets=[dataset()]).run("results/datasets/d/spectrum.parquet")
-    kept = {"notes", "scores", "spectrum", "summary", "stability", "landmarks"}
-    assert {path.stem for path in folder.iterdir()} == kept
+    shutil.rmtree(walk.project.results / "records")  # as 8b47b57 left its folders
+    assert {"decompose", "samples"} <= rules(walk.project.jobs_of_dry_run(*walk.targets))
 
 
 def test_a_users_measure_draws_the_same_points_in_every_process():

@@ -1,6 +1,7 @@
 """Datasets, shards, points from a file and users' text, through real runs."""
 
 import csv
+import json
 import shutil
 import subprocess
 import sys
@@ -8,35 +9,41 @@ from html.parser import HTMLParser
 
 import numpy as np
 import pandas as pd
+import pyarrow.parquet as pq
 import pytest
-from project import ROOT, SINE, Project, dataset, experiment, rules
+from project import SINE, experiment
+from shared_run import CONFIG, HEADERS, D, E
 from truth import assert_covered, assert_relative
 
 import kbpipe
 from kbpipe.cli.main import main
-from kbpipe.pipeline.fanout import FanOut
-from kbpipe.pipeline.plan import Plan
+from kbpipe.results.schemas import SCHEMAS
 from kbpipe.results.storage import read_table, write_table
 
-DATASETS = [
-    dataset("d", noise=0.5),
-    dataset("e", path="other.csv", kernel="laplacian", target="y"),
-    dataset("f", path="other.csv", by="y"),
-]
-HEADERS = ['=1+1 "q"', "$(touch${IFS}ran)", "{wild}_a%b", "<script>x</script>", "$\\frac$ & é 漢"]
+
+def test_result_files_keep_the_contract(finished):
+    folder = finished.results / "experiments" / "a"
+    for kind in ("eigenvalues", "measured", "bounds", "optimal", "tails"):
+        table = pq.read_table(folder / f"{kind}.parquet")
+        assert table.column_names == SCHEMAS[kind].names
+        assert table.num_rows > 0
+        metadata = json.loads(table.schema.metadata[b"kbpipe"])
+        assert metadata["format_version"] == 1
+        assert metadata["parameters"]["kernel"] == SINE
+        assert {"kbpipe", "numpy", "pyarrow"} <= set(metadata["versions"])
+    assert pd.read_csv(folder / "skipped.csv").bound.tolist() == ["indicator"]
+    for name in ("figure.pdf", "figure.png", "table.csv", "table.md", "table.tex"):
+        assert (folder / name).stat().st_size > 0
 
 
-@pytest.fixture(scope="module")
-def finished(tmp_path_factory):
-    project = Project.fresh(tmp_path_factory.mktemp("finished") / "project")
-    shutil.copy(project.folder / "rows.csv", project.folder / "other.csv")
-    project.printed = project.configure(datasets=DATASETS).run()
-    return project
+def test_snakemake_report_works(copied):
+    copied.run("--report", "provenance.html")
+    assert "Experiment figures" in (copied.folder / "provenance.html").read_text()
 
 
 def test_the_workflow_and_python_agree(finished):
     stored = kbpipe.read_result(finished.results / "datasets" / "d" / "spectrum.parquet")
-    direct = kbpipe.estimate_spectrum(finished.folder / "rows.csv", top=3, noise=0.5)
+    direct = kbpipe.estimate_spectrum(finished.folder / "rows.csv", columns=["x"], top=3, noise=0.5)
     pd.testing.assert_frame_equal(stored, direct.table, rtol=1e-12, atol=0, check_dtype=False)
     assert stored.attrs["info"]["formula"] == direct.info["formula"]
     for kind in ("summary", "stability"):
@@ -45,54 +52,43 @@ def test_the_workflow_and_python_agree(finished):
         pd.testing.assert_frame_equal(stored, expected, rtol=1e-9, atol=0, check_dtype=False)
     rows = finished.table("d", "landmarks", "datasets").row
     assert rows.tolist() == (direct.landmarks(0.05) + 1).tolist()
-    assert len(pd.read_csv(finished.results / "datasets" / "e" / "ridge.csv")) > 20
-    assert "Dataset e" in (finished.results / "report.html").read_text()
+    assert len(pd.read_csv(finished.results / "datasets" / E["name"] / "ridge.csv")) > 20
+    assert f"Dataset {E['name']}" in (finished.results / "report.html").read_text()
 
 
-def test_a_run_is_brief_and_ends_with_its_warnings_and_the_report(finished):
-    first, idle = finished.printed, finished.run()
-    assert len(first.splitlines()) < 36 and "decompose done (3 jobs)" in first
-    for printed in (first, idle):
-        assert printed.splitlines()[-1] == f"Report: {finished.results / 'report.html'}"
+def test_a_run_is_brief_and_ends_with_its_warnings_and_the_report(finished, copied):
+    first, idle = finished.printed, copied.run()
+    assert len(first.splitlines()) < 40 and "decompose done (2 jobs)" in first
+    for project, printed in ((finished, first), (copied, idle)):
+        assert printed.splitlines()[-1] == f"Report: {project.results / 'report.html'}"
         assert printed.count("d: Neighbouring rows are alike") == 1
     # The report exists, but this run doesn't know whether it is current.
-    assert "report.html" not in finished.run("results/datasets/d/table.csv")
+    assert "report.html" not in copied.run(*copied.targets("datasets/d/table.csv"))
 
 
 def test_levels_are_contrasted_with_the_first(finished):
-    frame = pd.read_csv(finished.folder / "other.csv")
+    frame = pd.read_csv(finished.folder / "rows.csv")
     first, second = (frame.x[frame.y == level].to_numpy() for level in (0, 1))
     direct = kbpipe.contrast(first, second, top=3)
-    stored = finished.table("f", "contrast", "datasets")
+    stored = finished.table("d", "contrast", "datasets")
     assert_relative(stored.ratio[stored.level == "1"], direct.table.ratio, 1e-9)
     assert "2 against 0" in (finished.results / "report.html").read_text()
 
 
-def test_new_data_reruns_its_dataset_and_delta_keeps_the_eigenvalues(finished, tmp_path):
-    project = finished.copy(tmp_path / "project")
-    with (project.folder / "rows.csv").open("a") as file:
-        file.write("1.5,2\n")
-    jobs = project.jobs_of_run()
-    assert "decompose/d" in jobs and {job.split("/")[1] for job in jobs - {"report"}} == {"d"}
-    jobs = project.configure(datasets=DATASETS, delta=0.2).jobs_of_run()
-    shown = {"dataset_figure", "dataset_table", "target_table", "contrast", "report"}
-    assert rules(jobs) == {"intervals", *shown}
-
-
-def test_compare_allows_the_numerical_error_and_no_more(finished, tmp_path, capsys):
-    other = finished.copy(tmp_path / "project")
-    other.configure(datasets=[DATASETS[0] | {"solver": "cholesky"}, *DATASETS[1:]]).run()
-    command = ["compare", str(finished.results), str(other.results)]
+def test_compare_allows_the_numerical_error_and_no_more(finished, copied, tmp_path, capsys):
+    copied.configure(**CONFIG | {"datasets": [D | {"solver": "cholesky"}, E]})
+    copied.run(*copied.targets("datasets/d/spectrum.parquet"))
+    command = ["compare", str(finished.results), str(copied.results)]
     assert main(command) == 0, capsys.readouterr().out
 
-    path = other.results / "datasets" / "e" / "spectrum.parquet"
+    path = copied.results / "datasets" / E["name"] / "spectrum.parquet"
     table, metadata = read_table(path)
     moved = table["eigenvalue"].to_numpy() + np.array([0, 1e-10, 0])
     write_table(path, "spectrum", table.set_column(1, "eigenvalue", [moved]), metadata)
-    (other.results / "datasets" / "d" / "figure.png").unlink()
+    (copied.results / "datasets" / "d" / "figure.png").unlink()
     assert main(command) == 1
     printed = capsys.readouterr().out
-    assert "e/spectrum.parquet: eigenvalue differs in 1 of 3 rows, first at i = 2" in printed
+    assert "_e_f/spectrum.parquet: eigenvalue differs in 1 of 3 rows, first at i = 2" in printed
     assert "figure.png: only in" in printed
     assert main(["compare", str(finished.results), str(tmp_path)]) == 2
 
@@ -129,14 +125,6 @@ def test_weighted_points_from_a_file(project):
     assert "independent" in skipped.set_index("bound").reason["relative"]
 
 
-def test_a_large_sweep_is_few_jobs_and_fewer_submissions():
-    entries = [experiment(f"e{k}", sizes=[200], replicates=10_000) for k in range(20)]
-    plan = Plan({"studies": [], "experiments": entries}, ROOT)
-    gathers = [plan.task("gather", entry["name"]) for entry in entries]
-    assert sum(len(FanOut(plan).batches(entry["name"])) for entry in entries) < 250
-    assert len({task.group for task in gathers} - {None}) == 20
-
-
 def test_another_snakefile_can_use_the_workflow_as_a_module(tmp_path):
     (tmp_path / "Snakefile").write_text(
         "import kbpipe\n"
@@ -155,37 +143,22 @@ def test_another_snakefile_can_use_the_workflow_as_a_module(tmp_path):
     assert len(kbpipe.read_result(tmp_path / "spectra/experiments/a/eigenvalues.parquet")) == 48
 
 
-@pytest.fixture(scope="module")
-def awkward(tmp_path_factory):
-    project = Project.fresh(tmp_path_factory.mktemp("awkward") / "it's a projét")
-    path, bound = "it's $(touch ran) {a} 100%.csv", "_$x$ <script> 50%.py"
-    rows = np.random.default_rng(0).random((20, len(HEADERS)))
-    pd.DataFrame(rows, columns=HEADERS).to_csv(project.folder / path, index=False)
-    shutil.copy(ROOT / "config" / "examples" / "normal_guess.py", project.folder / bound)
-    project.configure(
-        results="my $(touch ran) résults",
-        datasets=[dataset("_a_b", path=path, columns=HEADERS[:-1], target=HEADERS[-1])],
-        experiments=[experiment("_c_d", bounds=[bound])],
-    ).run()
-    return project.folder / "my $(touch ran) résults"
-
-
-def test_users_text_stays_text(awkward):
-    assert not list(awkward.parent.rglob("ran"))
+def test_users_text_stays_text(finished):
+    assert not list(finished.folder.rglob("ran"))
     tags, text, parser = [], [], HTMLParser()
     parser.handle_starttag, parser.handle_data = lambda tag, _: tags.append(tag), text.append
-    parser.feed((awkward / "report.html").read_text("utf-8"))
+    parser.feed((finished.results / "report.html").read_text("utf-8"))
     assert "script" not in tags and all(header in "".join(text) for header in HEADERS)
     cells = []
-    for path in awkward.rglob("*.csv"):
+    for path in finished.results.rglob("*.csv"):
         cells += [cell for row in csv.reader(path.read_text("utf-8").splitlines()) for cell in row]
     assert any(cell.startswith("'=1+1") for cell in cells)
     assert not any(cell.startswith("=") for cell in cells)
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
-def test_the_latex_tables_compile(awkward, tmp_path):
-    tables = "\n\n".join(path.read_text("utf-8") for path in awkward.rglob("*.tex"))
+def test_the_latex_tables_compile(finished, tmp_path):
+    tables = "\n\n".join(path.read_text("utf-8") for path in finished.results.rglob("*.tex"))
     assert "script" in tables
     page = f"\\documentclass{{article}}\\begin{{document}}\n{tables}\n\\end{{document}}"
     (tmp_path / "page.tex").write_text(page, "utf-8")

@@ -7,39 +7,35 @@ import json
 import re
 import shlex
 
+from snakemake.io import checkpoint_target
 from snakemake.settings.types import DeploymentMethod
 
 from kbpipe.base.errors import InputError
 from kbpipe.config.repeats import refuse_repeated_keys
-from kbpipe.pipeline import costs
-from kbpipe.pipeline.audit import Audit
-from kbpipe.pipeline.cluster import RUN_VARIABLE, RunRecord, poll_within_slurms_memory
-from kbpipe.pipeline.environment import pinned_versions, python_command
-from kbpipe.pipeline.fanout import FanOut
-from kbpipe.pipeline.lock import hold_lock
-from kbpipe.pipeline.memo import STATE, Memo
-from kbpipe.pipeline.orders import Orders
-from kbpipe.pipeline.plan import Plan
-from kbpipe.pipeline.preflight import preflight
-from kbpipe.pipeline.task import TABLE_FORMATS, Task
+from kbpipe.pipeline import costs, execution
+from kbpipe.pipeline.job import RUN_VARIABLE
+from kbpipe.pipeline.plan import FanOut, Plan
+from kbpipe.pipeline.provenance import FILE_CACHE, FileCache
+from kbpipe.pipeline.staleness import Audit, SettingsFiles
+from kbpipe.pipeline.tasks import TABLE_FORMATS, Task
 
 ENVIRONMENT = os.path.join(HOME, "workflow", "envs", "jobs.yaml")
 IN_CONDA = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method
 
-memo, audit = Memo(STATE / "memo.json"), None
+file_cache, audit = FileCache(FILE_CACHE), None
 try:
-    record = RunRecord(config, workflow.is_main_process)
-    plan = Plan(record.config, HOME, memo)
+    record = execution.RunRecord(config, workflow.is_main_process)
+    plan = Plan(record.config, HOME, file_cache)
     if workflow.is_main_process:  # and not one that runs a job on a cluster node
         for path in workflow.configfiles:
             refuse_repeated_keys(path)
-        preflight(plan, python_command(HOME))
-        pinned = pinned_versions(ENVIRONMENT) if IN_CONDA else None
-        audit = Audit(plan, memo, pinned, lambda: workflow.dryrun)
-        atexit.register(memo.save)
+        execution.preflight(plan, execution.python_command(HOME))
+        pinned = execution.pinned_versions(ENVIRONMENT) if IN_CONDA else None
+        audit = Audit(plan, file_cache, pinned, lambda: workflow.dryrun)
+        atexit.register(file_cache.save)
 except InputError as error:
     sys.exit(f"Error in the config: {error}")
-fan, orders = FanOut(plan), Orders(plan, audit, record)
+fan, settings_files = FanOut(plan), SettingsFiles(plan, audit, record)
 
 
 envvars:
@@ -52,8 +48,10 @@ LOGS = f"{RESULTS}logs"
 SAMPLED = ["eigenvalues.parquet", "measured.parquet"]
 BOUNDS = ["bounds.parquet", "optimal.parquet", "tails.parquet", "skipped.csv"]
 JOB_COMMAND = "{params.script} <<< {params.files:q} 2> {log:q}"
-# Matches the names of the sharded datasets, and nothing if there is none.
+# Each matches the names of such datasets, and nothing if there is none. Only one rule may fit a
+# result, since the other would find it stale.
 SHARDED = "|".join(map(re.escape, fan.sharded())) or "(?!)"
+UNSHARDED = "|".join(map(re.escape, fan.unsharded())) or "(?!)"
 
 
 wildcard_constraints:
@@ -65,7 +63,7 @@ def each(pattern, **choices):
     """The pattern for every choice: a list, or a function that gives one from the wildcards."""
 
     def files(wildcards):
-        lists = [own(**wildcards) if callable(own) else own for own in choices.values()]
+        lists = [choice(**wildcards) if callable(choice) else choice for choice in choices.values()]
         filled = (dict(zip(choices, values)) for values in itertools.product(*lists))
         return [pattern.format(**{**wildcards, **values}) for values in filled]
 
@@ -85,41 +83,42 @@ def prepare_to_execute():
                 "--immediate-submit can't run kbpipe, whose quick steps run where Snakemake does. "
                 "Leave it out, and keep Snakemake running, as under tmux or in a job of its own."
             )
-        hold_lock(plan.receipts.folder)
-        drop_default_rate_limit()
+        execution.hold_lock(plan.receipts.folder)
+        if workflow.local_exec:
+            execution.drop_default_rate_limit(workflow.scheduling_settings)
         if workflow.executor_plugin.name == "slurm":
-            poll_within_slurms_memory(workflow.executor_plugin.executor, workflow.executor_settings)
-
-
-def drop_default_rate_limit():
-    """With it, each finished job leaves a timer running, and late in a run they take a whole core."""
-    scheduling = workflow.scheduling_settings
-    limit = scheduling.max_jobs_per_timespan
-    if workflow.local_exec and limit and limit.max_jobs >= 100 * limit.timespan:
-        scheduling.max_jobs_per_timespan = None
+            executor = workflow.executor_plugin.executor
+            execution.poll_within_slurms_memory(executor, workflow.executor_settings)
 
 
 def settings(stage):
-    """A file with the job's part of the config. It is new whenever the job's results are stale."""
+    """The input with the job's part of the config. It also tells Snakemake if the job is stale."""
 
     def filled(declared, wildcards):
         return declared(wildcards) if callable(declared) else [str(declared).format(**wildcards)]
 
     def file(wildcards):
-        own, task = getattr(rules, stage), plan.task(stage, **wildcards)
-        inputs = [filled(item, wildcards) for key, item in own.input.items() if key != "settings"]
-        outputs = [filled(item, wildcards)[0] for item in own.output]
+        declared, task = getattr(rules, stage), plan.task(stage, **wildcards)
+        named = (item for name, item in declared.input.items() if name != "settings")
+        inputs = [path for item in named for path in filled(item, wildcards)]
+        outputs = [filled(item, wildcards)[0] for item in declared.output]
         try:
             prepare_to_execute()
-            order = orders.file(task, sum(inputs, []), outputs, *filled(own.log[0], wildcards))
+            job = settings_files.prepare(task, inputs, outputs, *filled(declared.log[0], wildcards))
         except InputError as error:
             sys.exit(f"Error: {error}")
-        if workflow.touch and order in orders.stale:
+        if not job.is_stale:
+            # Snakemake compares no times for a job with this flag, yet reruns it after a job that
+            # it depends on. With `ancient` inputs it would do neither.
+            return checkpoint_target(job.settings_file)
+        if workflow.touch:
             sys.exit(
                 f"Error: --touch can't make {outputs[0]} current, since kbpipe judges a result by "
                 "what it was made from, not by its time. Run without --touch."
             )
-        return order
+        if not job.is_new:  # a new job runs anyway, and a dry run then gives the plainer reason
+            workflow.dag.forcefiles.update(outputs)
+        return job.settings_file
 
     return file
 
@@ -128,8 +127,7 @@ def last_round(name):
     """A failed certificate adds a round. Snakemake asks again after each merge."""
     if audit:
         plan.settings(plan.task("pilot", name))
-        memo.save()  # or each shard would digest all the data anew
-        audit.forget()
+        file_cache.save()  # or each shard would digest all the data anew
     for number in itertools.count(1):
         wildcards = {"name": name, "part": f"round{number}"}
         if audit:
@@ -154,7 +152,7 @@ def shown(path, category):
 
 def task_of(input):
     """A job that waits for a checkpoint has no settings yet, and is planned again later."""
-    return orders.tasks.get(input.settings) or Task("waiting", {})
+    return settings_files.tasks.get(input.settings) or Task("waiting", {})
 
 
 def job_threads(wildcards, input):
@@ -172,7 +170,7 @@ def job_minutes(wildcards, input, attempt):
 def job_script(wildcards, input):
     # Snakemake doesn't track a param that takes `input`, so a new location reruns nothing.
     script = plan.script(task_of(input))
-    return shlex.join([*python_command(HOME, IN_CONDA), str(script)])
+    return shlex.join([*execution.python_command(HOME, IN_CONDA), str(script)])
 
 
 def job_files(wildcards, input, output):

@@ -7,6 +7,8 @@ use rule _job as decompose with:
         scores=f"{RESULTS}datasets/{{name}}/scores.parquet",
     log:
         f"{LOGS}/decompose/{{name}}.log",
+    wildcard_constraints:
+        name=UNSHARDED,
 
 
 # The rows to use as inducing points. They need no eigenvalue.
@@ -18,6 +20,8 @@ use rule _job as landmarks with:
         answer=f"{CACHE}/landmarks/{{name}}.parquet",
     log:
         f"{LOGS}/landmarks/{{name}}.log",
+    wildcard_constraints:
+        name=UNSHARDED,
 
 
 # With `by`: each level's eigenvalues under one kernel, and the tests between the levels.

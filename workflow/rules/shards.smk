@@ -81,7 +81,3 @@ use rule _job as sample_landmarks with:
         f"{LOGS}/sample_landmarks/{{name}}.log",
     wildcard_constraints:
         name=SHARDED,
-
-
-ruleorder: merged > decompose
-ruleorder: sample_landmarks > landmarks

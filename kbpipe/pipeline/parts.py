@@ -1,18 +1,36 @@
-"""Whether a dataset is cut into shards, and into how many."""
+"""How work is cut into jobs: an experiment's replicates and rows, and a dataset's shards."""
 
 import math
 from typing import NamedTuple
 
 from kbpipe.base import limits
 from kbpipe.base.errors import InputError
-from kbpipe.base.folders import table_files
-from kbpipe.base.paths import located
 from kbpipe.config.data import Dataset
-from kbpipe.pipeline.memo import Memo
-from kbpipe.readers.extent import Extent, file_extent
+from kbpipe.readers.extent import Extent
 
 #: The first piece decides which columns are numbers.
 _LEAST_PIECE_ROWS = 50
+
+
+class Part(NamedTuple):
+    """The replicates first…stop of size n, and of each the rows start…end."""
+
+    n: int
+    first: int
+    stop: int
+    start: int
+    end: int
+
+    def __str__(self) -> str:
+        rows = "" if self.end - self.start == self.n else f"_rows{self.start}-{self.end}"
+        return f"n{self.n}_replicates{self.first}-{self.stop}{rows}"
+
+    @classmethod
+    def parse(cls, text: str) -> "Part":
+        n, *ranges = text.removeprefix("n").replace("replicates", "").replace("rows", "").split("_")
+        bounds = [int(number) for span in ranges for number in span.split("-")]
+        first, stop, start, end = [*bounds, 0, int(n)][:4]
+        return cls(int(n), first, stop, start, end)
 
 
 class Sharding(NamedTuple):
@@ -23,13 +41,8 @@ class Sharding(NamedTuple):
     piece_rows: int
 
 
-def table_extent(path: str, memo: Memo) -> Extent:
-    each = [Extent(*memo.of(file, file_extent)) for file in table_files(located(path))]
-    rows, cells, forms, in_parts = zip(*each, strict=True)
-    return Extent(sum(rows), sum(cells), forms[0], all(in_parts))
-
-
 def sharding(dataset: Dataset, extent: Extent) -> Sharding | None:
+    """None for a dataset that is one job."""
     size, rows, cells, columns = dataset.shard_size, extent.rows, extent.cells, extent.columns
     if size == 0 or dataset.needs_all_rows:
         return None

@@ -1,16 +1,16 @@
 # Progress by stage and a closing message. A parent workflow keeps its own output and hooks.
 
-from kbpipe.pipeline.narrator import Narrator
+from kbpipe.pipeline.console import Console
 
 if workflow.is_main_process and os.path.abspath(workflow.main_snakefile) == SNAKEFILE:
-    narrator = Narrator(workflow, plan)
-    narrator.attach()
+    console = Console(workflow, plan)
+    console.attach()
 
     onstart:
-        narrator.started()
+        console.started()
 
     onsuccess:
-        narrator.succeeded()
+        console.succeeded()
 
     onerror:
-        narrator.failed(log)
+        console.failed(log)
