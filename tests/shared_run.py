@@ -4,7 +4,7 @@ import shutil
 
 import numpy as np
 import pandas as pd
-from project import ROOT, Project, dataset, experiment
+from project import ROOT, Project, dataset, experiment, put
 
 FOLDER, RESULTS = "it's a projét", "my $(touch ran) résults"
 DATA, BOUND = "it's $(touch ran) {a} 100%.csv", "_$x$ <script> 50%.py"
@@ -13,7 +13,7 @@ HEADERS = ['=1+1 "q"', "$(touch${IFS}ran)", "{wild}_a%b", "<script>x</script>", 
 A = experiment("a", batch_size=2)
 B = experiment("_b_c", kernel={"name": "indicator", "values": [2, 1, 1]}, bounds=[BOUND])
 D = dataset("d", noise=0.5, by="y")
-E = dataset("_e_f", path=DATA, kernel="laplacian", columns=HEADERS[:-1], target=HEADERS[-1])
+E = dataset("_e_f", path=DATA, kernel="own/k.py", columns=HEADERS[:-1], target=HEADERS[-1])
 CONFIG = {"results": RESULTS, "experiments": [A, B], "datasets": [D, E]}
 
 #: Each of these scripts gains code that reaches an empty module of the package in another way.
@@ -30,6 +30,8 @@ def finish(folder):
     rows = np.random.default_rng(0).random((20, len(HEADERS)))
     pd.DataFrame(rows, columns=HEADERS).to_csv(folder / DATA, index=False)
     shutil.copy(ROOT / "config" / "examples" / "normal_guess.py", folder / BOUND)
+    put(folder / "own" / "helper.py", "SCALE = 2")
+    put(folder / "own" / "k.py", "import helper\ndef kernel(x, y): return helper.SCALE * x @ y.T")
     for module in ("by_name", "lazy", "unused"):
         (folder / "kbpipe" / f"{module}.py").touch()
     for stage, code in IMPORTS.items():

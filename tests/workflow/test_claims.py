@@ -13,8 +13,7 @@ EXPECTED = pd.read_csv(REFERENCE / "verdicts.csv")
 @pytest.fixture(scope="module")
 def judged(tmp_path_factory):
     project = Project.fresh(tmp_path_factory.mktemp("judged") / "project")
-    project.configure(studies=list(EXPECTED.study.unique()))
-    printed = project.run("claims", "--max-threads", "1")  # more would compete with other tests
+    printed = project.configure(studies=list(EXPECTED.study.unique())).run("claims", cores=3)
     (project.results / "printed.txt").write_text(printed)
     return project.results
 

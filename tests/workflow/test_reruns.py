@@ -1,12 +1,14 @@
 """Only what changed reruns, shown on copies of the shared run."""
 
+import json
 import os
 import random
 import shutil
 import time
 
+import numpy as np
 import pytest
-from project import SINE, Project, experiment, rules
+from project import SINE, Project, dataset, experiment, rules
 from shared_run import BOUND, CONFIG, A, B, D, E
 
 AFTER_BOUNDS = {"optimal", "summary", "experiment_figure", "experiment_table", "report"}
@@ -36,6 +38,15 @@ def test_the_times_of_files_decide_nothing(copied):
     assert jobs == {"optimal/a", "summary/a", "experiment_table/a"}
 
 
+def test_a_deleted_cache_and_another_numpy_rerun_nothing(copied):
+    shutil.rmtree(copied.results / "cache")
+    receipt = copied.results / "records" / "datasets" / "d" / "spectrum.parquet.json"
+    receipt.write_text(json.dumps(json.loads(receipt.read_text()) | {"versions": {"numpy": "1.0"}}))
+    output = copied.run(*copied.targets("datasets/d/table.csv", "experiments/a/table.csv"))
+    assert "made with numpy 1.0" in output and "Nothing to be done" in output
+    assert "report.html" not in output  # it exists, but this run doesn't know if it is current
+
+
 def test_delta_reruns_the_bounds_and_the_intervals_onward(copied):
     jobs = copied.configure(**CONFIG, delta="1e-8").jobs_of_dry_run()
     assert rules(jobs) == {"bounds", "intervals"} | AFTER_BOUNDS | AFTER_INTERVALS
@@ -43,14 +54,16 @@ def test_delta_reruns_the_bounds_and_the_intervals_onward(copied):
     assert set(copied.table("a", "optimal").delta) == {1e-8}
 
 
-def test_new_data_reruns_its_dataset_and_a_damaged_result_its_job_onward(copied):
+def test_a_changed_file_reruns_only_its_entry(copied):
+    """Four entries, with new data, a damaged result, an edit that a plug-in imports, and none."""
     with (copied.folder / D["path"]).open("a") as file:
         file.write("1.5,2\n")
     (copied.results / "experiments" / "a" / "tails.parquet").write_bytes(b"damaged")
-    (copied.results / "cache" / "decompositions" / f"{E['name']}.parquet").unlink()
+    copied.edit("own/helper.py")
     jobs = copied.jobs_of_dry_run()
-    assert "decompose/d" in jobs and entries(jobs) == {"a", "d"}
-    assert rules(job for job in jobs if "/d" not in job) == AFTER_BOUNDS
+    assert entries(jobs) == {"a", "d", E["name"]}
+    assert {"decompose/d", f"decompose/{E['name']}", f"landmarks/{E['name']}"} <= jobs
+    assert rules(job for job in jobs if entries({job}) <= {"a"}) == AFTER_BOUNDS
 
 
 def test_a_module_loaded_by_name_or_lazily_reruns_only_the_jobs_that_loaded_it(copied):
@@ -131,7 +144,8 @@ def test_results_do_not_depend_on_cores_or_batches(finished, tmp_path):
 @pytest.mark.long
 def test_a_checkpoint_loses_no_job_that_waits_for_another(project):
     """Snakemake decides anew what must run each time that a round of shards has been merged."""
-    project.configure(experiments=[A], datasets=[D | {"by": None, "shard_size": 20}])
+    np.save(project.folder / "rows.npy", np.random.default_rng(0).random((300, 2)))
+    project.configure(experiments=[A], datasets=[dataset(path="rows.npy", shard_size=150)])
     targets = project.targets("datasets/d/table.csv", "experiments/a/table.csv")
     first = project.jobs_of_run(*targets)
     assert project.jobs_of_run(*targets) == set()

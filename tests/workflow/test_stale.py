@@ -1,6 +1,5 @@
 """No result is trusted unless it was made from today's settings, code, files and inputs."""
 
-import json
 import os
 import random
 import shutil
@@ -149,20 +148,17 @@ def test_a_random_walk_always_ends_at_the_clean_results(walk):
         walk.run_and_check()
 
 
+@pytest.mark.long
 def test_a_copy_keeps_what_is_right_and_recomputes_the_rest(walk):
+    walk.clone()
+    assert walk.run_and_check() == set()
     walk.edit("factor")  # in a file that the plug-in imports
     walk.clone()
     assert rules(walk.run_and_check()) == {"decompose", "landmarks", "intervals"}
-
-    walk.clone()
     shutil.rmtree(walk.project.results / "cache")
-    receipt = walk.project.results / "records" / f"{TARGETS[0]}.json"
-    receipt.write_text(json.dumps(json.loads(receipt.read_text()) | {"versions": {"numpy": "1.0"}}))
-    output = walk.project.run(*walk.targets)
-    assert "made with numpy 1.0" in output and "Nothing to be done" in output
-
+    assert walk.run_and_check() == set()
     shutil.rmtree(walk.project.results / "records")  # as 8b47b57 left its folders
-    assert {"decompose", "samples"} <= rules(walk.project.jobs_of_dry_run(*walk.targets))
+    assert {"decompose", "samples"} <= rules(walk.run_and_check())
 
 
 def test_a_users_measure_draws_the_same_points_in_every_process():

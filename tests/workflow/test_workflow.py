@@ -62,8 +62,6 @@ def test_a_run_is_brief_and_ends_with_its_warnings_and_the_report(finished, copi
     for project, printed in ((finished, first), (copied, idle)):
         assert printed.splitlines()[-1] == f"Report: {project.results / 'report.html'}"
         assert printed.count("d: Neighbouring rows are alike") == 1
-    # The report exists, but this run doesn't know whether it is current.
-    assert "report.html" not in copied.run(*copied.targets("datasets/d/table.csv"))
 
 
 def test_levels_are_contrasted_with_the_first(finished):
