@@ -1,3 +1,0 @@
-from kbpipe.pipeline.provenance import content_digest
-
-__all__ = ["content_digest"]

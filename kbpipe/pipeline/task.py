@@ -1,3 +1,0 @@
-from kbpipe.pipeline.parts import Part
-
-__all__ = ["Part"]
