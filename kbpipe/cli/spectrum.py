@@ -21,7 +21,7 @@ from kbpipe.empirical.answers.landmarks import landmarks_or_reason
 from kbpipe.empirical.contrast import compare_levels
 from kbpipe.empirical.fit import completed, fit
 from kbpipe.empirical.sample import read_sample
-from kbpipe.pipeline.memo import content_digest
+from kbpipe.pipeline.provenance import content_digest
 from kbpipe.readers.files import as_table
 from kbpipe.render.tables import plain_text, printable, write_table_files
 from kbpipe.results.storage import write_columns

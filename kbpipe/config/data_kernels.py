@@ -131,10 +131,6 @@ DATA_KERNELS = {
 }
 
 
-def kernel_module(name: str) -> str:
-    return f"kbpipe.empirical.kernels.{name}"
-
-
 def registered(name: Any) -> DataKernelEntry | None:
     name = "poly" if name == "polynomial" else name
     return DATA_KERNELS.get(name) if isinstance(name, str) else None

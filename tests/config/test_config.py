@@ -14,7 +14,7 @@ from kbpipe.config.fields import validated
 from kbpipe.config.kernels import KERNELS
 from kbpipe.config.model import Config
 from kbpipe.known.bounds.base import Direct, Truncated
-from kbpipe.known.bounds.registry import BOUNDS
+from kbpipe.known.bounds.limits import BOUNDS
 from kbpipe.pipeline.plan import Plan
 
 

@@ -5,8 +5,7 @@ import pytest
 from project import REFERENCE, ROOT
 
 from kbpipe.pipeline.plan import Plan
-from kbpipe.render.findings import Headline, headline
-from kbpipe.render.report import report_page
+from kbpipe.render.report import Headline, headline, report_page
 from kbpipe.results.tables import Results, write_parts
 from kbpipe.studies.verdicts import Claim, claims_table
 

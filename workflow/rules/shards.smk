@@ -1,4 +1,4 @@
-# A dataset that is too large for one job. See docs/shards.md.
+# A dataset that is too large for one job. See docs/cluster.md.
 
 
 # The scales, the width, the split interval's design and the first pivots.

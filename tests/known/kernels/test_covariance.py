@@ -14,8 +14,8 @@ from kbpipe.known.bounds.measured import measured_terms
 from kbpipe.known.kernels.spectra import EstimatedSpectrum
 from kbpipe.known.quadrature import refine, rules
 from kbpipe.known.samples import Sample, choose_points
+from kbpipe.pipeline.parts import Part
 from kbpipe.pipeline.plan import Plan
-from kbpipe.pipeline.task import Part
 from kbpipe.results.compare import differences
 from kbpipe.results.storage import write_columns
 
