@@ -1,13 +1,19 @@
-"""The keys of a dataset. The config, the command line's flags and Python all read them here."""
+"""The keys of a dataset. The config, the command line's flags and Python all read them here.
 
+The solvers and the methods of the guaranteed interval are listed by name. Each is a module that is
+loaded only when it is used, so that the config needs no NumPy.
+"""
+
+import math
 from collections.abc import Collection
-from typing import Annotated, Any, Literal, Self, get_args, get_origin
+from typing import Annotated, Any, Literal, NamedTuple, Self, get_args, get_origin
 
 from pydantic import AfterValidator, BeforeValidator, Field, TypeAdapter, model_validator
 from pydantic.fields import FieldInfo
 
 from kbpipe.base import limits
 from kbpipe.base.errors import InputError
+from kbpipe.base.limits import SPLIT_INDEX
 from kbpipe.config.data_kernels import DATA_KERNELS, ColumnNames, Scale, data_kernel_spec, is_matrix
 from kbpipe.config.fields import (
     USE_SWEEP,
@@ -22,13 +28,50 @@ from kbpipe.config.fields import (
     existing_data,
     unknown,
 )
-from kbpipe.config.methods import DATA_SOLVERS, INTERVALS
 from kbpipe.config.sweeps import Sweepable
 
 DEFAULT_RIDGE = 1e-3
 DEFAULT_DELTA = 0.05
 #: These stand for a column's name under `groups` and `target`, where Python gives the values.
 GIVEN_LABELS, GIVEN_TARGET = "the labels given", "the given values"
+
+
+class SolverEntry(NamedTuple):
+    """The module empirical/solvers/<name>.py defines SOLVER."""
+
+    #: Whether it works on the whole n×n matrix, as a target or a given matrix needs.
+    whole_matrix: bool = False
+
+
+class IntervalEntry(NamedTuple):
+    """Its module defines `gather`, whose result has `ends`. See `empirical.findings.Evidence`."""
+
+    #: Within kbpipe.empirical.intervals.
+    module: str
+    #: Under `auto`, the methods that apply share δ in proportion to this.
+    weight: float = 1.0
+    #: The last i that it serves. Past it, the other methods share all of δ.
+    last_index: float = math.inf
+
+
+DATA_SOLVERS = {
+    "dense": SolverEntry(whole_matrix=True),
+    "features": SolverEntry(),
+    "cholesky": SolverEntry(),
+    "krylov": SolverEntry(),
+}
+INTERVALS = {
+    "split": IntervalEntry("split.interval", weight=9, last_index=SPLIT_INDEX),
+    "chernoff": IntervalEntry("chernoff"),
+}
+
+
+def solver_module(name: str) -> str:
+    return f"kbpipe.empirical.solvers.{name}"
+
+
+def interval_module(name: str) -> str:
+    return f"kbpipe.empirical.intervals.{INTERVALS[name].module}"
 
 
 def _delimiter(value: str) -> str:

@@ -4,9 +4,11 @@ import os
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args
 
+import yaml
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from kbpipe.base import limits
+from kbpipe.base.errors import InputError
 from kbpipe.config.data import Dataset
 from kbpipe.config.experiment import Experiment
 from kbpipe.config.fields import Probability, Strict, Whole, as_list
@@ -79,3 +81,28 @@ class Config(Strict):
                         f"the sweep {name!r} needs {count:,} {what}, past the limit of {most:,}"
                     )
         return self
+
+
+def refuse_repeated_keys(path: str | Path) -> None:
+    """Of a key that a config file gives twice, YAML would keep the last in silence."""
+    try:
+        waiting = [yaml.compose(Path(path).read_bytes(), yaml.SafeLoader)]
+    except yaml.YAMLError:
+        return  # Snakemake has read it, so it is JSON that YAML doesn't take
+    visited = set()
+    while waiting:
+        if id(node := waiting.pop()) in visited:
+            continue
+        visited.add(id(node))
+        if isinstance(node, yaml.SequenceNode):
+            waiting += node.value
+        elif isinstance(node, yaml.MappingNode):
+            lines: dict[str, int] = {}
+            for key, value in node.value:
+                name, line = str(key.value), key.start_mark.line + 1
+                if name in lines and name != "<<":
+                    raise InputError(
+                        f"{path}: {name} is given twice, on lines {lines[name]} and {line}"
+                    )
+                lines[name] = line
+                waiting.append(value)

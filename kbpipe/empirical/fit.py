@@ -10,7 +10,7 @@ import numpy as np
 
 from kbpipe.base.arrays import Array
 from kbpipe.base.errors import NotApplicable
-from kbpipe.config.methods import DATA_SOLVERS, INTERVALS, interval_module, solver_module
+from kbpipe.config.data import DATA_SOLVERS, INTERVALS, interval_module, solver_module
 from kbpipe.empirical.answers.components import measure_overfit
 from kbpipe.empirical.answers.ridge import path_warnings, ridge_fit
 from kbpipe.empirical.answers.stability import resampled_angles

@@ -6,7 +6,7 @@ import numpy as np
 
 from kbpipe.base.arrays import Array
 from kbpipe.base.matrices import SAVED_ROUNDING
-from kbpipe.config.methods import INTERVALS
+from kbpipe.config.data import INTERVALS
 from kbpipe.empirical.findings import Findings
 from kbpipe.empirical.intervals.chernoff import NO_BOUND
 

@@ -21,7 +21,7 @@ from snakemake.logging import logger
 from snakemake.settings.enums import Quietness
 from snakemake_interface_logger_plugins.common import LogEvent
 
-from kbpipe.base.outcomes import Outcome, tally
+from kbpipe.config.studies import Outcome, tally
 from kbpipe.pipeline.job import WARNS_AT_END
 from kbpipe.pipeline.plan import Plan
 

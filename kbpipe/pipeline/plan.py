@@ -171,7 +171,9 @@ class Plan:
 
     def _sweep_figure(self, name: str) -> Task:
         kind = "dataset" if self.sweeps[name][0].name in self.datasets else "experiment"
-        return self._step("figure", f"kbpipe.render.sweeps.{kind}", 400, arguments=[name])
+        return self._step(
+            "figure", "kbpipe.render.sweep", 400, function=f"{kind}_figure", arguments=[name]
+        )
 
     def _report(self) -> Task:
         studies = [

@@ -9,8 +9,8 @@ import jinja2
 import pandas as pd
 from markupsafe import Markup, escape
 
-from kbpipe.base.outcomes import Outcome, tally
 from kbpipe.base.version import VERSION
+from kbpipe.config.studies import Outcome, tally
 from kbpipe.render.tables import readable
 from kbpipe.results.tables import Results
 

@@ -10,8 +10,14 @@ import pandas as pd
 import pyarrow as pa
 
 from kbpipe.base.arrays import Array, Columns
-from kbpipe.results.schemas import LATER_KINDS, SCHEMAS
-from kbpipe.results.storage import Metadata, read_table, write_columns, write_table
+from kbpipe.results.storage import (
+    LATER_KINDS,
+    SCHEMAS,
+    Metadata,
+    read_table,
+    write_columns,
+    write_table,
+)
 
 
 def read_result(path: str | Path) -> pd.DataFrame:

@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import bdtrc
 
-from kbpipe.results.schemas import CLAIM_COLUMNS
+from kbpipe.results.storage import CLAIM_COLUMNS
 
 #: A valid bound is wrongly called a fault with at most this probability, over all its rows.
 FALSE_ALARM = 1e-3

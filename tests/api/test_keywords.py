@@ -12,8 +12,7 @@ from truth import assert_relative
 
 from kbpipe import InputError, KbpipeWarning, estimate_spectrum
 from kbpipe.cli.main import add_dataset_flags
-from kbpipe.config import methods
-from kbpipe.config.data import Request
+from kbpipe.config.data import DATA_SOLVERS, INTERVALS, IntervalEntry, Request, SolverEntry
 from kbpipe.config.fields import validated
 from kbpipe.config.model import Config
 from kbpipe.empirical import intervals, solvers
@@ -143,7 +142,7 @@ def gather(system):
 
 def test_a_solver_is_one_file_and_one_line(register):
     expected = estimate_spectrum(ROWS).table.eigenvalue
-    register(solvers, methods.DATA_SOLVERS, "svd", methods.SolverEntry(), SVD)
+    register(solvers, DATA_SOLVERS, "svd", SolverEntry(), SVD)
     for choice in ("svd", "auto"):
         found = estimate_spectrum(ROWS, solver=choice)
         assert found.info["solver"] == "svd"
@@ -151,9 +150,9 @@ def test_a_solver_is_one_file_and_one_line(register):
 
 
 def test_an_interval_is_one_file_and_one_line_and_shares_delta(register):
-    weight = sum(entry.weight for entry in methods.INTERVALS.values())
+    weight = sum(entry.weight for entry in INTERVALS.values())
     alone = estimate_spectrum(ROWS, top=3, delta=0.025).table
-    register(intervals, methods.INTERVALS, "trace", methods.IntervalEntry("trace", weight), TRACE)
+    register(intervals, INTERVALS, "trace", IntervalEntry("trace", weight), TRACE)
     assert estimate_spectrum(ROWS, top=2, interval="trace").table.upper.tolist() == [1, 0.5]
     both = estimate_spectrum(ROWS, top=3).table
     assert_relative([both.lower, both.upper], [alone.lower, alone.upper], 1e-12)

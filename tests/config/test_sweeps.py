@@ -10,7 +10,7 @@ import kbpipe
 from kbpipe.config.fields import validated
 from kbpipe.config.model import Config
 from kbpipe.pipeline.plan import Plan
-from kbpipe.render.sweeps.dataset import draw
+from kbpipe.render.sweep import dataset_figure
 from kbpipe.results.tables import Results
 
 PENGUINS = {"path": "kbpipe:penguins.csv"}
@@ -103,7 +103,7 @@ def test_the_gathered_tables_hold_each_points_own_numbers(tmp_path):
     page = (project.results / "report.html").read_text()
     assert "Sweep d" in page and "d.gamma-10" in page and "Dataset d" not in page
     assert "unsettled" in page and table.vendi_flag.str.contains("unsettled").any()
-    figure = draw(Results([project.results / "sweeps" / "d" / "table.parquet"]), "d")
+    figure = dataset_figure(Results([project.results / "sweeps" / "d" / "table.parquet"]), "d")
     assert any(text.get_text().startswith("unsettled") for text in figure.legends[0].texts)
 
 

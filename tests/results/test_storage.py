@@ -14,8 +14,14 @@ from truth import assert_relative
 import kbpipe
 from kbpipe.base.arrays import columns
 from kbpipe.base.files import atomic
-from kbpipe.results.schemas import LATER_COLUMNS, SCHEMAS
-from kbpipe.results.storage import read_columns, read_record, write_columns, write_record
+from kbpipe.results.storage import (
+    LATER_COLUMNS,
+    SCHEMAS,
+    read_columns,
+    read_record,
+    write_columns,
+    write_record,
+)
 from kbpipe.results.tables import read_parts, write_parts
 
 STORED = ROOT / "tests" / "format1"

@@ -71,8 +71,8 @@ def test_a_program_for_rows():
     assert found.row_numbers.tolist() == [*range(1, 61)]
     two_apart = np.random.default_rng(0).standard_normal((2000, 4)) * [9, 3, 1, 1]
     assert kbpipe.estimate_spectrum(two_apart, "linear", top=4).resolved_components == 2
-    law, *_, fitted, _ = decay = found.decay()
-    assert (law, decay.rate) == ("unclear", None) and fitted == decay.fitted < 4
+    decay = found.decay()
+    assert (decay.law, decay.rate) == ("unclear", None) and decay.fitted < 4
     assert found.transform(data=FRAME[:5]).shape == (5, 4)
     assert found.predict(data=FRAME[:5], ridge=0.1).shape == (5,)
     assert list(found.target_weights) == ["i", "eigenvalue", "weight", "share", "cumulative_share"]

@@ -17,8 +17,7 @@ from truth import assert_covered, assert_relative
 
 import kbpipe
 from kbpipe.cli.main import main
-from kbpipe.results.schemas import SCHEMAS
-from kbpipe.results.storage import read_table, write_table
+from kbpipe.results.storage import SCHEMAS, read_table, write_table
 
 
 def test_result_files_keep_the_contract(finished):

@@ -11,7 +11,7 @@ from snakemake.io import checkpoint_target
 from snakemake.settings.types import DeploymentMethod
 
 from kbpipe.base.errors import InputError
-from kbpipe.config.repeats import refuse_repeated_keys
+from kbpipe.config.model import refuse_repeated_keys
 from kbpipe.pipeline import costs, execution
 from kbpipe.pipeline.job import RUN_VARIABLE
 from kbpipe.pipeline.plan import FanOut, Plan

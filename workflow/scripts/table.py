@@ -4,7 +4,7 @@ import pandas as pd
 
 from kbpipe.pipeline.job import Job, run
 from kbpipe.render.tables import write_table_files
-from kbpipe.results.schemas import CLAIM_COLUMNS
+from kbpipe.results.storage import CLAIM_COLUMNS
 from kbpipe.results.tables import read_parts
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from kbpipe.base.arrays import Array, ratio
 from kbpipe.base.limits import ALL_VALUES_ROWS, DENSE_ROWS, EXACT_ROWS
 from kbpipe.base.workers import row_blocks, workers
-from kbpipe.config.methods import DATA_SOLVERS
+from kbpipe.config.data import DATA_SOLVERS
 from kbpipe.empirical.intervals.moments import Moments
 from kbpipe.empirical.solvers.cholesky import cholesky_eigensystem
 from kbpipe.empirical.solvers.dense import every_eigenvalue
