@@ -79,7 +79,8 @@ class FileCache:
 def module_file(module: str) -> Path:
     """Where a module or a package of kbpipe's would be."""
     path = PACKAGE.joinpath(*module.split(".")[1:])
-    return path / "__init__.py" if path.is_dir() else path.with_suffix(".py")
+    # A package that an upgrade made one file leaves its folder behind, with only bytecode in it.
+    return package if (package := path / "__init__.py").is_file() else path.with_suffix(".py")
 
 
 def module_level_imports(path: str | Path) -> list[str]:

@@ -45,3 +45,11 @@ def test_the_numbers_depend_on_no_figure_and_not_on_the_lecture_notes(stage):
     sources = SourceDigests(FileCache()).source_files(ROOT / "workflow" / "scripts" / f"{stage}.py")
     layers = {path.relative_to(ROOT).parts[1] for path in sources}
     assert "pipeline" in layers and not layers & {"rkhs", "render"}
+
+
+def test_a_folder_that_an_upgrade_left_behind_hides_no_module(tmp_path, monkeypatch):
+    monkeypatch.setattr("kbpipe.pipeline.provenance.PACKAGE", tmp_path)
+    (tmp_path / "former" / "__pycache__").mkdir(parents=True)
+    assert module_file.__wrapped__("kbpipe.former") == tmp_path / "former.py"
+    (tmp_path / "former" / "__init__.py").touch()
+    assert module_file.__wrapped__("kbpipe.former") == tmp_path / "former" / "__init__.py"
