@@ -1,6 +1,7 @@
-"""The package's layers."""
+"""The package's layers, and no circle of imports."""
 
 import ast
+from graphlib import TopologicalSorter
 from importlib.util import resolve_name
 
 from project import ROOT
@@ -32,3 +33,14 @@ def test_a_layer_imports_only_from_those_before_it():
         and RANK.get(name.split(".")[1], RANK["api"]) > RANK[layer[path]]  # else a public name
     ]
     assert upward == []
+
+
+def test_no_modules_import_each_other():
+    homes = {".".join(path.with_suffix("").parts): path for path in TREES}
+    needs = {
+        module: {home for name in imported(path) for home in (name, name.rpartition(".")[0])}
+        & set(homes)
+        for module, path in homes.items()
+    }
+    assert "kbpipe.empirical.fit" in needs["kbpipe.api.estimate"]
+    TopologicalSorter(needs).prepare()  # it raises on a circle, and names it

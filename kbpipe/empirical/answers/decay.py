@@ -180,8 +180,8 @@ def _slopes(others: _Others) -> tuple[Slope, ...]:
 def describe_decay(decay: Decay) -> str:
     """One line for people."""
     if decay.fitted < LEAST_EIGENVALUES:
-        needed = f"fitting a law needs {LEAST_EIGENVALUES}"
-        return f"unclear: {decay.fitted} eigenvalues stand apart, and {needed}"
+        needed = f"fitting a law needs {LEAST_EIGENVALUES} eigenvalues that stand apart"
+        return f"unclear: {needed}, and these rows have {decay.fitted}"
     fitted = f"{decay.fitted} resolved eigenvalues (i = {decay.first} to {decay.last})"
     if decay.slopes:
         slopes = " and ".join(f"{s.slope:.2f} for i = {s.first} to {s.last}" for s in decay.slopes)
