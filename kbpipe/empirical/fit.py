@@ -140,7 +140,7 @@ def _kernel_facts(sample: Sample) -> KernelFacts:
         diagonal_bound=sample.diagonal_bound,
         stated_bound=_stated_bound(sample),
         tuned_on_pilot=sample.tuned_on_pilot,
-        fitted_to_these_rows=kernel.was_fitted_to(sample.rows, sample.chunk.columns.names),
+        fitted_to_these_rows=sample.fitted_to_these_rows,
     )
 
 

@@ -40,6 +40,8 @@ class Sample:
     top: int
     #: Whether the width or the columns' scales were taken from the pilot alone.
     tuned_on_pilot: bool = False
+    #: Whether an earlier fit took its width or scales from some of the rows given to `fit_kernel`.
+    fitted_to_these_rows: bool = False
     #: What was subtracted from the scaled rows, where that centres the features.
     moved_by: Array | None = None
 
@@ -204,7 +206,8 @@ def fit_kernel(
         rows = rows.copy()  # the user may go on to change the array
     fitted = kernel.as_fitted(bound, scaling, tuning, names)
     scaled = replace(chunk, rows=rows)
-    return Sample(scaled, request, kernel, bound, fitted, scaling, request.top, tuned)
+    reused = bound.was_fitted_to(rows, names)
+    return Sample(scaled, request, kernel, bound, fitted, scaling, request.top, tuned, reused)
 
 
 def spread_out(rows: Array, count: int = 256) -> Array:

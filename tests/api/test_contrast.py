@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from scipy.spatial.distance import pdist
 
+import kbpipe
 from kbpipe import InputError, contrast, estimate_spectrum
 from kbpipe.api.contrast import contrast_parts
 from kbpipe.api.estimate import request_from
@@ -201,3 +202,10 @@ def test_the_figure_keeps_names_as_text(tmp_path):
     figure.savefig(tmp_path / "figure.png", dpi=30)
     texts = [text.get_text().split()[0] for text in figure.legends[0].get_texts()]
     assert texts[:3] == ["_a", r"\$\b\$", "c"]
+
+
+def test_a_kernel_that_was_fitted_to_one_side_proves_nothing_of_the_same_items():
+    rows = np.random.default_rng(0).standard_normal((60, 2))
+    kernel = kbpipe.data_kernel("rbf", gamma="median").fitted(rows)
+    compared = kbpipe.contrast(rows, rows + 0.01, kernel, paired=True, top=2)
+    assert compared.first.info["guarantee"] == compared.second.info["guarantee"] == "conditional"
