@@ -57,6 +57,6 @@ TESTED_ROWS = 1_000
 SHARD_ROWS, SHARD_CELLS = 2_000_000, 200_000_000
 LEAST_SHARDED_ROWS = 100
 #: Cells of a sharded dataset: those read at a time, and those of each sample that a job holds.
-PIECE_CELLS, HELD_CELLS = 1_000_000, 8_000_000
+CHUNK_CELLS, HELD_CELLS = 1_000_000, 8_000_000
 #: Rounds of passes over the shards.
 ROUNDS = 6

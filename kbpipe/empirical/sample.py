@@ -126,6 +126,12 @@ class Sample:
         """Rows that come from such samples, and so are scaled and moved already."""
         return replace(self, chunk=replace(self.chunk, rows=rows, row_numbers=np.empty(0, int)))
 
+    def part(self, block: slice) -> Self:
+        """Some of these rows, with the k(x,x) that are already known."""
+        part = self.of_seen(self.rows[block])
+        vars(part)["diagonal"] = self.diagonal[block]
+        return part
+
     def moved(self, middle: Array | None) -> Self:
         """The same centred matrix, without the cancellation that a large offset would bring."""
         if middle is None:

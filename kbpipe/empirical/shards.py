@@ -140,7 +140,8 @@ def survey_file(
         np.arange(min(n, max(score_rows, BLOCK_ROWS, request.top + NEIGHBOURS), most)),
     ]
     gathered = _gathered(chunks(), wanted, len(names))
-    warnings = tally.warnings + suspect_warnings(names, gathered[-1][0], reading)
+    random_rows, first_rows = gathered[2][0], gathered[3][0]
+    warnings = tally.warnings + suspect_warnings(names, first_rows, random_rows, reading)
     notes = [*tally.notes, *notes, _SAMPLED_LANDMARKS]
     piloted, tuning, searched, head = (
         Chunk(rows, numbers, chunking.columns, tally.dropped, notes=notes, warnings=warnings)
@@ -365,7 +366,7 @@ def _added(total: Summed | None, part: Summed | None) -> Summed | None:
 
 
 def _block_sums(
-    chunk: Sample,
+    whole: Sample,
     in_pilot: Array,
     plan: SplitPlan | None,
     round_: Round,
@@ -374,7 +375,7 @@ def _block_sums(
     block: slice,
 ) -> tuple[FactorSums, FactorSums, HeldOutSums | None]:
     """It also fills in the block's `residual` and `importance`."""
-    sample, piloted = chunk.of_seen(chunk.rows[block]), in_pilot[block]
+    sample, piloted = whole.part(block), in_pilot[block]
     features = round_.pivots(sample.kernel).features(sample.rows)
     sums, residual[block] = factor_sums(features, sample.diagonal)
     pilot_sums = factor_sums(features[:, piloted], sample.diagonal[piloted])[0]
@@ -404,6 +405,14 @@ def _importance(scores: Array, lengths: Array, round_: Round, top: int) -> Array
     return 1 + np.minimum(reach / usual, 1e6) ** 2
 
 
+@dataclass(frozen=True)
+class Finished:
+    findings: Findings
+    #: Of the first rows.
+    row_numbers: Array
+    scores: Array
+
+
 class Merge:
     """The shards' passes as one. They come one at a time, in the order of their shards."""
 
@@ -413,7 +422,7 @@ class Merge:
         self.request, self.survey, self.round = request, survey, round_
         generator = np.random.default_rng([request.seed, round_.number, *b"merge"])
         sums = pilot_sums = split = draws = None
-        weighted = []
+        samples = []
         for part in passes:
             sums, pilot_sums = _added(sums, part.sums), _added(pilot_sums, part.pilot_sums)
             split = _added(split, part.split)
@@ -421,13 +430,13 @@ class Merge:
                 draws = part.draws
             else:
                 draws.join(part.draws, generator)
-            weighted.append(part.weighted)
+            samples.append(part.weighted)
         assert sums and pilot_sums and draws
         self.sums, self.pilot_sums, self.split, self.draws = sums, pilot_sums, split, draws
         #: Rows that stand for all, each for this many.
-        self.sample = survey.fitted(request).of_seen(np.vstack([part.rows for part in weighted]))
-        self.stands_for = np.concatenate([part.stands_for for part in weighted])
-        pivots = round_.pivots(self.sample.kernel)
+        self.weighted = survey.fitted(request).of_seen(np.vstack([part.rows for part in samples]))
+        self.stands_for = np.concatenate([part.stands_for for part in samples])
+        pivots = round_.pivots(self.weighted.kernel)
 
         def tested_rows() -> TestedRows:
             rows = self.draws.rows[:_TESTED_ROWS]
@@ -435,15 +444,15 @@ class Merge:
 
         with workers() as team:
             self.factor = certify(
-                self.sample, pivots, sums, tested_rows, round_.number, generator, team
+                self.weighted, pivots, sums, tested_rows, round_.number, generator, team
             )
 
     def further_round(self) -> Round | None:
         """None if the top eigenvalues are within `tol`, or if no further pivot could help."""
         factor, request, number = self.factor, self.request, self.round.number
-        if factor.suffices(self.sample) or number >= limits.ROUNDS:
+        if factor.suffices(self.weighted) or number >= limits.ROUNDS:
             return None
-        drawn = self.sample.of_seen(self.draws.rows[_TESTED_ROWS:])
+        drawn = self.weighted.of_seen(self.draws.rows[_TESTED_ROWS:])
         residual, pivots = self.draws.residual[_TESTED_ROWS:], self.round.pivots(drawn.kernel)
         generator, most = (
             np.random.default_rng([request.seed, number, *b"pivots"]),
@@ -461,35 +470,34 @@ class Merge:
             return None
         return _round(number + 1, drawn, replace(factor, pivots=pivots))
 
-    def finished(self, excerpts: Excerpts) -> tuple[Findings, Array, Array]:
-        """Also the numbers and the scores of the first rows."""
+    def finished(self, excerpts: Excerpts) -> Finished:
         sums, factor, n = self.sums, self.factor, self.survey.n
-        system = factor.eigensystem(self.sample)
+        system = factor.eigensystem(self.weighted)
         moments, signs = score_moments(system, self.stands_for / self.stands_for.mean())
         moments = replace(
             moments,
             n=n,
             units=n,
-            trace=sums.diagonal / n - float(factor.mean @ factor.mean) * self.sample.center,
+            trace=sums.diagonal / n - float(factor.mean @ factor.mean) * self.weighted.center,
             constant_diagonal=is_constant(np.array([sums.least_diagonal, sums.largest_diagonal])),
         )
-        head = factor.eigensystem(self.sample.of_chunk(excerpts.head))
+        head = factor.eigensystem(self.weighted.of_chunk(excerpts.head))
         head.signs = signs
         head.details |= {"passes": self.round.number, "shards": len(self.survey.cuts) - 1}
-        typical = self.sample.of_chunk(excerpts.typical)
+        typical = self.weighted.of_chunk(excerpts.typical)
         findings = findings_of(head, moments, self._evidence(), typical)
         findings = completed(findings, system, self.stands_for)
-        return findings, excerpts.head.row_numbers, head.scores(head.sample.rows)
+        return Finished(findings, excerpts.head.row_numbers, head.scores(head.sample.rows))
 
     def _evidence(self) -> dict[str, Evidence | str]:
         evidence: dict[str, Evidence | str] = {}
         if self.survey.split and self.split:
-            defect = 0.0 if self.sample.kernel.trusted else self.factor.allowance
+            defect = 0.0 if self.weighted.kernel.trusted else self.factor.allowance
             evidence["split"] = split_evidence(
                 self.survey.split, self.split, self.envelope(), defect
             )
         if self.request.interval in ("auto", "chernoff"):
-            evidence["chernoff"] = chernoff_evidence(self.sample, self._held_out_values)
+            evidence["chernoff"] = chernoff_evidence(self.weighted, self._held_out_values)
         return evidence
 
     def envelope(self) -> Envelope:
@@ -512,5 +520,5 @@ class Merge:
         sums, pilot, factor, n = self.sums, self.pilot_sums, self.factor, self.survey.n
         m = n - len(self.survey.pilot)
         gram, mean = (sums.gram - pilot.gram) / m, (sums.total - pilot.total) / m
-        matrix = second_moments(gram, mean, self.sample.center)
-        return HeldOutValues.of(matrix, m, n, self.sample.top, factor.allowance, factor.error)
+        matrix = second_moments(gram, mean, self.weighted.center)
+        return HeldOutValues.of(matrix, m, n, self.weighted.top, factor.allowance, factor.error)

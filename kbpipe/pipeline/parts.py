@@ -8,8 +8,8 @@ from kbpipe.base.errors import InputError
 from kbpipe.config.data import Dataset
 from kbpipe.readers.extent import Extent
 
-#: The first piece decides which columns are numbers.
-_LEAST_PIECE_ROWS = 50
+#: The first chunk decides which columns are numbers.
+_LEAST_CHUNK_ROWS = 50
 
 
 class Part(NamedTuple):
@@ -38,7 +38,7 @@ class Sharding(NamedTuple):
     columns: int
     shards: int
     #: The rows that are read at a time.
-    piece_rows: int
+    chunk_rows: int
 
 
 def sharding(dataset: Dataset, extent: Extent) -> Sharding | None:
@@ -64,8 +64,8 @@ def sharding(dataset: Dataset, extent: Extent) -> Sharding | None:
             f"{limits.JOBS:,} jobs a stage; raise it"
         )
     each = rows / shards
-    piece_rows = math.ceil(each / max(math.ceil(each * columns / limits.PIECE_CELLS), 1))
-    return Sharding(rows, columns, shards, max(piece_rows, _LEAST_PIECE_ROWS))
+    chunk_rows = math.ceil(each / max(math.ceil(each * columns / limits.CHUNK_CELLS), 1))
+    return Sharding(rows, columns, shards, max(chunk_rows, _LEAST_CHUNK_ROWS))
 
 
 def shard_part(round_: str, shard: int) -> str:

@@ -266,7 +266,7 @@ class DatasetTasks:
     def pilot(self) -> Task:
         assert self.sharding
         cost, shards = costs.piloting(self.dataset, self.sharding), self.sharding.shards
-        return self._on_rows("pilot", cost, shards=shards, piece_rows=self.sharding.piece_rows)
+        return self._on_rows("pilot", cost, shards=shards, chunk_rows=self.sharding.chunk_rows)
 
     def dataset_shard(self, part: str) -> Task:
         assert self.sharding

@@ -178,14 +178,19 @@ def _mixed_kinds(numbers: NumberReader, features: list[int]) -> list[str]:
     return warnings
 
 
-def suspect_warnings(names: list[str], rows: Array, options: RowOptions) -> list[str]:
-    """About numbers that are in use, but may be no measurements."""
+def suspect_warnings(
+    names: list[str], rows: Array, typical: Array, options: RowOptions
+) -> list[str]:
+    """About numbers that are in use, but may be no measurements.
+
+    Of a file that is read in chunks, `rows` are the first ones, and `typical` a random sample.
+    """
     if holds_matrix(options):
         return []
     return [
         *matrix_warnings(rows),
         *_identifier_warnings(names, rows, options.columns is not None),
-        *(_summed_share_warnings(names, rows) if options.standardize else []),
+        *(_summed_share_warnings(names, typical) if options.standardize else []),
     ]
 
 

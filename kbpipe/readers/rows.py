@@ -1,7 +1,7 @@
 """From a user's data to chunks of complete rows, with an account of what was left out.
 
 `read_whole` gives all the rows as one chunk. `read_chunks` gives a file that needn't fit in
-memory as many. Both make each chunk by `_complete_rows`.
+memory as many. Both make a chunk from one piece of the table, by `_complete_rows`.
 """
 
 from collections.abc import Iterator
@@ -93,7 +93,7 @@ def read_whole(
             f"{chunk.dropped:,} row(s) were dropped from the series, and the rows on either "
             "side of a gap were taken as neighbours."
         )
-    chunk.warnings.extend(suspect_warnings(columns.names, chunk.rows, request))
+    chunk.warnings.extend(suspect_warnings(columns.names, chunk.rows, chunk.rows, request))
     like_matrix = not holds_matrix(request) and bool(matrix_warnings(chunk.rows))
     return _random_subset(replace(chunk, like_matrix=like_matrix), request)
 

@@ -30,8 +30,8 @@ def in_shards(path, kernel="rbf", shards=3, **keys):
         passes = (pass_shard(str(path), request, survey, own, k) for k in range(shards))
         merge = Merge(request, survey, own, passes)
         if not (own := merge.further_round()):
-            findings, _, scores = merge.finished(excerpts)
-            return kbpipe.Spectrum(findings, request), scores
+            finished = merge.finished(excerpts)
+            return kbpipe.Spectrum(finished.findings, request), finished.scores
 
 
 def saved(rows, folder):
@@ -114,6 +114,15 @@ def test_a_faulty_row_is_named_by_its_place_in_the_file(tmp_path):
     rows[510] = 99
     with pytest.raises(kbpipe.InputError, match=r"counting from row 501.*row 11 has a larger"):
         in_shards(saved(rows, tmp_path), "linear", diagonal_bound=100)
+
+
+def test_a_sorted_file_gets_the_warnings_of_a_single_job(tmp_path):
+    shares = np.repeat([99.9, 100, 100.1], [1200, 900, 900])
+    path = saved(np.column_stack([NORMAL[:, 0], shares, np.arange(3000)]), tmp_path)
+    keys = {"standardize": True, "top": 2, "kernel": {"name": "rbf", "gamma": 0.2}}
+    warnings = in_shards(path, **keys)[0].info["warnings"]
+    assert warnings[:2] == kbpipe.estimate_spectrum(path, **keys).info["warnings"][:2]
+    assert "a row number" in warnings[0] and "rounded shares" in warnings[1]
 
 
 def test_joined_draws_follow_the_residual():
@@ -236,7 +245,9 @@ def test_the_envelope_lies_above_the_matrix_whatever_the_guide(center, tmp_path)
     merge = Merge(request, survey, own, [pass_shard(path, request, survey, own, 0)])
     features = merge.factor.pivots.features(NORMAL[:400])
     shifts, scores = own.centre @ features, (features.T - own.centre) @ poor
-    matrix = merge.sample.kernel(NORMAL[:400]) - shifts - shifts[:, None] + own.centre @ own.centre
+    matrix = (
+        merge.weighted.kernel(NORMAL[:400]) - shifts - shifts[:, None] + own.centre @ own.centre
+    )
     excess = np.linalg.eigvalsh(matrix - scores @ scores.T)[-1] / 400
     assert excess <= merge.envelope().error <= 1.02 * excess
 

@@ -9,13 +9,14 @@ from kbpipe.results.tables import score_columns
 
 
 def main(job: Job) -> None:
-    (findings, row_numbers, scores), cached = read_record(job.input["finished"][0])
+    finished, cached = read_record(job.input["finished"][0])
+    findings = finished.findings
     metadata = job.provenance(**{key: cached[key] for key in ("parameters", "seed", "versions")})
     for message in findings.warnings:
         warnings.warn(message, KbpipeWarning, stacklevel=1)
     write_record(job.output["findings"], findings, metadata)
     leading = slice(job.settings["score_rows"])
-    table = score_columns(row_numbers[leading], scores[leading])
+    table = score_columns(finished.row_numbers[leading], finished.scores[leading])
     write_columns(job.output["scores"], "scores", table, metadata | {"facts": findings.facts()})
 
 

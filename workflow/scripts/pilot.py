@@ -7,7 +7,7 @@ from kbpipe.results.storage import write_record
 
 
 def main(job: Job) -> None:
-    sizes = (job.settings[key] for key in ("shards", "piece_rows", "score_rows"))
+    sizes = (job.settings[key] for key in ("shards", "chunk_rows", "score_rows"))
     records = survey_file(job.settings["path"], job.options(Request), *sizes)
     for name, record in zip(("survey", "excerpts", "pivots"), records, strict=True):
         write_record(job.output[name], record, job.provenance())

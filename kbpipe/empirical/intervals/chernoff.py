@@ -11,6 +11,7 @@ from kbpipe.base.arrays import Array
 from kbpipe.base.tail_inequalities import largest_plausible, smallest_plausible
 from kbpipe.empirical.intervals.moments import Moments
 from kbpipe.empirical.sample import Sample
+from kbpipe.empirical.solvers.certificate import second_moments
 from kbpipe.empirical.solvers.eigensystem import Eigensystem, envelope
 from kbpipe.empirical.solvers.pivots import BLOCK_ROWS
 from kbpipe.empirical.units import held_out_batches
@@ -103,7 +104,7 @@ def _held_out_values(system: Eigensystem) -> HeldOutValues:
         shares = batch.shared_out(np.full(batch.count, 1 / m))
         gram += (scores.T * shares) @ scores
         mean += shares @ scores
-    matrix = gram - np.outer(mean, mean) * sample.center
+    matrix = second_moments(gram, mean, sample.center)
     return HeldOutValues.of(
         matrix, m, sample.units.count, sample.top, system.rounding, tail + error
     )

@@ -98,9 +98,10 @@ class Eigensystem:
     #: "proved" or "estimated".
     error_kind: str
     training_scores: TrainingScores
-    #: Onto the `top` components. `signs` turns them so that each one's largest score is positive.
+    #: Onto the `top` components.
     projection: Projection
-    signs: Array = field(default_factory=lambda: np.empty(0))
+    #: They make each component's largest score positive, so they are known only after a pass.
+    signs: Array | None = None
     solver: str = ""
     #: The probability that a randomised certificate is wrong.
     failure: float = 0.0
@@ -121,7 +122,7 @@ class Eigensystem:
 
     def scores(self, rows: Array) -> Array:
         """Of rows as the kernel sees them."""
-        return self.projection.signed(self.signs)(rows)
+        return (self.projection if self.signs is None else self.projection.signed(self.signs))(rows)
 
 
 class TooSlow(Exception):
