@@ -14,7 +14,7 @@ from kbpipe.base.arrays import Array, ratio
 from kbpipe.base.errors import InputError, KbpipeWarning
 from kbpipe.base.workers import row_blocks
 from kbpipe.config.data import DEFAULT_DELTA, GIVEN_LABELS, Request
-from kbpipe.config.data_kernels import is_matrix, registered
+from kbpipe.config.data_kernels import is_matrix, kernel_names, registered
 from kbpipe.empirical.answers.stability import quick_safe_cuts
 from kbpipe.empirical.findings import Findings
 from kbpipe.empirical.fit import fit
@@ -161,6 +161,9 @@ class KernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         request = self._request_for(X.shape[0], labels is not None)
         count, request, system = self._decompose(X, request, labels)
         self._keep(system, count)
+        if any(str(name).endswith(".py") for name in kernel_names(request.kernel)):
+            # The file may change or move before `spectrum_` is read.
+            request = request.model_copy(update={"kernel": {"name": system.sample.asked}})
         self.X_fit_, self._request, self._labels = X, request, labels
         # A list, since scikit-learn's checks let only `fit` set an attribute.
         self._spectra: list[Spectrum] = []
@@ -310,6 +313,11 @@ class KernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         matrix = self._inverse_kernel(self.X_transformed_fit_)
         matrix[np.diag_indices_from(matrix)] += self.alpha
         self.dual_coef_ = np.linalg.solve(matrix, _dense(self.X_fit_))
+
+    def __getstate__(self) -> dict[str, Any]:
+        """`spectrum_` is far larger than the rest, and is the same when it is read again."""
+        state: dict[str, Any] = super().__getstate__()
+        return state | {"_spectra": []} if "_spectra" in state else state
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

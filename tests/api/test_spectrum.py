@@ -76,9 +76,16 @@ def test_a_contrast_and_the_transformer_pickle_whole():
     pd.testing.assert_frame_equal(copy.summary(), compared.summary(), rtol=1e-9, atol=0)
     assert repr(copy) == repr(compared)
     pca = KernelPCA(2, kernel="rbf").fit(ROWS)
-    table, copy = pca.spectrum_.table, pickle.loads(pickle.dumps(pca))
-    copy.X_fit_ = None  # so it is not computed again
-    assert copy.spectrum_.table.equals(table)
+    unread, table = pickle.dumps(pca), pca.spectrum_.table
+    assert len(pickle.dumps(pca)) == len(unread)
+    assert pickle.loads(unread).spectrum_.table.equals(table)
+
+
+def test_the_transformers_spectrum_is_of_the_kernel_that_it_was_fitted_with(tmp_path):
+    (path := tmp_path / "own.py").write_text(SOURCE)
+    pca = KernelPCA(2, kernel=str(path)).fit(ROWS)
+    path.write_text(SOURCE.replace("** 2", "** 3"))
+    assert_relative(len(ROWS) * pca.spectrum_.table.eigenvalue, pca.eigenvalues_, 1e-12)
 
 
 def test_an_exact_rank_changes_no_later_answer(monkeypatch):
