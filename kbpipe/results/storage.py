@@ -155,10 +155,11 @@ def write_table(path: str | Path, kind: str, table: pa.Table, metadata: Metadata
             versions[library] = sys.modules[library].__version__
     record = metadata | {"format_version": FORMAT_VERSION, "kind": kind, "versions": versions}
     table = table.replace_schema_metadata({"kbpipe": json.dumps(record)})
-    unrepeated = (pa.float32(), pa.float64(), pa.large_binary())
-    texts = [field.name for field in table.schema if field.type not in unrepeated]
+    repeating = [field.name for field in table.schema if not pa.types.is_floating(field.type)]
     with atomic(path) as partial, pa.OSFile(str(partial), "wb") as file:
-        pq.write_table(table, file, use_dictionary=texts, write_page_checksum=True)
+        pq.write_table(
+            table, file, use_dictionary=kind != "record" and repeating, write_page_checksum=True
+        )
 
 
 def read_table(path: str | Path, kind: str | None = None) -> tuple[pa.Table, Metadata]:
@@ -199,14 +200,18 @@ def _migrated(table: pa.Table, kind: Any) -> pa.Table:
 
 def write_record(path: str | Path, record: Any, metadata: Metadata) -> None:
     """For the cache: kbpipe's dataclasses, of arrays and plain values."""
-    pickled = pa.array([pickle.dumps(record, protocol=5)], pa.large_binary())
-    write_table(path, "record", pa.table({"pickle": pickled}), metadata)
+    pickled = io.BytesIO()
+    pickle.dump(record, pickled, protocol=5)
+    pickled.write(bytes(-pickled.tell() % 8))
+    # As one cell of bytes, it would be copied many times over on its way to the file.
+    write_columns(path, "record", {"word": np.frombuffer(pickled.getbuffer(), np.int64)}, metadata)
 
 
 def read_record(path: str | Path) -> tuple[Any, Metadata]:
-    table, metadata = read_table(path, "record")
+    table, metadata = read_columns(path, "record")
+    pa.default_memory_pool().release_unused()
     try:
-        return _RecordUnpickler(io.BytesIO(table["pickle"][0].as_py())).load(), metadata
+        return _RecordUnpickler(pa.BufferReader(pa.py_buffer(table["word"]))).load(), metadata
     except (pickle.UnpicklingError, KeyError, AttributeError, ImportError) as error:
         raise InputError(f"{path} is damaged, or of another version. {_REMEDY}") from error
 
@@ -262,6 +267,6 @@ def _to_arrow(field: pa.Field, values: Array) -> pa.Array:
 
 
 def _from_arrow(column: pa.ChunkedArray) -> Array:
-    if pa.types.is_floating(column.type) and not column.null_count and len(column):
+    if column.type in (pa.float64(), pa.int64()) and not column.null_count and len(column):
         return np.concatenate([np.from_dlpack(chunk) for chunk in column.chunks])
     return np.array([np.nan if value is None else value for value in column.to_pylist()])
