@@ -3,6 +3,7 @@
 import csv
 import filecmp
 import glob
+import hashlib
 import itertools
 import os
 import shutil
@@ -36,6 +37,11 @@ def atomic(path: str | Path) -> Iterator[Path]:
 def write_text(path: str | Path, text: str) -> None:
     with atomic(path) as partial:
         partial.write_text(text, encoding="utf-8")
+
+
+def content_digest(path: str | Path) -> str:
+    with open(path, "rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:32]
 
 
 def keep_copy(path: Path, copy: Path) -> Path:

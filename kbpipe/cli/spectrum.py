@@ -13,7 +13,7 @@ import pandas as pd
 from kbpipe.api.estimate import request_from
 from kbpipe.api.presentation import contrasts_in_words, presented
 from kbpipe.base.errors import InputError
-from kbpipe.base.files import write_text
+from kbpipe.base.files import content_digest, write_text
 from kbpipe.base.folders import table_files
 from kbpipe.base.paths import located
 from kbpipe.config.data import KERNEL_FIELDS, takes_several
@@ -21,7 +21,6 @@ from kbpipe.empirical.answers.landmarks import landmarks_or_reason
 from kbpipe.empirical.contrast import compare_levels
 from kbpipe.empirical.fit import completed, fit
 from kbpipe.empirical.sample import read_sample
-from kbpipe.pipeline.provenance import content_digest
 from kbpipe.readers.files import as_table
 from kbpipe.render.tables import plain_text, printable, write_table_files
 from kbpipe.results.storage import write_columns

@@ -141,7 +141,7 @@ class Sample:
     def for_solver(self) -> Self:
         """These rows as a whole dataset: checked, and centred where a shift can do that."""
         self.request.refuse_too_many(self.n)
-        sample = replace(self, top=min(self.top, self.n))
+        sample = self if self.top <= self.n else replace(self, top=self.n)  # a copy forgets k(x,x)
         sample.check_diagonal()
         # Many rows are not copied to take away an offset that costs less than a digit.
         if not (self.center and self.kernel.centres_by_shift) or not (

@@ -454,10 +454,8 @@ class Merge:
             return None
         drawn = self.weighted.of_seen(self.draws.rows[_TESTED_ROWS:])
         residual, pivots = self.draws.residual[_TESTED_ROWS:], self.round.pivots(drawn.kernel)
-        generator, most = (
-            np.random.default_rng([request.seed, number, *b"pivots"]),
-            request.max_rank,
-        )
+        generator = np.random.default_rng([request.seed, number, *b"pivots"])
+        most = request.max_rank
         aim = max(request.tol * factor.last_value(drawn.top) / factor.error / _FURTHER_MARGIN, 1e-4)
         with workers() as team:
             # Under these weights, the pool's residual is the share that is left of the old one.

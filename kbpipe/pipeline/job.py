@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from kbpipe.base.errors import InputError, KbpipeWarning
-from kbpipe.base.files import BEFORE_REPLACING
+from kbpipe.base.files import BEFORE_REPLACING, content_digest
 from kbpipe.base.folders import PLANNED
 from kbpipe.base.paths import PACKAGE, from_portable, portable
 from kbpipe.base.plugins import is_installed
@@ -26,7 +26,6 @@ from kbpipe.pipeline.provenance import (
     FileCache,
     Receipt,
     Receipts,
-    content_digest,
     digest_of_contents,
     file_state,
 )

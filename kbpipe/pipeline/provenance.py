@@ -16,7 +16,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from kbpipe.base.files import write_text
+from kbpipe.base.files import content_digest, write_text
 from kbpipe.base.paths import PACKAGE, portable
 
 #: What kbpipe keeps for one working directory. Deleting it loses only time.
@@ -26,11 +26,6 @@ FILE_CACHE = STATE / "file_cache.json"
 _SETTLED_SECONDS = 2
 #: Raise this when a cached function's values change their form, so that older ones are not read.
 _CACHE_VERSION = 1
-
-
-def content_digest(path: str | Path) -> str:
-    with open(path, "rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:32]
 
 
 def digest_of_value(value: Any) -> str:

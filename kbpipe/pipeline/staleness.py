@@ -11,18 +11,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from kbpipe.base.errors import InputError
-from kbpipe.base.files import keep_copy, write_text
+from kbpipe.base.files import content_digest, keep_copy, write_text
 from kbpipe.base.paths import from_portable, portable
 from kbpipe.pipeline.execution import RunRecord
 from kbpipe.pipeline.plan import Plan
-from kbpipe.pipeline.provenance import (
-    STATE,
-    FileCache,
-    Receipt,
-    Receipts,
-    content_digest,
-    digest_of_value,
-)
+from kbpipe.pipeline.provenance import STATE, FileCache, Receipt, Receipts, digest_of_value
 from kbpipe.pipeline.tasks import Task
 
 _FOLDERS = ("experiments", "datasets", "sweeps", "figures", "tables", "cache")

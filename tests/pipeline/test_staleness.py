@@ -7,8 +7,9 @@ import pytest
 from project import dataset, plan_of, put
 
 from kbpipe import InputError
+from kbpipe.base.files import content_digest
 from kbpipe.cli.main import main
-from kbpipe.pipeline.provenance import FileCache, Receipt, content_digest
+from kbpipe.pipeline.provenance import FileCache, Receipt
 from kbpipe.pipeline.staleness import Audit
 
 TABLE = "datasets/d/table.csv"

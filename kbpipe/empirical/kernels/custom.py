@@ -1,6 +1,5 @@
 """A user's own kernel: a function of two arrays of rows, or a file that defines one."""
 
-import hashlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
@@ -9,6 +8,7 @@ import numpy as np
 
 from kbpipe.base.arrays import EPS, Array
 from kbpipe.base.errors import InputError
+from kbpipe.base.files import content_digest
 from kbpipe.base.matrices import SAVED_ROUNDING
 from kbpipe.base.paths import located
 from kbpipe.base.plugins import blamed_on, load_file
@@ -28,15 +28,15 @@ class FileFunction:
         if not callable(self.__wrapped__):
             raise InputError(f"{path}: must define kernel(x, y)")
         self._path = located(path).absolute()
-        self._digest = hashlib.sha256(self._path.read_bytes()).digest()
+        self._digest = content_digest(self._path)
 
     def __call__(self, /, *arguments: Any, **keywords: Any) -> Any:
         return self.__wrapped__(*arguments, **keywords)
 
-    def __getstate__(self) -> tuple[str, bytes]:
+    def __getstate__(self) -> tuple[str, str]:
         return str(self._path), self._digest
 
-    def __setstate__(self, state: tuple[str, bytes]) -> None:
+    def __setstate__(self, state: tuple[str, str]) -> None:
         path, digest = state
         vars(self).update(vars(FileFunction(path)))
         if self._digest != digest:

@@ -10,6 +10,7 @@ from kbpipe.base.matrices import centre
 from kbpipe.base.workers import Workers
 from kbpipe.empirical.kernels.base import DataKernel
 from kbpipe.empirical.sample import Sample
+from kbpipe.empirical.solvers.certificate import second_moments
 from kbpipe.empirical.solvers.pivots import Pivots, Pool
 from kbpipe.empirical.solvers.subspace import improved_pairs
 from kbpipe.empirical.units import Positions
@@ -128,7 +129,7 @@ def _by_pivots(sample: Sample, rows: Array, shares: Array, count: int, team: Wor
 
     def moments() -> tuple[Array, Array]:
         gram, mean = pool.moments()
-        return gram - np.outer(mean, mean) * centred, mean * centred
+        return second_moments(gram, mean, centred), mean * centred
 
     def solved(gram: Array, guess: Array, steps: int) -> tuple[Array, Array]:
         """Any orthonormal vectors are valid, so these need not have converged."""
