@@ -124,6 +124,14 @@ class Units:
         rows, sizes = np.split(np.asarray(whole.rows), ends[cuts - 1]), np.split(whole.sizes, cuts)
         return [Batch(*piece) for piece in zip(rows, sizes, strict=True)]
 
+    def stacks(self) -> list[Array]:
+        """The rows of the units of each size, as an array with a line for each unit."""
+        assert self.sizes is not None
+        return [
+            np.asarray(self.batch(np.flatnonzero(self.sizes == size)).rows).reshape(-1, size)
+            for size in np.unique(self.sizes)
+        ]
+
     @cached_property
     def _order(self) -> Array:
         assert self.labels is not None

@@ -1,6 +1,5 @@
 """A target column seen through the spectrum: its weights, and the ridge path."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -32,35 +31,34 @@ def _least_ridge(system: Eigensystem) -> float:
     return float(max(_SAFE_RIDGE * (error - system.input_error), 10 * error, 1e-100))
 
 
-def _leave_one_out(
-    vectors: Array, units: Units, intercept: bool
-) -> Callable[[Array, Array], float]:
-    """The error on each unit of the fit to the others, from the removed parts and the residuals.
+def held_out_errors(
+    values: Array, vectors: Array, target: Array, units: Units, intercept: bool, ridges: Array
+) -> Array:
+    """For each ridge and unit: the unit's share of the error, under the fit to the other units.
 
     A unit's residuals are divided by its block of 1 − H, which is summed from the part that is
     removed so that it doesn't cancel.
     """
-    roots = np.sqrt(units.shares)
+    roots, removed = np.sqrt(units.shares), ridges / (values[:, None] + ridges)
+    weights = vectors.T @ _weighted(target, units, intercept)
+    residuals = vectors @ (removed * weights[:, None])
     if intercept:
         vectors = vectors - np.outer(roots, roots @ vectors)
     if units.sizes is None:
-        squares = vectors**2
-        return lambda removed, residuals: float(np.sum((residuals / (squares @ removed)) ** 2))
+        return np.asarray((residuals / (vectors**2 @ removed)).T ** 2)
+
+    def errors(rows: Array, k: int) -> Array:
+        block = vectors[rows]
+        block *= np.sqrt(removed[:, k])
+        solved = np.linalg.solve(block @ block.mT, residuals[rows, k][..., None])
+        return np.asarray(np.sum(solved**2, axis=(1, 2)))
+
     # The groups of one size are solved together.
-    stacks = [
-        np.asarray(units.batch(np.flatnonzero(units.sizes == size)).rows).reshape(-1, size)
-        for size in np.unique(units.sizes)
-    ]
+    return np.hstack([[errors(rows, k) for k in range(len(ridges))] for rows in units.stacks()])
 
-    def error(removed: Array, residuals: Array) -> float:
-        total = 0.0
-        for rows in stacks:
-            block = vectors[rows]
-            block *= np.sqrt(removed)
-            total += np.sum(np.linalg.solve(block @ block.mT, residuals[rows][..., None]) ** 2)
-        return total
 
-    return error
+def _weighted(target: Array, units: Units, intercept: bool) -> Array:
+    return np.asarray(np.sqrt(units.shares) * (target - units.mean(target) * intercept))
 
 
 def ridge_fit(system: Eigensystem) -> RidgeFit:
@@ -69,22 +67,21 @@ def ridge_fit(system: Eigensystem) -> RidgeFit:
     target, units, intercept = sample.chunk.target, sample.units, sample.center
     assert vectors is not None and target is not None
     n, least = len(values), _least_ridge(system)
-    target = np.sqrt(units.shares) * (target - units.mean(target) * intercept)
-    weights = vectors.T @ target
-    shares = weights**2 / (target @ target or 1.0)
+    weighted = _weighted(target, units, intercept)
+    weights = vectors.T @ weighted
+    shares = weights**2 / (weighted @ weighted or 1.0)
     highest = np.ceil(np.log10(max(values[0], least))) + 1
     ridges = 10 ** np.arange(max(highest - 10, np.ceil(np.log10(least))), highest + 0.1, 0.25)
-    leave_one_out = _leave_one_out(vectors, units, intercept)
+    errors = held_out_errors(values, vectors, target, units, intercept, ridges).sum(axis=1)
 
-    def fit_at(ridge: float) -> dict[str, float]:
-        removed = ridge / (values + ridge)
-        residuals = vectors @ (removed * weights)
+    def fit_at(ridge: float, leave_one_out: float) -> dict[str, float]:
+        residuals = ridge / (values + ridge) * weights
         norm = np.sqrt(max(np.sum(values * (weights / (values + ridge)) ** 2), 0))
         return {
             "ridge": ridge,
             "effective_dimension": filter_weights(values, ridge).sum(),
             "training_error": residuals @ residuals,
-            "leave_one_out": leave_one_out(removed, residuals),
+            "leave_one_out": leave_one_out,
             "norm": norm,
             "rademacher_bound": float(trace_bound(values.sum(), units.count, norm)),
         }
@@ -96,7 +93,7 @@ def ridge_fit(system: Eigensystem) -> RidgeFit:
         "share": shares,
         "cumulative_share": np.cumsum(shares),
     }
-    fits = [fit_at(ridge) for ridge in ridges]
+    fits = list(map(fit_at, ridges, errors))
     return RidgeFit(by_vector, {name: np.array([fit[name] for fit in fits]) for name in fits[0]})
 
 
