@@ -52,6 +52,10 @@ RESOLVED_EIGENVALUES = 1_000
 LEVELS = 10
 #: Rows of each side that a contrast's test reads. Of more, it takes a random part.
 TESTED_ROWS = 1_000
+#: A forecast reads at most this many rows, which must hold so many rows, and groups or blocks.
+FORECAST_ROWS, LEAST_FORECAST_ROWS, LEAST_FORECAST_UNITS = 2_000, 40, 20
+#: Sizes of one forecast, and orders of the Vendi score.
+FORECAST_SIZES = 100
 #: A dataset is sharded unasked past this many rows, or past this many cells if it also has more
 #: rows than `krylov` could ever take. These are also the default size of a shard.
 SHARD_ROWS, SHARD_CELLS = 2_000_000, 200_000_000

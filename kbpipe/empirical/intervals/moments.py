@@ -78,6 +78,11 @@ class Moments:
         return self.products if self.unit_cross is None else self.unit_cross
 
     @property
+    def indefinite(self) -> bool:
+        """Whether an eigenvalue is truly below 0, as only distances that are not Euclidean give."""
+        return bool(self.values[-1] < -self.errors[-1])
+
+    @property
     def block_length(self) -> int | None:
         return self.n // self.units if self.unit == "series" else None
 

@@ -1,0 +1,110 @@
+"""What forecasts and contrasts keep of the rows: subsamples of many sizes, or of a common one."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import islice
+
+import numpy as np
+
+from kbpipe.base.arrays import Array, ratio
+from kbpipe.base.workers import Workers, workers
+from kbpipe.empirical.answers.forecast.law import Dimensions
+from kbpipe.empirical.answers.forecast.subsamples import Parts, Subsample, generator_for
+from kbpipe.empirical.answers.ridge import RidgeFit
+from kbpipe.empirical.intervals.moments import Moments
+from kbpipe.empirical.sample import Sample
+
+#: How many quarters rehearse, and the smallest fraction of the rows that a rehearsal reads.
+_QUARTERS, _REHEARSED = 12, 16
+#: The units of a common size, so that a quarter of it has two.
+_LEAST_COMMON_UNITS = 8
+
+
+@dataclass(frozen=True)
+class Ladder:
+    """What the rows show under one reading of which of them belong together."""
+
+    #: From all the rows that were read down to two units.
+    steps: list[Parts]
+    whole: Dimensions
+    quarters: list[Dimensions]
+
+
+@dataclass(frozen=True)
+class Growth:
+    """All that a forecast needs from the rows. It holds none, and depends on no question."""
+
+    #: With the units as they were given; then, if there are twins, with those joined.
+    ladders: list[Ladder]
+    #: The flag that says why there is no ladder.
+    refusal: str = ""
+    #: With a target: the standard error of the first step's least error, as a share of it.
+    error_spread: float = math.nan
+
+
+def measure_growth(sample: Sample, moments: Moments, fit: RidgeFit | None = None) -> Growth:
+    """`sample` may be a random part of the rows that gave the moments."""
+    if moments.indefinite:
+        return Growth([], "not_positive")
+    ridges, seed = fit.path["ridge"] if fit else None, sample.request.seed
+    with workers() as team:
+        whole = Subsample.of(sample, moments)
+        if whole.refusal:
+            return Growth([], whole.refusal)
+        if (plain := _ladder(whole, seed, ridges, whole.units.count, team)) is None:
+            return Growth([], "noise")
+        joined = whole.with_twins_joined()
+        second = joined and _ladder(joined, seed, None, _REHEARSED, team)
+    spread = math.nan
+    if ridges is not None:
+        errors = whole.errors(ridges)
+        best = errors[np.nanargmin(errors.sum(axis=1))]
+        spread = float(ratio(best.std(ddof=1), best.mean() * len(best) ** 0.5))
+    return Growth([plain, second] if second else [plain], "", spread)
+
+
+def _ladder(
+    whole: Subsample, seed: int, ridges: Array | None, depth: int, team: Workers
+) -> Ladder | None:
+    """Down to one part in `depth`. None where the rows, or most quarters, do not vary."""
+    total, quarter = whole.units.count, whole.n / 4
+    divisors = np.outer(2.0 ** np.arange(12), [1, 1.5]).ravel()
+    counts = np.unique(np.maximum(np.round(total / divisors[divisors <= depth]), 2))[::-1]
+    drawn = [whole, *islice(whole.drawn(quarter, generator_for(seed, quarter)), _QUARTERS)]
+    seen, *quarters = team.map(Subsample.dimensions, drawn)
+    varying = list(filter(None, quarters))
+    if seen is None or 2 * len(varying) <= _QUARTERS:
+        return None
+    sizes = (counts * whole.n / total).tolist()
+    steps = team.map(partial(Parts.of, whole, seed=seed, ridges=ridges), sizes)
+    return Ladder([step for step in steps if step.spectra], seen, varying)
+
+
+@dataclass(frozen=True)
+class CommonSize:
+    """Two samples at one number of rows. The lists are empty if that holds too few units."""
+
+    rows: int
+    #: None for a side that has just so many rows.
+    parts: list[Parts | None]
+    #: A quarter of that size, for the standard error, and the rows that each side's mean rests on.
+    quarters: list[Parts]
+    read: list[int]
+
+
+def at_common_size(samples: Sequence[Sample], moments: Sequence[Moments]) -> CommonSize:
+    """That of the smaller sample, unless both are past the budget and unequal."""
+    wholes, seed = list(map(Subsample.of, samples, moments)), samples[0].request.seed
+    sizes, held = [side.n for side in moments], min(whole.n for whole in wholes)
+    rows = sizes[0] if sizes[0] == sizes[1] else held
+    if any(held * whole.units.count < _LEAST_COMMON_UNITS * max(whole.n, 1) for whole in wholes):
+        return CommonSize(rows, [], [], [])
+    sides = list(zip(wholes, sizes, strict=True))
+    return CommonSize(
+        rows,
+        [None if n == rows else Parts.of(whole, rows, seed) for whole, n in sides],
+        [Parts.of(whole, held / 4, seed) for whole in wholes],
+        [n if n == rows else whole.n for whole, n in sides],
+    )
