@@ -120,6 +120,9 @@ def outcomes(found: Spectrum, truth: Truth) -> pd.DataFrame:
     sums = found.summary().drop_duplicates("quantity").set_index("quantity")
     for name, value in truth.sums(ridge_of(truth), NOISE, found.info["n"], TOP).items():
         rows.append((name, 0, value, *sums.loc[name, ["lower", "upper", "flag"]]))
+    for order in found.summary().query("quantity == 'vendi_order'").itertuples():
+        name, value = f"vendi_order {order.parameter:g}", truth.vendi(order.parameter)
+        rows.append((name, 0, value, order.lower, order.upper, order.flag))
     frame = pd.DataFrame(rows, columns=["answer", "index", "truth", "lower", "upper", "flag"])
     slack, values = 1e-9 * frame.truth, truth.leading[: TOP + 1]
     clear = (values[:-1] > 0) & (values[:-1] >= APART * values[1:])
@@ -137,6 +140,7 @@ def simulated(cell: Cell, replicates: int = REPLICATES) -> pd.DataFrame:
     for center in (False, True):
         truth = population.truth(center)
         keys: dict[str, Any] = {"center": center, "ridge": ridge_of(truth), "noise": NOISE}
+        keys["vendi_order"] = [0.5, 4, np.inf]
         for seed in range(replicates):
             with warnings.catch_warnings(action="ignore"), threadpool_limits(1):
                 rows = population.draw(generator, cell.n)

@@ -36,6 +36,7 @@ class Truth(NamedTuple):
         """Named and ordered as in `summary`, with the effective dimension at `ridge` alone."""
         trace = self.masses.sum()
         entropy = self.masses @ np.log(trace / self.levels) / trace
+        roots = self.masses / np.sqrt(self.levels)
         kept = self.leading[:t] / trace + max(1 - self.share(t), 1e-300) / t
         return {
             "trace": trace,
@@ -45,7 +46,14 @@ class Truth(NamedTuple):
             "vendi": np.exp(entropy),
             "truncated_vendi": np.exp(-kept @ np.log(kept)),
             "participation_ratio": trace**2 / (self.masses @ self.levels),
+            "rankme": np.exp(roots @ np.log(roots.sum() / np.sqrt(self.levels)) / roots.sum()),
         }
+
+    def vendi(self, order: float) -> float:
+        shares = self.levels / self.masses.sum()
+        if np.isinf(order):
+            return float(self.masses.sum() / self.leading[0])
+        return float((self.masses @ shares ** (order - 1) / self.masses.sum()) ** (1 / (1 - order)))
 
 
 class Population(NamedTuple):
@@ -138,7 +146,8 @@ def _rbf(variances: Array, gamma: float, centred: bool) -> Truth:
     masses[0] = 1
     for own in ratios:
         masses = _multiplied(masses, own)
-    masses[-1] += 1 - masses.sum()  # what lies past the grid
+    if (beyond := 1 - masses.sum()) > 1e-9:  # less is rounding, whose root would count in RankMe
+        masses[-1] += beyond
     levels = first * np.exp(-_STEP * np.arange(len(masses)))
     leading = first * _largest_products(ratios[:, None] ** orders)[0]
     if not centred:

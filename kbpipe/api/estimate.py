@@ -68,6 +68,8 @@ def estimate_spectrum(
     noise: float | None = None,
     leftover: float = 0.05,
     precision: float = 0.1,
+    vendi_order: float | Sequence[float] | None = None,
+    forecast: float | Sequence[float] | None = None,
     solver: str = "auto",
     tol: float = 0.01,
     max_rank: int = 2000,
@@ -136,6 +138,10 @@ def estimate_spectrum(
         `ridge` or `noise`, the ridge is 0.001.
     noise
         A Gaussian process's noise variance σ². It gives the information gain, and the ridge σ²/n.
+    vendi_order
+        Further orders q of the Vendi score, for `summary` and `forecast`.
+    forecast
+        The numbers of rows that `forecast` gives if it is called without any.
     solver, tol, max_rank, max_passes
         The solver, the largest numerical_error/eigenvalue wanted, and the solvers' budgets.
     seed

@@ -17,6 +17,7 @@ from kbpipe.base.limits import SPLIT_INDEX
 from kbpipe.config.data_kernels import DATA_KERNELS, ColumnNames, Scale, data_kernel_spec, is_matrix
 from kbpipe.config.fields import (
     USE_SWEEP,
+    AnyNumber,
     Count,
     Number,
     Positive,
@@ -102,6 +103,30 @@ def _auto_or_one_of(what: str, registry: Collection[str]) -> AfterValidator:
         return name
 
     return AfterValidator(check)
+
+
+def _order(q: float) -> float:
+    if not q > 0:
+        raise ValueError(f"must be above 0, not {q:g}")
+    return q
+
+
+def _size(rows: float) -> float:
+    if not (rows == math.inf or (1 <= rows <= limits.BOUND_SIZE and rows % 1 == 0)):
+        most = f"{limits.BOUND_SIZE:.0e}"
+        raise ValueError(f"must be a whole number of rows from 1 to {most}, or inf, not {rows:g}")
+    return rows
+
+
+def _distinct(values: list[float]) -> list[float]:
+    if not 1 <= len(values) <= limits.FORECAST_SIZES:
+        raise ValueError(f"takes 1 to {limits.FORECAST_SIZES} numbers, not {len(values):,}")
+    return list(dict.fromkeys(values))
+
+
+_DISTINCT = BeforeValidator(as_list), AfterValidator(_distinct)
+Orders = Annotated[list[Annotated[AnyNumber, AfterValidator(_order)]], *_DISTINCT]
+Sizes = Annotated[list[Annotated[AnyNumber, AfterValidator(_size)]], *_DISTINCT]
 
 
 class FileOptions(Strict):
@@ -210,8 +235,14 @@ class Questions(Strict):
     precision: Probability = Field(
         default=0.1, description="give the rows needed for this relative precision"
     )
+    vendi_order: Orders | None = Field(
+        default=None, description="further orders q of the Vendi score, above 0; inf is allowed"
+    )
+    forecast: Sizes | None = Field(
+        default=None, description="numbers of rows at which to give the sums; inf is the population"
+    )
 
-    def ridges(self, n: int) -> list[float]:
+    def ridges(self, n: float) -> list[float]:
         """Those given, then noise/n. The default serves only where neither is given."""
         if self.noise is None:
             return [DEFAULT_RIDGE] if self.ridge is None else self.ridge

@@ -1,13 +1,22 @@
 """The kinds of value that config keys take, and one readable message when a value is wrong."""
 
 import difflib
+import math
 import os
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Annotated, Any, TypeVar, get_args
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    ValidationError,
+)
 
 from kbpipe.base.errors import InputError
 from kbpipe.base.folders import table_files
@@ -119,6 +128,10 @@ def _bound(name: str) -> str:
     return existing_file(name)
 
 
+#: Infinity is written out as a word, since JSON has no such number.
+AnyNumber = Annotated[
+    float, BeforeValidator(_number), PlainSerializer(lambda x: "inf" if x == math.inf else x)
+]
 Number = Annotated[float, Field(allow_inf_nan=False), BeforeValidator(_number)]
 Positive = Annotated[float, Field(gt=0, le=1e100, allow_inf_nan=False), BeforeValidator(_number)]
 Probability = Annotated[Number, AfterValidator(_probability)]

@@ -20,6 +20,7 @@ from kbpipe.empirical.answers.whole import (
     most_concentrated,
     most_even,
 )
+from kbpipe.empirical.intervals.approximate import Approximation
 from kbpipe.empirical.intervals.moments import Moments, band_edges
 
 #: The leverage of a direction that two units share.
@@ -35,10 +36,11 @@ class Expansion:
     """
 
     def __init__(
-        self, moments: Moments, spectrum: CountedValues, cut: int, overfit: Overfit, quantile: float
+        self, approximation: Approximation, spectrum: CountedValues, cut: int, overfit: Overfit
     ) -> None:
-        """`cut` is a rank at which a cell must end, and `quantile` that of the intervals."""
-        self.spectrum, self.overfit, self.quantile = spectrum, overfit, quantile
+        """`cut` is a rank at which a cell must end."""
+        self.spectrum, self.overfit, self.approximation = spectrum, overfit, approximation
+        moments, self.quantile = approximation.moments, approximation.quantile(approximation.delta)
         self.moments, ranks = moments, np.append(0, np.cumsum(spectrum.counts))
         steps = ranks[band_edges(spectrum.values, 0, 0.0)]
         edges = np.unique([*moments.edges, cut, *steps[steps > moments.edges[-1]], ranks[-1]])
@@ -121,7 +123,8 @@ class Sampling(NamedTuple):
 class Quantity(NamedTuple):
     name: str
     value: Callable[[CountedValues], float]
-    sampling: Callable[[Expansion], Sampling]
+    #: None where only a forecast speaks for the population.
+    sampling: Callable[[Expansion], Sampling] | None
     parameter: float = math.nan
     #: Whether the quantity is the exponential of what the two functions describe.
     exponential: bool = False
@@ -145,7 +148,7 @@ class Quantity(NamedTuple):
         return value, min(lower, value) - summing, max(upper, value) + summing
 
 
-class _Leverage(NamedTuple):
+class Leverage(NamedTuple):
     """What a mean leverage h does to a sum. Both numbers come from simulation."""
 
     #: Past this, the computed bias stops growing while the real one doesn't.
@@ -154,15 +157,15 @@ class _Leverage(NamedTuple):
     power: int
 
 
-_DIMENSION, _GAIN, _ENTROPY = _Leverage(0.16, 2), _Leverage(0.19, 2), _Leverage(0.27, 1)
+_DIMENSION, _GAIN, ENTROPY = Leverage(0.16, 2), Leverage(0.19, 2), Leverage(0.27, 1)
 
 
-def _concave(
+def concave_sampling(
     cells: Expansion,
     slopes: Array,
     differences: Array,
     ridge: float,
-    effect: _Leverage,
+    effect: Leverage,
     per_trace: Callable[[Array], Array],
 ) -> Sampling:
     """`per_trace` is what an eigenvalue adds to the sum, over that eigenvalue."""
@@ -198,12 +201,14 @@ def effective_dimension(ridge: float) -> Quantity:
         inverses = 1 / (cells.values + ridge)
         removed = ridge * inverses
         differences = -np.outer(removed, inverses) * np.add.outer(inverses, inverses)
-        return _concave(cells, removed * inverses, differences, ridge, _DIMENSION, per_trace)
+        return concave_sampling(
+            cells, removed * inverses, differences, ridge, _DIMENSION, per_trace
+        )
 
     return Quantity("effective_dimension", value, sampling, ridge)
 
 
-def information_gain(noise: float, n: int) -> Quantity:
+def information_gain(noise: float, n: float) -> Quantity:
     ridge = noise / n
 
     def value(spectrum: CountedValues) -> float:
@@ -215,19 +220,18 @@ def information_gain(noise: float, n: int) -> Quantity:
     def sampling(cells: Expansion) -> Sampling:
         inverses = 1 / (cells.values + ridge)
         differences = -np.outer(inverses, inverses) / 2
-        return _concave(cells, inverses / 2, differences, ridge, _GAIN, per_trace)
+        return concave_sampling(cells, inverses / 2, differences, ridge, _GAIN, per_trace)
 
     return Quantity("information_gain", value, sampling, noise)
 
 
-def _entropy(spectrum: CountedValues) -> float:
+def shannon_entropy(spectrum: CountedValues) -> float:
     shares = spectrum.values / spectrum.trace
     return float(spectrum.counts @ (shares * -np.log(shares))) + 0.0
 
 
-def _normalising(cells: Expansion, weights: Array) -> float:
-    """The bias that an entropy gets from dividing by the sample's own trace."""
-    relative = np.ones(len(weights)) / cells.masses.sum()
+def normalising(cells: Expansion, weights: Array, relative: Array) -> float:
+    """The bias of an entropy from dividing by the sample's own total, whose log has `relative`."""
     return cells.covariance(weights - relative / 2, relative)
 
 
@@ -240,24 +244,29 @@ def _entropy_sampling(cells: Expansion) -> Sampling:
     def per_trace(values: Array) -> Array:
         return np.log(total / values) / total
 
-    concave = _concave(cells, slopes, differences, 0.0, _ENTROPY, per_trace)
-    bias = concave.bias + _normalising(cells, cells.weights(slopes))
+    concave = concave_sampling(cells, slopes, differences, 0.0, ENTROPY, per_trace)
+    relative = np.ones(len(concave.weights)) / total
+    return with_bias(concave, normalising(cells, cells.weights(slopes), relative))
+
+
+def with_bias(concave: Sampling, more: float) -> Sampling:
+    bias = concave.bias + more
     return concave._replace(bias=bias, below=max(-bias, 0), above=max(bias, concave.above))
 
 
 def entropy() -> Quantity:
-    return Quantity("entropy", _entropy, _entropy_sampling)
+    return Quantity("entropy", shannon_entropy, _entropy_sampling)
 
 
 def vendi() -> Quantity:
-    return Quantity("vendi", _entropy, _entropy_sampling, exponential=True)
+    return Quantity("vendi", shannon_entropy, _entropy_sampling, exponential=True)
 
 
 def _truncated_entropy(spectrum: CountedValues, t: int) -> float:
     ranks = np.unique(np.minimum([0, *np.cumsum(spectrum.counts), t], t))
     masses, counts = np.diff(spectrum.leading_sums(ranks)), np.diff(ranks)
     raised = masses / counts + (spectrum.trace - masses.sum()) / t
-    return _entropy(CountedValues(raised[raised > 0], counts[raised > 0]))
+    return shannon_entropy(CountedValues(raised[raised > 0], counts[raised > 0]))
 
 
 def _concave_steps(totals: Array) -> Array:
@@ -279,7 +288,7 @@ def _entropies_between(least: Array, most: Array) -> list[float]:
     """
     even = np.arange(1, len(least) + 1) / len(least)
     curves = (np.append(np.clip(even + excess, even, 1)[:-1], 1) for excess in (most, least))
-    return [_entropy(counted(_concave_steps(curve))) for curve in curves]
+    return [shannon_entropy(counted(_concave_steps(curve))) for curve in curves]
 
 
 def _unevenness(first: Array, later: Array) -> Array:
@@ -360,3 +369,12 @@ def _participation_sampling(cells: Expansion) -> Sampling:
 def participation_ratio() -> Quantity:
     name = "participation_ratio"
     return Quantity(name, _log_participation, _participation_sampling, exponential=True)
+
+
+def rank_leaving(leftover: float) -> Quantity:
+    """Not yet rounded up."""
+
+    def value(spectrum: CountedValues) -> float:
+        return spectrum.rank_holding((1 - leftover) * spectrum.trace)
+
+    return Quantity("rank_leaving", value, None, leftover)

@@ -11,7 +11,7 @@ from kbpipe.base.arrays import Array, quiet_exp
 from kbpipe.base.errors import InputError, KbpipeWarning
 from kbpipe.base.limits import ALL_VALUES_ROWS, DENSE_ROWS
 from kbpipe.config.data import Questions
-from kbpipe.empirical.answers import quantities
+from kbpipe.empirical.answers import powers, quantities
 from kbpipe.empirical.answers.components import Estimate, Overfit
 from kbpipe.empirical.answers.filter import checked_ridge
 from kbpipe.empirical.answers.quantities import Expansion, Quantity
@@ -40,12 +40,30 @@ class SpectralSum(NamedTuple):
     #: NaN where the sum is `unsettled`.
     upper: float
     flag: str
-    #: The ridge, the noise or the truncation; otherwise NaN.
+    #: The ridge, the noise, the truncation or the order; otherwise NaN.
     parameter: float
     #: estimate − value.
     bias: float
     #: Over the bands, for `Moments.standard_error`.
     weights: Array
+
+
+def asked_quantities(
+    asked: Questions, rows: float, truncation: int
+) -> tuple[list[Quantity], list[Quantity]]:
+    """Those of the eigenvalues themselves, and those of their shares, for so many rows."""
+    absolute = [quantities.trace(), *map(quantities.effective_dimension, asked.ridges(rows))]
+    if asked.noise is not None:
+        absolute.append(quantities.information_gain(asked.noise, rows))
+    of_shares = [
+        quantities.entropy(),
+        quantities.vendi(),
+        quantities.truncated_vendi(truncation),
+        quantities.participation_ratio(),
+        powers.rankme(),
+        *map(powers.vendi_order, asked.vendi_order or []),
+    ]
+    return absolute, of_shares
 
 
 def spectral_sums(
@@ -57,19 +75,10 @@ def spectral_sums(
 ) -> list[SpectralSum]:
     """The truncated Vendi score keeps `truncation` eigenvalues."""
     moments = approximation.moments
-    absolute = [quantities.trace(), *map(quantities.effective_dimension, asked.ridges(moments.n))]
-    if asked.noise is not None:
-        absolute.append(quantities.information_gain(asked.noise, moments.n))
-    of_shares = [
-        quantities.entropy(),
-        quantities.vendi(),
-        quantities.truncated_vendi(truncation),
-        quantities.participation_ratio(),
-    ]
-    if whole.values[0] <= 2 * whole.rounding:
+    absolute, of_shares = asked_quantities(asked, moments.n, truncation)
+    if whole.is_zero:
         return [_of_noise(moments, whole, one, one in absolute) for one in absolute + of_shares]
-    quantile = approximation.quantile(approximation.delta)
-    cells = Expansion(moments, whole.likeliest(moments), truncation, overfit, quantile)
+    cells = Expansion(approximation, whole.likeliest(moments), truncation, overfit)
     return [_with_ends(approximation, whole, cells, one) for one in absolute + of_shares]
 
 
@@ -90,6 +99,7 @@ def _with_ends(
 ) -> SpectralSum:
     moments = approximation.moments
     value, least, most = quantity.measure(whole, moments)
+    assert quantity.sampling
     sampling = quantity.sampling(cells)
     weights, unsettled = sampling.weights, sampling.unsettled
     spread = cells.quantile * moments.standard_error(weights)
@@ -107,7 +117,7 @@ def _with_ends(
         "few_scores": sampling.unscored > _UNSCORED,
         "heavy_tails": "heavy_tails" in approximation.flags()[0],
         "numerical": most - least > 2 * max(spread, _NUMERICAL * size),
-        "positive_part": bool(whole.values[-1] < -whole.errors[-1]),
+        "positive_part": whole.known(moments).indefinite,
     }
     numbers = np.array([value, least, most, *population])
     value, least, most, estimate, lower, upper = map(

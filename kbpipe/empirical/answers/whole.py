@@ -197,6 +197,10 @@ class WholeSpectrum:
     trace_excess: float
     quadrature: Quadrature | None = None
 
+    @property
+    def is_zero(self) -> bool:
+        return bool(self.values[0] <= 2 * self.rounding)
+
     def known(self, moments: Moments) -> Moments:
         """The moments with these values, for what depends on the eigenvalues and trace alone."""
         return replace(

@@ -37,7 +37,9 @@ def test_the_closed_form_for_rbf_is_that_of_many_rows(center):
     population = normal(np.array([2.0, 1.0]), "rbf")
     rows = population.draw(np.random.default_rng(1), 1200)
     truths = population.truth(center), finite(rows, "rbf", population.kernel["gamma"]).truth(center)
-    assert_relative(*(list(own.sums(0.01, 0.1, 300, 20).values()) for own in truths), 0.05)
+    closed, sampled = (list(own.sums(0.01, 0.1, 300, 20).values()) for own in truths)
+    assert_relative(closed[:-1], sampled[:-1], 0.05)
+    assert_relative(closed[-1], sampled[-1], 0.1)  # RankMe is the slowest to settle
 
 
 @pytest.mark.parametrize(

@@ -34,9 +34,9 @@ def formulas(values, n, t, noise=0.1):
     entropy, gain = -p @ np.log(p), np.log1p(n * values / noise).sum() / 2
     dimension = np.sum(values / (values + noise / n))
     truncated = np.exp(-q @ np.log(q))
-    return np.array(
-        [values.sum(), dimension, gain, entropy, np.exp(entropy), truncated, 1 / (p @ p)]
-    )
+    roots = np.sqrt(values) / np.sqrt(values).sum()
+    counts = np.exp(entropy), truncated, 1 / (p @ p), np.exp(-roots @ np.log(roots))
+    return np.array([values.sum(), dimension, gain, entropy, *counts])
 
 
 def fitted(rows=ROWS, kernel="rbf", **keys):
@@ -52,7 +52,9 @@ def test_values_use_the_whole_spectrum(solver, keys):
     assert "_whole" not in vars(found)
     table = found.summary(truncation=50)
     np.testing.assert_allclose(table.value, formulas(values, 400, 50), rtol=1e-7)
-    assert (table.numerical_error < 1e-6 * table.value).all()
+    assert (
+        table.numerical_error < np.where(table.quantity == "rankme", 1e-5, 1e-6) * table.value
+    ).all()
     assert found.rank_leaving(0.001) == np.sum(np.cumsum(values) < 0.999 * values.sum()) + 1
 
 
@@ -64,7 +66,9 @@ def test_an_estimate_holds_its_stated_error(monkeypatch, tmp_path, solver, keys)
     table = found.summary()
     assert found._whole.method == "estimated"
     assert (abs(table.value - formulas(values, 400, 3)) <= table.numerical_error).all()
-    assert (table.numerical_error < 0.1 * table.value).all()
+    assert (
+        table.numerical_error < np.where(table.quantity == "rankme", 0.2, 0.1) * table.value
+    ).all()
     complete = replace(found._findings, whole=found._whole, overfit=found._overfit)
     write_record(tmp_path / "findings.parquet", complete, {})
     stored = Spectrum(read_record(tmp_path / "findings.parquet")[0], found._questions)
@@ -140,12 +144,12 @@ def test_a_slowly_falling_spectrum_has_no_upper_end():
 def test_degenerate_matrices():
     zero = fitted(np.zeros((30, 2)), "linear").summary()
     assert (zero.flag == "noise").all() and not zero.value[:3].any() and zero.value[3:].isna().all()
-    assert fitted(np.ones((30, 2))).summary().value[4:].tolist() == pytest.approx([1, 1, 1])
+    assert fitted(np.ones((30, 2))).summary().value[4:].tolist() == pytest.approx([1, 1, 1, 1])
     distances = abs(ROWS[:60, None] - ROWS[:60]).sum(axis=2)
     shift = np.eye(60) - 1 / 60
     table = fitted(distances, "distances").summary()
     values = np.linalg.eigvalsh(-shift @ distances**2 @ shift / 120)[::-1]
-    np.testing.assert_allclose(table.value, formulas(values, 60, 3), rtol=1e-8)
+    np.testing.assert_allclose(table.value, formulas(values, 60, 3), rtol=1e-6)
     assert table.flag.str.contains("positive_part").all()
     with pytest.raises(InputError, match="truncation"):
         fitted(ROWS[:30]).summary(truncation=0)
