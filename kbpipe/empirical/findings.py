@@ -6,6 +6,8 @@ from typing import Any, Protocol
 
 from kbpipe.base.arrays import Array
 from kbpipe.empirical.answers.components import Overfit
+from kbpipe.empirical.answers.forecast.growth import Growth
+from kbpipe.empirical.answers.forecast.inversion import Inversion
 from kbpipe.empirical.answers.ridge import RidgeFit
 from kbpipe.empirical.answers.stability import Angles
 from kbpipe.empirical.answers.whole import WholeSpectrum
@@ -78,10 +80,12 @@ class Findings:
     ridge_fit: RidgeFit | None
     notes: list[str]
     warnings: list[str]
+    inversion: Inversion | None = None
     #: These take further work on the rows, which Python puts off until an answer needs them.
     whole: WholeSpectrum | None = None
     overfit: Overfit | None = None
     angles: Angles | None = None
+    growth: Growth | None = None
 
     def facts(self) -> dict[str, Any]:
         """As one dictionary of plain values, for `info` and for a file's metadata."""

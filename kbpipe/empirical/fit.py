@@ -12,6 +12,7 @@ from kbpipe.base.arrays import Array
 from kbpipe.base.errors import NotApplicable
 from kbpipe.config.data import DATA_SOLVERS, INTERVALS, interval_module, solver_module
 from kbpipe.empirical.answers.components import measure_overfit
+from kbpipe.empirical.answers.forecast.inversion import invert
 from kbpipe.empirical.answers.ridge import path_warnings, ridge_fit
 from kbpipe.empirical.answers.stability import resampled_angles
 from kbpipe.empirical.answers.whole import as_solved, whole_spectrum
@@ -37,7 +38,8 @@ def fit(sample: Sample) -> tuple[Findings, Eigensystem]:
     if not (sample.request.series or system.no_guarantee):
         methods = INTERVALS if sample.request.interval == "auto" else [sample.request.interval]
         evidence = {name: import_module(interval_module(name)).gather(system) for name in methods}
-    return findings_of(system, moments, evidence, sample), system
+    findings = findings_of(system, moments, evidence, sample)
+    return replace(findings, inversion=invert(moments, system)), system
 
 
 def decompose(sample: Sample) -> Eigensystem:

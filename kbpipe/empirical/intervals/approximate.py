@@ -73,7 +73,7 @@ class Approximation:
 
     @property
     def estimates(self) -> Array:
-        """The eigenvalues without their bias."""
+        """The eigenvalues without their bias of second order."""
         return np.where(self.negative, np.nan, np.maximum(self.values, 0) * self._factor(0.0))
 
     def ties(self, delta: float = _TIE_LEVEL) -> Array:
@@ -157,14 +157,21 @@ class Approximation:
         # To second order this is moved + bend·moved², and it rises with the deviate.
         return errors * moved * np.exp(np.arctan(bend * moved))
 
-    def _few_rows(self) -> Array:
-        # The mean leverage, within the first i components, of the rows that carry the i-th. Once
-        # single rows hold a direction, later eigenfunctions live where the sample has none.
-        moments, count = self.moments, len(self.values)
-        real = (moments.values * (moments.values > moments.errors))[: moments.singles]
+    def leverages(self) -> Array:
+        """At [i, j]: the mean leverage, within the first j components, of the rows that carry i."""
+        moments, count, real = self.moments, len(self.values), self._real
         cross = moments.cross[:count, : moments.singles]
-        leverages = np.cumsum(ratio(cross, moments.units * np.outer(real[:count], real)), axis=1)
-        k, (before, after) = np.arange(count), self.ties()
+        return np.cumsum(ratio(cross, moments.units * np.outer(real[:count], real)), axis=1)
+
+    @property
+    def _real(self) -> Array:
+        moments = self.moments
+        return np.asarray(moments.values * (moments.values > moments.errors))[: moments.singles]
+
+    def _few_rows(self) -> Array:
+        # Once single rows hold a direction, later eigenfunctions live where the sample has none.
+        moments, real, leverages = self.moments, self._real, self.leverages()
+        k, (before, after) = np.arange(len(self.values)), self.ties()
         needed = np.where(before + after > 0, _FEW_TIED_ROWS, _FEW_ROWS)
         # Tied components are any mix of each other, so only their whole run shows lone rows.
         lone = leverages[k, k + after] > _LONE

@@ -1,0 +1,80 @@
+"""Each eigenvalue without its bias: to second order where that is small, else by the law."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from kbpipe.base.arrays import Array, ratio
+from kbpipe.base.limits import FORECAST_ROWS, LEAST_FORECAST_ROWS
+from kbpipe.base.workers import workers
+from kbpipe.empirical.answers.forecast.law import at_indices, fit_law
+from kbpipe.empirical.answers.forecast.subsamples import Subsample
+from kbpipe.empirical.intervals.approximate import Approximation
+from kbpipe.empirical.intervals.moments import Moments
+from kbpipe.empirical.solvers.eigensystem import Eigensystem
+
+#: The second order gives way between these leverages, and between these logarithms of its bias.
+_LEVERAGES, _BIASES = (0.04, 0.22), (0.12, 0.3)
+#: So many tied neighbours make a crowd.
+_CROWD = 8
+#: An eigenvalue is taken for a spike between these logarithms of it over what the law expects.
+_STANDS_OUT = 0.05, 0.15
+#: The law is smooth. It overrules an eigenvalue by at most so many biases and standard errors.
+_SMOOTHED = 2.0
+
+
+@dataclass(frozen=True)
+class Inversion:
+    """The leading eigenvalues of the fitted population, and those that it expects of the sample."""
+
+    population: Array
+    expected: Array
+
+
+def _log_ratio(numerators: Array, denominators: Array) -> Array:
+    quotients = ratio(np.nan_to_num(numerators), denominators)
+    return np.log(np.where(quotients > 0, quotients, 1))
+
+
+def _handed_over(approximation: Approximation) -> Array:
+    """For each eigenvalue, how far the second order has given way: by leverage, and by bias.
+
+    It undoes any bias of a spike, so only that within or after a crowd counts.
+    """
+    crowded = np.logical_or.accumulate(approximation.ties().sum(axis=0) >= _CROWD)
+    bias = abs(_log_ratio(approximation.estimates, approximation.values)) * crowded
+    signs = (np.diag(approximation.leverages()), _LEVERAGES), (bias, _BIASES)
+    shares = [np.interp(np.maximum.accumulate(sign), ends, (0, 1)) for sign, ends in signs]
+    return np.array(shares) * ~approximation.noise
+
+
+def invert(moments: Moments, system: Eigensystem) -> Inversion | None:
+    """None where no estimate needs it, or where the units are too many or too few."""
+    if moments.n > FORECAST_ROWS or moments.units < LEAST_FORECAST_ROWS or moments.indefinite:
+        return None
+    approximation = Approximation(moments)
+    if not _handed_over(approximation)[:, : moments.top].any():
+        return None
+    with workers():  # on one thread, so that the result doesn't depend on the cores
+        whole = Subsample.of(system.sample, moments)
+        if system.vectors is not None and system.vectors.shape[1] == moments.n:
+            whole.solved_by(system.values, system.vectors)
+        if (seen := (whole.with_twins_joined() or whole).dimensions()) is None:
+            return None
+        law, i = fit_law(seen), np.arange(len(approximation.values)) + 1
+        return Inversion(at_indices(law.at(np.inf), i), at_indices(law.at(moments.n), i))
+
+
+def estimates(approximation: Approximation, inversion: Inversion | None) -> Array:
+    """Without the inversion, an eigenvalue of high leverage is not raised."""
+    values, (by_leverage, by_bias) = approximation.values, _handed_over(approximation)
+    second = _log_ratio(approximation.estimates, values)
+    if inversion is None:
+        return np.asarray(approximation.estimates * np.exp(-by_leverage * np.maximum(second, 0)))
+    shift = np.log(inversion.population / inversion.expected)
+    room = _SMOOTHED * (abs(shift) + abs(second) + approximation.relative_errors)
+    unexplained = _log_ratio(values, inversion.expected)
+    by_law = shift - np.clip(unexplained, -room, room)
+    # A weak spike barely shows in the effective dimension, so the law can miss it.
+    share = np.maximum(by_leverage, by_bias * np.interp(unexplained, _STANDS_OUT, (1, 0)))
+    return np.asarray(approximation.estimates * np.exp(share * (by_law - second)))
