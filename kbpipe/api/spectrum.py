@@ -3,6 +3,7 @@
 import html
 import warnings
 import zlib
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -14,10 +15,14 @@ from kbpipe.base.arrays import Array
 from kbpipe.base.errors import InputError, KbpipeWarning
 from kbpipe.base.limits import DENSE_ROWS
 from kbpipe.config.data import DEFAULT_DELTA, Questions
+from kbpipe.config.fields import validated
 from kbpipe.empirical.answers import components, sums
 from kbpipe.empirical.answers.components import Estimate
-from kbpipe.empirical.answers.decay import Decay, decay
+from kbpipe.empirical.answers.decay import Decay, decay, exponent
 from kbpipe.empirical.answers.filter import checked_ridge
+from kbpipe.empirical.answers.forecast import inversion
+from kbpipe.empirical.answers.forecast.growth import measure_growth
+from kbpipe.empirical.answers.forecast.table import Forecaster
 from kbpipe.empirical.answers.landmarks import Landmarks, choose_landmarks, landmark_table
 from kbpipe.empirical.answers.ridge import predictions
 from kbpipe.empirical.answers.stability import Angles, resampled_angles, safe_cuts, stability
@@ -95,7 +100,9 @@ class Spectrum:
         top, i = moments.top, np.arange(1, moments.top + 1)
         below, above = approximation.interval(approximation.delta / approximation.indices)
         lower, upper = self._guarantee.ends(i)
-        estimates = approximation.estimates[:top]
+        estimates = inversion.estimates(approximation, self._findings.inversion)[:top]
+        estimates = np.where(estimates < below[:top], below[:top], estimates)
+        estimates = np.where(estimates > above[:top], above[:top], estimates)
         for column in (below[:top], above[:top], estimates):
             # No approximate end passes a guaranteed one. An end that is null stays null.
             column[:] = np.where(column < lower, lower, np.where(column > upper, upper, column))
@@ -144,11 +151,22 @@ class Spectrum:
     def _angles(self) -> Angles:
         return self._findings.angles or resampled_angles(self._moments, self._system)
 
+    @cached_property
+    def _forecaster(self) -> Forecaster:
+        findings, moments, asked = self._findings, self._moments, self._questions
+        growth = findings.growth or measure_growth(self._system.sample, moments, findings.ridge_fit)
+        own = self._sums(moments.top, asked)
+        return Forecaster(self._approximation, asked, self._whole, own, growth, findings.ridge_fit)
+
     def _landmarks(self, leftover: float | None) -> Landmarks:
         share = self._questions.leftover if leftover is None else leftover
         if not isinstance(share, float) or share not in self._landmarks_by_leftover:
             self._landmarks_by_leftover[share] = choose_landmarks(self._system.sample, share)
         return self._landmarks_by_leftover[share]
+
+    @property
+    def _quantile(self) -> float:
+        return self._approximation.quantile(self._approximation.delta)
 
     def _sums(self, truncation: int, questions: Questions) -> list[sums.SpectralSum]:
         return sums.spectral_sums(
@@ -172,7 +190,8 @@ class Spectrum:
         DataFrame
             A row for each `quantity`. `value` and `numerical_error` are this matrix's. `estimate`
             and the approximate ends `lower` and `upper` are the population's; where `flag` says
-            unsettled, there is no upper end. `parameter` is the ridge, noise or truncation.
+            unsettled, there is no upper end. `parameter` is the ridge, noise, truncation or
+            order.
 
         Examples
         --------
@@ -188,6 +207,45 @@ class Spectrum:
             raise InputError(f"truncation: must be from 1 to n = {n}, not {truncation!r}")
         table = pd.DataFrame(self._sums(int(truncation), self._questions))
         return table.drop(columns=["bias", "weights"])
+
+    def forecast(self, rows: float | Sequence[float] | None = None) -> pd.DataFrame:
+        """The sums that fewer or more rows of the same population would give. It is approximate.
+
+        Fewer rows are measured on subsamples, and more are extrapolated. The first call solves
+        subsamples of at most 2,000 rows.
+
+        Parameters
+        ----------
+        rows
+            One or several numbers of rows, where `inf` is the population; by default the
+            `forecast` given to `estimate_spectrum`.
+
+        Returns
+        -------
+        DataFrame
+            For each of the `rows` and each `quantity`: its `parameter`, the `estimate`, the
+            approximate ends `lower` and `upper` for a new sample of that size, and a `flag`. The
+            quantities are those of `summary`, `rank_leaving`, and with a target
+            `prediction_error`. Where these rows can't tell, the estimate is null and the flag
+            says why.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> from kbpipe import estimate_spectrum
+        >>> rows = np.random.default_rng(0).standard_normal((100, 200))
+        >>> table = estimate_spectrum(rows, "linear").forecast([100, 1000, np.inf])
+        >>> table[table.quantity == "vendi"].estimate.round(-1).tolist()
+        [80.0, 180.0, 200.0]
+        """
+        sizes = self._sizes(rows)
+        return self._forecaster.table(sizes)
+
+    def _sizes(self, rows: float | Sequence[float] | None) -> list[float]:
+        given = None if rows is None else validated(Questions, {"forecast": rows}).forecast
+        if not (sizes := given or self._questions.forecast):
+            raise InputError("forecast: needs the numbers of rows, as in forecast([1000, 10000])")
+        return sizes
 
     def variance_share(self, q: int) -> Estimate:
         """The share of the total variance that the leading components hold.
@@ -302,8 +360,14 @@ class Spectrum:
         """
         return sums.effective_dimension(self._moments, ridge, lambda: self._whole)
 
-    def decay(self) -> Decay:
+    def decay(self, first: int | None = None, last: int | None = None) -> Decay:
         """Whether the eigenvalues fall polynomially or exponentially, and how fast.
+
+        Parameters
+        ----------
+        first, last
+            With either, the rate is the exponent of a power law through the `estimate`s over that
+            range, whether or not they follow one. By default they are 1 and `top`.
 
         Returns
         -------
@@ -321,7 +385,10 @@ class Spectrum:
         >>> spectrum.decay().law
         'unclear'
         """
-        return decay(self._approximation, self._table)
+        if first is None and last is None:
+            return decay(self._approximation, self._table)
+        first, last = 1 if first is None else first, self._moments.top if last is None else last
+        return exponent(self._approximation, self._table, first, last)
 
     # Which components, and how many rows, to rely on.
 
@@ -579,6 +646,34 @@ class Spectrum:
 
         with themed():
             return spectrum_figure(self._parts(), "")
+
+    def plot_forecast(self, rows: float | Sequence[float] | None = None) -> "Figure":
+        """The chief sums against the rows: measured, rehearsed, and forecast with their band.
+
+        Parameters
+        ----------
+        rows
+            As in `forecast`.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+            A notebook shows it, and `savefig` writes it.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> from kbpipe import estimate_spectrum
+        >>> rows = np.random.default_rng(0).standard_normal((60, 80))
+        >>> estimate_spectrum(rows, "linear").plot_forecast(600).axes[0].get_ylabel()
+        'Vendi score'
+        """
+        from kbpipe.render.forecast import forecast_figure  # Matplotlib is slow to import
+        from kbpipe.render.style import themed
+
+        sizes = self._sizes(rows)
+        with themed():
+            return forecast_figure(self._forecaster.curves(sizes), "")
 
     def _parts(self) -> dict[str, pd.DataFrame]:
         """The tables that its figure shows."""

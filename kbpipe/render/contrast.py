@@ -6,9 +6,18 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
+from matplotlib.ticker import MaxNLocator
 
-from kbpipe.render.style import COLOURS, INDEX_LABEL, label, legend_below, literal, log_y, panels
+from kbpipe.render.style import (
+    COLOURS,
+    INDEX_LABEL,
+    label,
+    legend_below,
+    literal,
+    log_y,
+    panels,
+    plain_ticks,
+)
 
 _MARKERS = "osD^v<>pXh"
 #: Under these flags the interval stands.
@@ -67,12 +76,7 @@ def _ratio_axis(axes: Axes, table: pd.DataFrame) -> None:
     middles = middles[np.isfinite(middles) & (middles > 0)]
     ends = table[["lower", "upper"]].clip(middles.min() / _REACH, middles.max() * _REACH)
     log_y(axes, middles, ends)
-    low, high = axes.get_ylim()
-    if high < 1000 * low:
-        fine = high < 5 * low
-        axes.yaxis.set_major_locator(MaxNLocator(6) if fine else LogLocator(subs=(1, 2, 5)))
-        axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
-        axes.yaxis.set_minor_formatter(NullFormatter())
+    plain_ticks(axes.yaxis)
     axes.axhline(1, color=COLOURS[0], lw=0.8, ls="--")
 
 

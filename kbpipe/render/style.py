@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 from matplotlib import style
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure, SubFigure
 from matplotlib.rcsetup import cycler
-from matplotlib.ticker import LogLocator, NullLocator
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter, NullLocator
 from numpy.typing import ArrayLike
 
 from kbpipe.base.files import atomic
@@ -103,6 +104,15 @@ def log_y(axes: Axes, *data: ArrayLike) -> None:
     if high - low > 3:
         axes.yaxis.set_major_locator(LogLocator(numticks=7))
         axes.yaxis.set_minor_locator(NullLocator())
+
+
+def plain_ticks(axis: Axis) -> None:
+    """Ordinary numbers on a logarithmic axis that spans few powers of ten."""
+    low, high = axis.get_view_interval()
+    if high < 1000 * low:
+        axis.set_major_locator(MaxNLocator(6) if high < 5 * low else LogLocator(subs=(1, 2, 5)))
+        axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+        axis.set_minor_formatter(NullFormatter())
 
 
 def legend_below(figure: Figure | SubFigure, sources: Iterable[Axes], columns: int = 4) -> None:

@@ -1,5 +1,6 @@
-"""Whether a spectrum falls polynomially or exponentially."""
+"""Whether a spectrum falls polynomially or exponentially, and its exponent over a range."""
 
+import math
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -10,7 +11,8 @@ import numpy as np
 import pandas as pd
 
 from kbpipe.base.arrays import Array, quiet_log
-from kbpipe.empirical.intervals.approximate import TOO_FEW, Approximation
+from kbpipe.base.errors import InputError
+from kbpipe.empirical.intervals.approximate import IN_DOUBT, TOO_FEW, Approximation
 
 LEAST_EIGENVALUES = 4
 #: One law is preferred when its χ² is lower by this much.
@@ -26,6 +28,9 @@ _NEAR = 1.2
 _MARGIN = 10
 #: The fewest tied eigenvalues that count as a plateau.
 _PLATEAU = 10
+#: The standard errors that a correction of the eigenvalues brings to their exponent: as a share of
+#: its own slope, and of its size.
+_SLOPE_DOUBT, _LEVEL_DOUBT = 0.25, 0.04
 
 
 class Slope(NamedTuple):
@@ -54,6 +59,8 @@ class Decay:
     last: int | None
     #: Where other eigenvalues contradict the fit: the slopes of the early and the late ones.
     slopes: tuple[Slope, ...] = ()
+    #: Of an exponent over a given range: the eigenvalues' flags that put its ends in doubt.
+    flag: str = ""
 
 
 class _Others(NamedTuple):
@@ -101,6 +108,36 @@ def decay(approximation: Approximation, table: pd.DataFrame) -> Decay:
         slopes = _slopes(others)
         return replace(fit, law="unclear", rate=None, lower=None, upper=None, slopes=slopes)
     return fit
+
+
+def exponent(approximation: Approximation, table: pd.DataFrame, first: int, last: int) -> Decay:
+    """The least-squares slope of the estimates, on log-log axes."""
+    moments = approximation.moments
+    first, last = moments.checked_index("first", first), moments.checked_index("last", last)
+    if last - first + 1 < LEAST_EIGENVALUES:
+        raise InputError(f"last: must be at least first + {LEAST_EIGENVALUES - 1}, not {last}")
+    rows = table.iloc[first - 1 : last]
+    if (lost := rows.i[rows.flag.str.contains("noise|negative")]).size:
+        raise InputError(f"last: eigenvalue {lost.iloc[0]} is lost in rounding, or below 0")
+    x, values = np.log(rows.i.to_numpy()), rows.eigenvalue.to_numpy()
+    line = (x.mean() - x) / np.sum((x - x.mean()) ** 2)
+    weights = np.zeros(len(moments.means))
+    weights[first - 1 : last] = line / values
+    estimates = np.log(rows.estimate.to_numpy())
+    corrections, rate = estimates - np.log(values), float(line @ estimates)
+    # The noise of a line through few crowded eigenvalues is not of first order.
+    crowding = approximation.crowding()[first - 1 : last].mean() / (last - first + 1)
+    error = math.hypot(
+        moments.standard_error(weights),
+        _SLOPE_DOUBT * line @ corrections,
+        abs(line).sum() * math.hypot(_LEVEL_DOUBT * np.mean(corrections**2) ** 0.5, crowding),
+    )
+    reach = approximation.quantile(approximation.delta) * error
+    reach += float(abs(line) @ (rows.numerical_error / values))
+    raised = set(", ".join(rows.flag).split(", "))
+    flag = ", ".join(name for name in IN_DOUBT.split("|") if name in raised)
+    ends = max(rate - reach, 0.0), rate + reach
+    return Decay("polynomial", max(rate, 0.0), *ends, len(rows), None, first, last, flag=flag)
 
 
 def _others(approximation: Approximation) -> _Others:

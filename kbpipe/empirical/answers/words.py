@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from kbpipe.base.limits import FORECAST_ROWS, LEAST_FORECAST_ROWS, LEAST_FORECAST_UNITS
 from kbpipe.empirical.answers.components import Estimate
 from kbpipe.empirical.answers.stability import safe_cuts
 from kbpipe.empirical.findings import Findings
@@ -26,7 +27,18 @@ FLAG_WORDS = {
     "numerical": "the solver's error outweighs the sampling error",
     "positive_part": "negative eigenvalues were left out",
     "unequal_bias": "the samples' sizes alone would move the ratio, so only its ends are given",
+    "repeats": "the ends allow both for copies that recur and for copies that come as pairs",
+    "rehearsal_missed": "a quarter of the rows forecast all of them poorly",
+    "no_limit": "it has no limit, since its ridge falls with the rows",
+    "too_few_rows": f"a forecast needs {LEAST_FORECAST_ROWS} rows, and is for two units or more",
+    "too_few_units": (
+        f"a forecast needs {LEAST_FORECAST_UNITS} whole groups or blocks within "
+        f"{FORECAST_ROWS:,} rows"
+    ),
+    "not_positive": "the matrix has negative eigenvalues, so it has no forecast",
 }
+#: A flag that goes on with the most rows for which there is a forecast.
+SEES_TO = "sees_to_"
 
 
 def listed(numbers: Sequence[int], joint: str = "or") -> str:
@@ -53,7 +65,13 @@ def doubts(flag: str) -> str:
 def flag_key(flags: Iterable[str]) -> str:
     """Each flag that occurs, with its meaning."""
     names = dict.fromkeys(name for cell in flags for name in cell.split(", ") if name)
-    return "; ".join(f"{name}: {FLAG_WORDS[name]}" for name in names)
+    return "; ".join(f"{name}: {_meaning(name)}" for name in names)
+
+
+def _meaning(flag: str) -> str:
+    if flag.startswith(SEES_TO):
+        return f"these rows can see no further than {int(flag.removeprefix(SEES_TO)):,} rows"
+    return FLAG_WORDS[flag]
 
 
 def ends_in_words(lower: float, upper: float, flag: str) -> str:

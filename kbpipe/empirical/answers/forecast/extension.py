@@ -1,0 +1,214 @@
+"""One sum as a function of the rows: measured up to the sample's size, and forecast past it.
+
+A level is the logarithm of a sum, so a gain in it is a factor. An entropy is its own level.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from kbpipe.base.arrays import TINY, Array
+from kbpipe.empirical.answers.forecast.growth import Ladder
+from kbpipe.empirical.answers.forecast.law import Dimensions, Law, fit_law
+from kbpipe.empirical.answers.quantities import Quantity
+from kbpipe.empirical.answers.whole import CountedValues, counted
+
+#: The weights of the law and of the two ways to continue the curve, before the rehearsal.
+_PRIOR = np.array([2.0, 1.0, 1.0])
+#: A miss by less than this share of the gain says nothing against a method.
+_FAIR_MISS = 0.05
+#: The standard error of a gain that no rehearsal shows, as a share of it: at least, and for each
+#: unit of the scales' drift.
+_DOUBT, _DRIFT_DOUBT = 0.04, 0.2
+#: The share of the features in a narrower law, which counts if its misfit is within this factor.
+_LIVE_FEATURES, _AS_GOOD = 0.7, 1.5
+#: Slopes are kept this far from 0 and 1.
+_EDGE = 1e-6
+
+
+class Guess(NamedTuple):
+    level: float
+    #: Standard errors, from the luck of these rows and from doubt about the method.
+    sampling: float
+    doubt: float = 0.0
+
+
+def is_logarithm(quantity: Quantity) -> bool:
+    return quantity.exponential or quantity.name == "entropy"
+
+
+def level_of(quantity: Quantity, value: float) -> float:
+    return value if is_logarithm(quantity) else math.log(max(value, TINY))
+
+
+def mean_level(quantity: Quantity, spectra: list[CountedValues]) -> float:
+    """That of the sum's mean over these spectra."""
+    values = np.array([quantity.value(spectrum) for spectrum in spectra])
+    if quantity.exponential:
+        return float(np.log(np.exp(values).mean()))
+    return level_of(quantity, float(values.mean()))
+
+
+def continued(sizes: Array, levels: Array, rows: float) -> Array:
+    """The gains past the last of three points, if the slope's logit, or its log, falls evenly.
+
+    On log-log axes these sums have a slope between 0 and 1 that falls.
+    """
+    x = np.log(sizes)
+    early, late = np.clip(np.diff(levels) / np.diff(x), _EDGE, 1 - _EDGE)
+    early, middles, reach = max(early, late), (x[1:] + x[:-1]) / 2, math.log(rows) - x[-1]
+    ahead = (x[-1] + reach * (np.arange(32) + 0.5) / 32 - middles[1]) / np.diff(middles)
+    odds = late / (1 - late) * (late / (1 - late) * (1 - early) / early) ** ahead
+    return reach * np.mean([odds / (1 + odds), late * (late / early) ** ahead], axis=1)
+
+
+class Fitted:
+    """A law, which keeps the spectra that it has given."""
+
+    def __init__(self, seen: Dimensions) -> None:
+        self.seen, self.rows, self.own = seen, seen.rows, counted(seen.values)
+        self._spectra: dict[float, CountedValues] = {}
+
+    @cached_property
+    def law(self) -> Law:
+        return fit_law(self.seen)
+
+    def at(self, rows: float) -> CountedValues:
+        if rows not in self._spectra:
+            self._spectra[rows] = self.law.at(rows)
+        return self._spectra[rows]
+
+
+class Laws:
+    """Those of one ladder: for all its rows, and for each quarter."""
+
+    def __init__(self, ladder: Ladder) -> None:
+        self.steps, self.whole = ladder.steps, Fitted(ladder.whole)
+        self.quarters = list(map(Fitted, ladder.quarters))
+
+    @cached_property
+    def narrower(self) -> Fitted | None:
+        """A law in which some features carry nothing, if these rows can't rule that out."""
+        seen = self.whole.seen
+        if not seen.complete or seen.features < len(seen.values):
+            return None
+        other = Fitted(replace(seen, features=round(_LIVE_FEATURES * seen.features)))
+        return other if other.law.misfit < _AS_GOOD * self.whole.law.misfit else None
+
+
+class Extension:
+    """`quantity_at` gives the sum for so many rows, and `own` is its level at all `n`."""
+
+    def __init__(
+        self, laws: Laws, quantity_at: Callable[[float], Quantity], n: int, own: float
+    ) -> None:
+        self.laws, self.quantity_at, self.n, self.own = laws, quantity_at, n, own
+        #: The rows that were read, and those of a quarter of them.
+        self.read = laws.whole.rows
+        self.quarter = float(np.mean([quarter.rows for quarter in laws.quarters]))
+        self._steps: dict[int, float] = {}
+
+    def _level(self, spectrum: CountedValues, rows: float) -> float:
+        quantity = self.quantity_at(rows)
+        return level_of(quantity, quantity.value(spectrum))
+
+    def _gain(self, law: Fitted, start: float, rows: float) -> float:
+        return self._level(law.at(rows), rows) - self._level(law.at(start), start)
+
+    def measured(self, rows: float) -> float:
+        """Between the two nearest sizes at which subsamples were solved."""
+        steps = self.laws.steps
+        above = max(sum(step.rows >= rows for step in steps) - 1, 0)
+        near = [k for k in (above + 1, above) if k < len(steps)]
+        for k in set(near) - set(self._steps):
+            self._steps[k] = mean_level(self.quantity_at(steps[k].rows), steps[k].spectra)
+        sizes = np.log([steps[k].rows for k in near])
+        return float(np.interp(math.log(rows), sizes, [self._steps[k] for k in near]))
+
+    def _gains(self, by_law: float, start: float, level: float, rows: float) -> Array:
+        """By each method. A curve knows nothing of where the features run out."""
+        if self.laws.whole.seen.complete:
+            return np.array([by_law])
+        half = min(start / 2, self.read)
+        levels = np.array([self.measured(half / 2), self.measured(half), level])
+        return np.append(by_law, continued(np.array([half / 2, half, start]), levels, rows))
+
+    @cached_property
+    def _quarters(self) -> tuple[Array, Array]:
+        """Each quarter's level, and its law's gain up to the rows that were read."""
+        quarters = self.laws.quarters
+        levels = [self._level(quarter.own, quarter.rows) for quarter in quarters]
+        gains = [self._gain(quarter, quarter.rows, self.read) for quarter in quarters]
+        return np.array(levels), np.array(gains)
+
+    @cached_property
+    def _rehearsal(self) -> tuple[Array, float]:
+        """Each method's gain from a quarter of the rows that were read, and the real one."""
+        start = self.measured(self.quarter)
+        gains = self._gains(float(self._quarters[1].mean()), self.quarter, start, self.read)
+        return gains, self.measured(self.read) - start
+
+    @cached_property
+    def _misses(self) -> Array:
+        """Each method's miss in the rehearsal, as a share of the gain."""
+        gains, real = self._rehearsal
+        return np.asarray((gains - real) / np.maximum(abs(gains), max(abs(real), TINY)))
+
+    @cached_property
+    def _weights(self) -> Array:
+        doubts = self._misses**2 + _FAIR_MISS**2
+        doubts[0] += (_DRIFT_DOUBT * self.laws.whole.seen.drift) ** 2
+        weights = _PRIOR[: len(doubts)] / doubts
+        return np.asarray(weights / weights.sum())
+
+    @cached_property
+    def _miss(self) -> float:
+        """Of the methods together. Rows that were not read give a second rehearsal."""
+        miss = float(self._weights @ self._misses)
+        if self.n == self.read:
+            return abs(miss)
+        gain, real = self._ahead(self.read, self.n)[0], self.own - self.measured(self.read)
+        excess = max(abs(gain - real) - self.spread(self.read), 0)
+        return math.hypot(miss, excess / max(abs(gain), abs(real), TINY))
+
+    def rehearsed(self) -> tuple[float, float]:
+        """The level that a quarter forecasts for the rows that were read, and its miss."""
+        gains, real = self._rehearsal
+        miss = float(self._weights @ gains) - real
+        return self.measured(self.read) + miss, miss
+
+    def _ahead(self, start: float, rows: float) -> tuple[float, float]:
+        """The weighted gain, and how far the methods are apart."""
+        level = self.own if start == self.n else self.measured(start)
+        gains = self._gains(self._gain(self.laws.whole, start, rows), start, level, rows)
+        gain = float(self._weights @ gains)
+        if other := self.laws.narrower:
+            return gain, abs(self._gain(other, start, rows) - gain) / 2
+        return gain, float(self._weights @ (gains - gain) ** 2) ** 0.5
+
+    def spread(self, rows: float, gain: float = 0.0) -> float:
+        """The standard deviation, among samples of so many rows, of the level plus such a gain."""
+        levels, gains = self._quarters
+        share = np.clip(gain / (gains.mean() or 1), 0, 2)
+        return float(np.std(levels + share * gains, ddof=1)) * (self.quarter / rows) ** 0.5
+
+    def at(self, rows: float) -> Guess:
+        """The mean level of samples of so many rows."""
+        if rows <= self.read < self.n or rows < self.read:
+            return Guess(self.measured(rows), self.spread(self.read))
+        if rows == self.n:
+            return Guess(self.own, self.spread(self.n))
+        gain, apart = self._ahead(self.n if rows > self.n else self.read, rows)
+        shares = _DOUBT, _DRIFT_DOUBT * self.laws.whole.seen.drift, self._miss
+        doubt = math.hypot(apart, gain * math.hypot(*shares))
+        if rows > self.n:
+            return Guess(self.own + gain, self.spread(self.n, gain), doubt)
+        # Between two measured levels, the methods give only the curve's shape.
+        start = self.measured(self.read)
+        share = float(np.clip(gain / (self._ahead(self.read, self.n)[0] or 1), 0, 1))
+        level = start + share * (self.own - start)
+        return Guess(level, self.spread(rows), doubt * (1 - share))

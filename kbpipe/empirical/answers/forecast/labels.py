@@ -1,0 +1,80 @@
+"""The error of a ridge fit with fewer or more labelled rows."""
+
+import math
+
+import numpy as np
+
+from kbpipe.base.arrays import TINY, Array
+from kbpipe.empirical.answers.forecast.extension import Fitted
+from kbpipe.empirical.answers.forecast.growth import Growth
+from kbpipe.empirical.answers.ridge import RidgeFit
+from kbpipe.empirical.intervals.moments import Moments
+
+#: The cautious end is too high by its nature, so it gets only this share of the usual reach.
+_CAUTIOUS_REACH = 0.5
+#: The hopeful end takes the least ridge that is within so many standard errors of the best.
+_HOPEFUL_SLACK = 0.25
+
+
+class LearningCurve:
+    def __init__(self, growth: Growth, law: Fitted, fit: RidgeFit, moments: Moments) -> None:
+        steps, self.ridges = growth.ladders[0].steps, fit.path["ridge"]
+        self.errors, self.values = fit.path["leave_one_out"], np.maximum(moments.values, 0)
+        if moments.unit == "series":  # a row's neighbours give it away, so blocks are left out
+            self.errors, self.values = (
+                np.asarray(steps[0].errors),
+                np.pad(law.seen.values, (0, law.rows - len(law.seen.values))),
+            )
+        self.n, self.today = len(self.values), float(np.nanmin(self.errors))
+        self._law, self.centred = law, law.seen.centred
+        #: The rows at which the error was measured, rising, and its value there.
+        measured = {step.rows: np.nanmin(np.asarray(step.errors)) for step in steps[::-1]}
+        measured = {rows: error for rows, error in measured.items() if rows < 0.9 * self.n}
+        self.sizes = np.array([*measured, self.n])
+        self.levels = np.log(np.maximum([*measured.values(), self.today], TINY))
+        self._spread = growth.error_spread * (steps[0].rows / self.n) ** 0.5
+
+    def _measured(self, rows: float) -> float:
+        return float(np.interp(math.log(rows), np.log(self.sizes), self.levels))
+
+    def cautious(self, rows: float) -> float:
+        """The level if there is no finer signal than these rows resolve: only variance falls."""
+        values = self.values[: self.n - self.centred]  # the intercept has used up one row
+        # At smaller ridges a few repeated rows would decide the result.
+        usable = self.ridges >= np.median(values) / 3
+        removed = self.ridges[usable] / (values[:, None] + self.ridges[usable])
+        # The share of today's error at each ridge that is variance.
+        variance = 1 - removed.mean(axis=0) ** 2 / (removed**2).mean(axis=0)
+        errors = self.errors[usable] * (1 - variance) / (1 - variance * self.n / rows)
+        return math.log(max(np.nanmin(errors, initial=self.today), TINY))
+
+    def _as_a_power(self, rows: float) -> float:
+        """The level if the error goes on falling as the power of the rows that it has so far."""
+        rate = max(self._measured(self.n / 3) - self.levels[-1], 0) / math.log(3)
+        return float(self.levels[-1] - rate * math.log(rows / self.n))
+
+    def _as_a_process(self, rows: float, slack: float) -> float:
+        """The level if the target is a draw from the kernel's Gaussian process.
+
+        Its noise is n times the least ridge that is within so many standard errors of the best.
+        """
+        noise = self.n * self.ridges[self.errors <= self.today * math.exp(slack * self._spread)][0]
+
+        def left(size: float) -> float:
+            """The error is the noise over this share of the rows."""
+            spectrum = self._law.at(size)
+            used = spectrum.counts @ (spectrum.values / (spectrum.values + noise / size))
+            return float(max(size - self.centred - used, 1) / size)
+
+        return float(self.levels[-1] + math.log(left(self.n) / left(rows)))
+
+    def at(self, rows: float, quantile: float) -> Array:
+        """The estimate and its two ends."""
+        reach = quantile * self._spread
+        if rows <= self.n:
+            return np.asarray(np.exp(self._measured(rows) + np.array([0, -reach, reach])))
+        cautious, power = self.cautious(rows), self._as_a_power(rows)
+        estimate = min(max(power, self._as_a_process(rows, 0)), cautious)
+        hopeful = min(power, self._as_a_process(rows, _HOPEFUL_SLACK), cautious)
+        above = reach * max(_CAUTIOUS_REACH, self.n / rows)
+        return np.asarray(np.exp([estimate, hopeful - reach, cautious + above]))

@@ -1,0 +1,254 @@
+"""The forecast of every sum, with its ends and flags, and the curves that its figure shows."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property, partial
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from kbpipe.base.arrays import Array, quiet_exp
+from kbpipe.config.data import Questions
+from kbpipe.empirical.answers import quantities
+from kbpipe.empirical.answers.forecast.extension import Extension, Guess, Laws, level_of
+from kbpipe.empirical.answers.forecast.growth import Growth
+from kbpipe.empirical.answers.forecast.labels import LearningCurve
+from kbpipe.empirical.answers.quantities import Quantity
+from kbpipe.empirical.answers.ridge import RidgeFit
+from kbpipe.empirical.answers.sums import SpectralSum, asked_quantities
+from kbpipe.empirical.answers.whole import WholeSpectrum
+from kbpipe.empirical.answers.words import SEES_TO
+from kbpipe.empirical.intervals.approximate import Approximation
+
+#: The multiples of the rows in hand at which a forecast may end.
+_MULTIPLES = (2, 5, 10, 20, 30)
+#: It ends sooner if doubt about the method alone would part its ends by more than this factor.
+_WIDEST = 4.0
+#: Up to this many features for each row, the population itself may be in sight.
+_FEATURES_IN_SIGHT = 4
+#: Where there are twins: the weight of the reading in which copies come with their original.
+_COPIES = 2 / 3
+#: A level that differs by more than this, between two readings or in the rehearsal, is flagged.
+_NOTABLE = 0.1
+#: The spread of subsamples may be too small by up to this factor.
+_HIDDEN_SPREAD = 2.0
+_FURTHEST_LABELS = 20
+_UNKNOWN = np.full(3, math.nan)
+
+
+class Forecast(NamedTuple):
+    rows: float
+    quantity: str
+    parameter: float
+    estimate: float
+    lower: float
+    upper: float
+    flag: str
+
+    @classmethod
+    def of(cls, rows: float, name: str, parameter: float, ends: Array, flag: str) -> "Forecast":
+        estimate, lower, upper = ends
+        return cls(rows, name, parameter, estimate, lower, upper, flag)
+
+
+class Forecaster:
+    """For one sample at one δ. `sums` are its summary."""
+
+    def __init__(
+        self,
+        approximation: Approximation,
+        asked: Questions,
+        whole: WholeSpectrum,
+        sums: list[SpectralSum],
+        growth: Growth,
+        fit: RidgeFit | None,
+    ) -> None:
+        self.moments, self.whole, self.growth = approximation.moments, whole, growth
+        self.n, self.quantile = self.moments.n, approximation.quantile(approximation.delta)
+        self.refusal = "noise" if whole.is_zero else growth.refusal
+        self.laws = [] if self.refusal else list(map(Laws, growth.ladders))
+        self._asked, self._fit = asked, fit
+        self._sums = [
+            _Sum(self, partial(self._quantity, k), own) for k, own in enumerate([*sums, None])
+        ]
+
+    def _quantity(self, place: int, rows: float) -> Quantity:
+        """In the summary's order, and then the rank. The ridge σ²/n moves with the rows."""
+        asked, top = self._asked, self.moments.top
+        absolute, of_shares = asked_quantities(asked, self.n, top)
+        today = [*absolute, *of_shares, quantities.rank_leaving(asked.leftover)][place]
+        if asked.noise and today.name == "information_gain":
+            return quantities.information_gain(asked.noise, rows)
+        of_noise = asked.noise and today.parameter not in (asked.ridge or [])
+        if asked.noise and of_noise and today.name == "effective_dimension":
+            return quantities.effective_dimension(asked.noise / rows)
+        return today
+
+    def table(self, sizes: Sequence[float]) -> pd.DataFrame:
+        lines = []
+        for rows in sizes:
+            lines += [one.at(rows) for one in self._sums]
+            lines += [self._prediction_error(rows)] if self._fit else []
+        return pd.DataFrame(lines).astype({"rows": float})
+
+    @cached_property
+    def _learning(self) -> LearningCurve:
+        assert self._fit
+        return LearningCurve(self.growth, self.laws[0].whole, self._fit, self.moments)
+
+    def _prediction_error(self, rows: float) -> Forecast:
+        ends, flag = _UNKNOWN, self.refusal
+        if not flag:
+            furthest = _FURTHEST_LABELS * self._learning.n
+            if rows > furthest:
+                flag = f"{SEES_TO}{furthest}"
+            elif rows < self._learning.sizes[0]:
+                flag = "too_few_rows"
+            else:
+                ends = self._learning.at(rows, self.quantile)
+        return Forecast.of(rows, "prediction_error", math.nan, ends, flag)
+
+    def curves(self, sizes: Sequence[float]) -> pd.DataFrame:
+        """For a figure: each `part` is measured, rehearsal, forecast or asked."""
+        asked = self.table(sizes).assign(part="asked")
+        if self.refusal:
+            return asked
+        n, read = self.n, self.laws[0].whole.rows
+        furthest = max((rows for rows in sizes if n < rows < math.inf), default=10 * n)
+        least = min(read / 16, *sizes)
+        before = [step.rows for step in self.laws[0].steps if least / 1.5 < step.rows < n]
+        parts = [
+            self.table([*before[::-1], n]).assign(part="measured"),
+            pd.DataFrame(self._rehearsals()).assign(part="rehearsal"),
+            self.table(np.geomspace(n, furthest, 9).round().tolist()).assign(part="forecast"),
+        ]
+        return pd.concat([*parts, asked], ignore_index=True)
+
+    def _rehearsals(self) -> Iterator[Forecast]:
+        for one in self._sums:
+            extension = one.extensions[0]
+            start = extension.measured(extension.quarter)
+            for rows, level in (
+                (extension.quarter, start),
+                (extension.read, extension.rehearsed()[0]),
+            ):
+                yield one.line(rows, np.array([level, math.nan, math.nan]), [])
+
+
+class _Sum:
+    """One sum at any number of rows. `own` is its line of the summary, if it has one."""
+
+    def __init__(
+        self, sample: Forecaster, quantity_at: Callable[[float], Quantity], own: SpectralSum | None
+    ) -> None:
+        self.sample, self.quantity_at, self.own = sample, quantity_at, own
+        self.today = quantity_at(sample.n)
+        raised = own.flag.split(", ") if own else ["unsettled"]
+        #: Whether it is another sum at another size, as the information gain is.
+        self.moves = self.today.name == "information_gain" or (
+            quantity_at(2 * sample.n).parameter < self.today.parameter
+        )
+        self.settled = "unsettled" not in raised and not self.moves
+        self.flags = [flag for flag in raised if flag not in ("", "unsettled", "few_scores")]
+
+    @cached_property
+    def _levels(self) -> Array:
+        """This matrix's, and the two ends of its numerical error."""
+        measured = self.today.measure(self.sample.whole, self.sample.moments)
+        return np.array([level_of(self.today, value) for value in measured])
+
+    @cached_property
+    def _first_order(self) -> float:
+        """A settled sum's standard error, which subsamples may be too small to show."""
+        if not (self.settled and self.own):
+            return 0.0
+        error = self.sample.moments.standard_error(self.own.weights)
+        return error if self.today.name == "entropy" else error / self.own.estimate
+
+    @cached_property
+    def extensions(self) -> list[Extension]:
+        n, own = self.sample.n, float(self._levels[0])
+        return [Extension(laws, self.quantity_at, n, own) for laws in self.sample.laws]
+
+    def at(self, rows: float) -> Forecast:
+        sample, refusal = self.sample, self.sample.refusal
+        if math.isinf(rows) and self.moves:
+            return self.line(rows, _UNKNOWN, ["no_limit"])
+        if self.settled and refusal not in ("noise", "not_positive") and self.own:
+            if math.isinf(rows):
+                ends = self.own.estimate, self.own.lower, self.own.upper
+                return Forecast(rows, self.today.name, self.today.parameter, *ends, self.own.flag)
+            if not refusal and rows > self.horizon:
+                return self._towards_population(rows, self.own)
+        if refusal:
+            return self.line(rows, _UNKNOWN, [refusal])
+        if rows < sample.laws[0].steps[-1].rows:
+            return self.line(rows, _UNKNOWN, ["too_few_rows"])
+        if rows <= self.horizon:
+            return self.line(rows, *self._ends(rows))
+        # These sums never fall, so the furthest lower end still holds.
+        lower = self._ends(self.horizon)[0][1]
+        flags = ["unsettled"] * math.isinf(rows) + [f"{SEES_TO}{self.horizon:.0f}"]
+        return self.line(rows, np.array([math.nan, lower, math.nan]), flags)
+
+    def _towards_population(self, rows: float, own: SpectralSum) -> Forecast:
+        """What is left of a settled sum's bias falls as one over the rows."""
+        last, share = self.at(self.horizon), self.horizon / rows
+        both = np.array([last[3:6], (own.estimate, own.lower, own.upper)])
+        ends = np.array([share, 1 - share]) @ both
+        return Forecast.of(rows, last.quantity, last.parameter, ends, last.flag)
+
+    @cached_property
+    def horizon(self) -> float:
+        """The most rows for which it has a forecast."""
+        n, seen = self.sample.n, self.sample.laws[0].whole.seen
+
+        def in_sight(rows: float) -> bool:
+            doubt = max(extension.at(rows).doubt for extension in self.extensions)
+            return 4 * doubt <= math.log(_WIDEST)
+
+        few_features = seen.complete and seen.features <= _FEATURES_IN_SIGHT * len(seen.values)
+        if few_features and in_sight(n * _MULTIPLES[-1] if self.moves else math.inf):
+            return math.inf
+        return next((n * multiple for multiple in _MULTIPLES[::-1] if in_sight(n * multiple)), n)
+
+    def _ends(self, rows: float) -> tuple[Array, list[str]]:
+        """The levels of the estimate, and of ends for what another sample of that size gives."""
+        ahead = rows > self.sample.n
+        extensions = self.extensions if ahead else self.extensions[:1]
+        guesses = [extension.at(rows) for extension in extensions]
+        middles = np.array([guess.level for guess in guesses])
+        reaches = np.array(list(map(partial(self._reach, rows), extensions, guesses)))
+        middle = middles[0] + _COPIES * (middles[-1] - middles[0])
+        ends = np.array([middle, min(middles - reaches), max(middles + reaches)])
+        if rows > extensions[0].read:
+            ends += self._levels - self._levels[0]
+        if ahead:
+            ends[1] = max(ends[1], min(self._ends(self.sample.n)[0][1], middle))
+        raised = {
+            "repeats": np.ptp(middles) > _NOTABLE,
+            "rehearsal_missed": ahead and abs(extensions[-1].rehearsed()[1]) > _NOTABLE,
+        }
+        return ends, [flag for flag, is_raised in raised.items() if is_raised]
+
+    def _reach(self, rows: float, extension: Extension, guess: Guess) -> float:
+        n = self.sample.n
+        first_order = min(self._first_order, _HIDDEN_SPREAD * extension.spread(n))
+        sampling = max(guess.sampling, first_order * (rows >= n))
+        another = max(extension.spread(rows), first_order * (n / max(rows, n)) ** 0.5)
+        return self.sample.quantile * math.hypot(sampling, guess.doubt, another)
+
+    def line(self, rows: float, levels: Array, flags: list[str]) -> Forecast:
+        quantity = self.quantity_at(rows)
+        if quantity.name not in ("trace", "information_gain") and self.sample.laws:
+            # The others count directions, of which there are no more than rows or features.
+            most = math.log(min(rows, self.sample.laws[0].whole.seen.features))
+            most = quantity.most if quantity.most < math.inf else most
+            least = -math.inf if quantity.name == "effective_dimension" else 0
+            levels = np.clip(levels, least, most)
+        ends = levels if quantity.name == "entropy" else quiet_exp(levels)
+        if quantity.name == "rank_leaving":
+            ends = np.ceil(ends * (1 - 1e-12))
+        flag = ", ".join(dict.fromkeys([*flags, *self.flags]))
+        return Forecast.of(rows, quantity.name, quantity.parameter, ends, flag)
