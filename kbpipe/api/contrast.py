@@ -3,6 +3,7 @@
 import textwrap
 import warnings
 from collections.abc import Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,7 +13,14 @@ from kbpipe.api.estimate import KernelChoice, request_from, sorts_keywords
 from kbpipe.api.spectrum import Spectrum
 from kbpipe.base.errors import InputError, KbpipeWarning
 from kbpipe.config.data import GIVEN_LABELS, Questions
-from kbpipe.empirical.answers.ratios import eigenvalue_ratios, sum_ratios
+from kbpipe.empirical.answers.forecast.growth import CommonSize, at_common_size
+from kbpipe.empirical.answers.ratios import (
+    common_ratio,
+    eigenvalue_ratios,
+    forecast_ratios,
+    sum_ratios,
+)
+from kbpipe.empirical.answers.sums import asked_quantities
 from kbpipe.empirical.answers.words import flag_key, verdict_of_test
 from kbpipe.empirical.contrast import NAMES, Comparison, GivenSide, compare_pair
 from kbpipe.empirical.guarantee import OTHER_ROWS
@@ -64,6 +72,7 @@ class Contrast:
         )
         self._moments, self._questions = [findings.moments for findings in both], questions
         self._link, test = comparison.links[side - 1], comparison.tests[side - 1]
+        self._stored = comparison.common[side - 1] if comparison.common else None
         self.table = eigenvalue_ratios(
             self._moments, [self.first.table, self.second.table], self._link
         )
@@ -88,13 +97,16 @@ class Contrast:
     def summary(self) -> pd.DataFrame:
         """The ratios of the sums over the spectrum, B's over A's.
 
-        With `noise`, both sides have A's ridge σ²/n. A sum that is flagged `unsettled` has no
-        interval. Its ratio is that of the two matrices, or null if they differ in size.
+        A sum that is flagged `unsettled` still grows with the rows, so it is compared at a common
+        size: that of the smaller sample, or 2,000 rows if both are larger and unequal. With
+        `noise`, both sides have A's ridge σ²/n. With `forecast`, the ratios of the two forecasts
+        follow. All the ends are approximate.
 
         Returns
         -------
         DataFrame
-            With the columns quantity, ratio, lower, upper and flag.
+            With the columns quantity, ratio, lower, upper, flag and `rows`: the size at which the
+            sum is compared, or null for the populations.
 
         Examples
         --------
@@ -111,7 +123,22 @@ class Contrast:
         same_ridge = asked.model_copy(update={"noise": noise})
         top = min(first.top, second.top)
         sums = [self.first._sums(top, asked), self.second._sums(top, same_ridge)]
-        return sum_ratios(self._moments, sums, self._link)
+        absolute, of_shares = asked_quantities(asked, first.n, top)
+        quantile = max(side._quantile for side in (self.first, self.second))
+
+        def unsettled(place: int, values: list[float]) -> dict[str, Any]:
+            quantity = (absolute + of_shares)[place]
+            return common_ratio(self._common, quantity, values, first.n == second.n, quantile)
+
+        tables = [sum_ratios(sums, self._link, unsettled)]
+        if asked.forecast:
+            tables.append(forecast_ratios([self.first.forecast(), self.second.forecast()]))
+        return pd.concat(tables, ignore_index=True)
+
+    @cached_property
+    def _common(self) -> CommonSize:
+        sides = self.first, self.second
+        return self._stored or at_common_size([s._system.sample for s in sides], self._moments)
 
     def plot(self) -> "Figure":
         """The two spectra over each other, and their ratios.
@@ -160,6 +187,8 @@ def contrast(
     noise: float | None = None,
     leftover: float = 0.05,
     precision: float = 0.1,
+    vendi_order: float | Sequence[float] | None = None,
+    forecast: float | Sequence[float] | None = None,
     solver: str = "auto",
     tol: float = 0.01,
     max_rank: int = 2000,
@@ -193,8 +222,10 @@ def contrast(
         Leave out rows with missing values; if `paired`, from both sides.
     top, center, standardize, columns, diagonal_bound, rounding
         As in `estimate_spectrum`.
-    delta, simultaneous, interval, ridge, noise, leftover, precision
+    delta, simultaneous, interval, ridge, noise, leftover, precision, vendi_order
         Likewise.
+    forecast
+        Further numbers of rows at which `summary` compares the sums.
     solver, tol, max_rank, max_passes, seed
         Likewise. The seed also draws the permutations.
     header, delimiter, decimal, skip_rows, missing, encoding

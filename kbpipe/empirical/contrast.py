@@ -16,6 +16,12 @@ from kbpipe.base.limits import LEVELS
 from kbpipe.base.plugins import blamed_on
 from kbpipe.config.data import Request
 from kbpipe.config.fields import column_position, listed, validated
+from kbpipe.empirical.answers.forecast.growth import (
+    CommonSize,
+    Growth,
+    at_common_size,
+    measure_growth,
+)
 from kbpipe.empirical.answers.operator_test import OperatorTest, operator_test
 from kbpipe.empirical.answers.ratios import Linkage, linkage
 from kbpipe.empirical.findings import Findings
@@ -53,6 +59,8 @@ class Comparison:
     links: list[Linkage | None]
     tests: list[OperatorTest]
     warnings: list[str]
+    #: Likewise. Python puts this off until a sum needs it.
+    common: list[CommonSize] | None = None
 
 
 class GivenSide(NamedTuple):
@@ -62,8 +70,15 @@ class GivenSide(NamedTuple):
     labels: pd.Series | None
 
 
-def compare_levels(data: Any, request: Request, by: str) -> Comparison:
-    """The levels stand in order of first appearance. Each can be stored with all its sums."""
+class _Levels(NamedTuple):
+    names: list[str]
+    blames: list[str]
+    samples: list[Sample]
+    units: list[Array]
+    warnings: list[str]
+
+
+def _read_levels(data: Any, request: Request, by: str) -> _Levels:
     request = validated(Request, dict(request) | {"by": by})
     table = as_table(data, request)
     whole, kernel = read_rows(table, request)
@@ -74,11 +89,27 @@ def compare_levels(data: Any, request: Request, by: str) -> Comparison:
             chunks.append(replace(whole.taking(rows, request.series), dropped=0, warnings=[]))
     samples = _pooled(blames, fit_kernel(whole, kernel, request), chunks)
     units = positions if whole.groups is None else [whole.groups[rows] for rows in positions]
+    return _Levels(names, blames, samples, units, warnings)
+
+
+def compare_levels(data: Any, request: Request, by: str) -> Comparison:
+    """The levels stand in order of first appearance. Each can be stored with all its sums."""
+    names, blames, samples, units, warnings = _read_levels(data, request, by)
     comparison, systems = _compare(names, blames, samples, units, one_series=True)
     for name, side in zip(names, comparison.sides, strict=True):
         warnings += [f"Level {name!r}: {text}" for text in side.warnings]
     sides = [with_sums(*side) for side in zip(comparison.sides, systems, strict=True)]
-    return replace(comparison, sides=sides, warnings=warnings)
+    common = [
+        at_common_size([systems[0].sample, system.sample], [sides[0].moments, side.moments])
+        for system, side in zip(systems[1:], sides[1:], strict=True)
+    ]
+    return replace(comparison, sides=sides, warnings=warnings, common=common)
+
+
+def growth_of_levels(data: Any, request: Request, levels: Comparison) -> list[Growth]:
+    samples = _read_levels(data, request, str(request.by)).samples
+    pairs = zip(samples, levels.sides, strict=True)
+    return [measure_growth(sample.for_solver(), side.moments) for sample, side in pairs]
 
 
 def compare_pair(given: Sequence[GivenSide], paired: bool) -> tuple[Comparison, list[Eigensystem]]:

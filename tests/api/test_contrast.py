@@ -127,13 +127,14 @@ def test_other_columns_and_given_matrices_have_ratios_but_no_test():
     assert np.allclose(given.table.ratio, 3) and given.p_value is None
 
 
-def test_sums_share_one_ridge_and_an_unsettled_one_has_no_interval():
+def test_sums_share_one_ridge_and_an_unsettled_one_has_a_common_size():
     sums = contrast(normal(100), normal(900, 1), "linear", noise=300).summary()
     rows = sums.set_index("quantity").loc[["effective_dimension", "information_gain"]]
     assert (rows.lower < 1).all() and (rows.upper > 1).all() and (width(rows) < 0.6).all()
     wide = contrast(normal(20, 0, [1] * 99), normal(60, 1, [1] * 99), "linear", top=2).summary()
     vendi = wide.set_index("quantity").loc["vendi"]
-    assert "unsettled" in vendi.flag and vendi[["ratio", "lower", "upper"]].isna().all()
+    assert "unsettled" in vendi.flag and vendi.rows == 20
+    assert 0.9 < vendi.lower < 1 < vendi.upper < 1.1 and rows.rows.isna().all()
 
 
 @pytest.mark.parametrize(

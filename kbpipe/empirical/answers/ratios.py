@@ -1,14 +1,16 @@
 """Ratios of two samples' eigenvalues and sums, with intervals made from each sample's own."""
 
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from kbpipe.base.arrays import Array, quiet_exp, ratio
+from kbpipe.empirical.answers.forecast.growth import CommonSize
+from kbpipe.empirical.answers.forecast.subsamples import Parts
+from kbpipe.empirical.answers.quantities import Quantity
 from kbpipe.empirical.answers.sums import SpectralSum
 from kbpipe.empirical.intervals.approximate import Approximation
 from kbpipe.empirical.intervals.moments import Moments, band_sums
@@ -99,8 +101,11 @@ def _bias_from_sizes(sides: Sequence[Moments]) -> Array:
 
 
 def sum_ratios(
-    moments: Sequence[Moments], sums: Sequence[list[SpectralSum]], link: Linkage | None
+    sums: Sequence[list[SpectralSum]],
+    link: Linkage | None,
+    at_common_size: Callable[[int, list[float]], dict[str, Any]],
 ) -> pd.DataFrame:
+    """`at_common_size` compares an unsettled sum, from its place and the two sides' values."""
     sides = list(map(pd.DataFrame, sums))
     # Where σ²/n is also a given ridge, rounding may have listed it twice on one side.
     sides = [
@@ -110,17 +115,62 @@ def sum_ratios(
     flags = _joined(side.flag for side in sides)
     weights = [np.vstack(side.weights.tolist()) for side in sides]
     table = _ratios(sides, link.correlations(*weights) if link else np.zeros(len(flags)))
+    table = pd.concat([_names(sides[0]), table, flags], axis=1).assign(rows=np.nan)
     # A sum that still grows with the sample can be compared only between samples of one size.
-    unsettled = flags.str.contains("unsettled") & ~flags.str.contains(_VOID)
-    table.loc[unsettled] = np.nan
-    if len({(side.n, side.units) for side in moments}) == 1:
-        table.loc[unsettled, "ratio"] = sides[1].value / sides[0].value
-    counts = Counter(sides[0].quantity)
-    names = [
-        name if counts[name] == 1 else f"{name} at {parameter:g}"
-        for name, parameter in zip(sides[0].quantity, sides[0].parameter, strict=True)
+    for k in np.flatnonzero(flags.str.contains("unsettled") & ~flags.str.contains(_VOID)):
+        compared = at_common_size(sides[0]["index"][k], [side.value[k] for side in sides])
+        compared["flag"] = ", ".join(filter(None, [flags[k], compared["flag"]]))
+        table.loc[k, list(compared)] = list(compared.values())
+    return table
+
+
+def common_ratio(
+    common: CommonSize, quantity: Quantity, values: list[float], equal: bool, quantile: float
+) -> dict[str, Any]:
+    """Of the means over samples of that size. `values` are the two whole matrices' sums."""
+    unknown = dict.fromkeys(("ratio", "lower", "upper"), np.nan) | {"rows": common.rows}
+    if min((len(part.spectra) for part in common.quarters), default=0) < 2:
+        own = {"ratio": values[1] / values[0]} if equal else {"rows": np.nan}
+        return unknown | own | {"flag": "too_few_rows"}
+
+    def reported(part: Parts) -> Array:
+        sums = np.array([quantity.value(spectrum) for spectrum in part.spectra])
+        return np.exp(sums) if quantity.exponential else sums
+
+    first, second = (
+        reported(part).mean() if part else value
+        for part, value in zip(common.parts, values, strict=True)
+    )
+    noise = [
+        ratio(reported(part), reported(part).mean()) * (part.rows / read) ** 0.5
+        for part, read in zip(common.quarters, common.read, strict=True)
     ]
-    return pd.concat([pd.Series(names, name="quantity"), table, flags], axis=1)
+    variance = sum(np.var(side, ddof=1) for side in noise)
+    if equal and len(noise[0]) == len(noise[1]):  # the same positions, so pairs stay pairs
+        variance = np.var(noise[1] - noise[0], ddof=1)
+    ends = second / first * np.exp(quantile * variance**0.5 * np.array([0, -1, 1]))
+    return unknown | dict(zip(("ratio", "lower", "upper"), ends, strict=True)) | {"flag": ""}
+
+
+def forecast_ratios(forecasts: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    """As if the sides were independent, which is cautious where they share units."""
+    keys = ["rows", "quantity", "parameter"]
+    shared = forecasts[0][keys].drop_duplicates().merge(forecasts[1][keys].drop_duplicates())
+    sides = [
+        shared.merge(side.drop_duplicates(keys)).assign(numerical_error=0) for side in forecasts
+    ]
+    names = pd.concat(_names(size) for _, size in shared.groupby("rows"))
+    flags = _joined(side.flag for side in sides)
+    columns = [names.sort_index(), _ratios(sides, np.zeros(len(flags))), flags, shared.rows]
+    table = pd.concat(columns, axis=1)
+    table.loc[table.ratio.isna(), ["lower", "upper"]] = np.nan
+    return table
+
+
+def _names(sums: pd.DataFrame) -> pd.Series:
+    """With the parameter, where several sums have one name."""
+    marked = sums.quantity + sums.parameter.map(" at {:g}".format)
+    return marked.where(sums.quantity.duplicated(keep=False), sums.quantity).rename("quantity")
 
 
 def _joined(columns: Iterable[pd.Series]) -> pd.Series:
