@@ -1,7 +1,8 @@
 """A dataset as the tables and sentences that the command line and the report show."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -10,8 +11,10 @@ import pandas as pd
 from kbpipe.api.contrast import contrast_parts
 from kbpipe.api.spectrum import Spectrum
 from kbpipe.base.errors import InputError
+from kbpipe.base.limits import FORECAST_ROWS
 from kbpipe.config.data import Questions
 from kbpipe.empirical.answers.decay import describe_decay
+from kbpipe.empirical.answers.forecast.growth import Growth
 from kbpipe.empirical.answers.landmarks import Landmarks, landmark_table
 from kbpipe.empirical.answers.stability import safe_cuts
 from kbpipe.empirical.answers.words import (
@@ -35,23 +38,44 @@ _SUMS = {
     "information_gain": "information gain at noise {:g}",
     "vendi": "Vendi score",
     "truncated_vendi": "Vendi score truncated at {:g}",
+    "rankme": "RankMe",
+    "vendi_order": "Vendi score of order {:g}",
+}
+_FORECASTS = {
+    "vendi": ("Diversity of {size}", "the Vendi score"),
+    "prediction_error": ("Prediction from {size}", "the mean squared error on new rows"),
 }
 
 
 def presented(
-    findings: Findings, questions: Questions, landmarks: Landmarks | str, levels: Comparison | None
+    findings: Findings,
+    questions: Questions,
+    landmarks: Landmarks | str,
+    levels: Comparison | None,
+    growth: Sequence[Growth] = (),
 ) -> tuple[dict[str, pd.DataFrame], dict[str, Any]]:
-    """From complete findings: the tables by name, and the spectrum's `info`."""
+    """From complete findings: the tables by name, and the spectrum's `info`.
+
+    A forecast needs `growth`: that of all the rows, and then that of each level.
+    """
+    if growth:
+        every = zip([findings, *(levels.sides if levels else [])], growth, strict=True)
+        findings, *sides = (replace(side, growth=its) for side, its in every)
+        levels = levels and replace(levels, sides=sides)
     spectrum = Spectrum(findings, questions)
     parts = spectrum._parts()
     parts |= {"summary": spectrum.summary(), "landmarks": landmark_table(landmarks)}
     remarks = []
+    if questions.forecast:
+        parts["forecast"] = spectrum.forecast()
+        parts["curves"] = spectrum._forecaster.curves(questions.forecast)
+        remarks.append(("note", _about_forecast(findings.rows.n)))
     if levels:
         parts |= contrast_parts(levels, questions)
         tests = zip(levels.names[1:], levels.tests, strict=True)
         remarks += [("note", f"Level {name!r}: {test.note}") for name, test in tests if test.note]
         remarks += [("warning", text) for text in levels.warnings]
-    flagged = ("table", "summary", "contrast", "levels", "contrast_summary")
+    flagged = ("table", "summary", "forecast", "contrast", "levels", "contrast_summary")
     if key := flag_key(flag for name in flagged if name in parts for flag in parts[name].flag):
         remarks.append(("note", f"The flags mean: {key}."))
     for remark in remarks:
@@ -59,6 +83,14 @@ def presented(
     parts["answers"] = _answers(spectrum, findings, questions, parts, landmarks)
     parts["words"] = _in_words(spectrum, findings, parts, landmarks)
     return parts, spectrum.info
+
+
+def _about_forecast(n: int) -> str:
+    read = f"{FORECAST_ROWS:,} random rows" if n > FORECAST_ROWS else "these rows"
+    return (
+        f"The forecast is approximate. It rests on subsamples of {read}, and assumes that further "
+        "rows come from the same population, under the same kernel."
+    )
 
 
 def _answers(
@@ -154,6 +186,7 @@ def _in_words(
         *_sums(parts["summary"], "ridge" in parts),
         ("Inducing points", _landmarks(landmarks)),
         *_target(findings),
+        *forecasts_in_words(parts),
     ]
     return pd.DataFrame(sentences, columns=["topic", "answer"])
 
@@ -242,6 +275,21 @@ def _target(findings: Findings) -> Sentences:
         yield "Model size", f"At that ridge, {best.ridge:.3g}, the fit has {size}."
 
 
+def _size(rows: float) -> str:
+    return "the population" if rows == float("inf") else f"{rows:,.0f} rows"
+
+
+def forecasts_in_words(parts: dict[str, pd.DataFrame]) -> Sentences:
+    if "forecast" not in parts:
+        return
+    table = parts["forecast"]
+    for row in table[table.quantity.isin(_FORECASTS)].itertuples():
+        topic, name = _FORECASTS[row.quantity]
+        ends = ends_in_words(row.lower, row.upper, row.flag)
+        ends = ends if pd.isna(row.estimate) else f"{number(row.estimate)}, with a range of {ends}"
+        yield topic.format(size=_size(row.rows)), f"By an approximate forecast, {name} is {ends}."
+
+
 def contrasts_in_words(parts: dict[str, pd.DataFrame], delta: float) -> Sentences:
     if "contrast" not in parts:
         return
@@ -264,8 +312,9 @@ def contrasts_in_words(parts: dict[str, pd.DataFrame], delta: float) -> Sentence
         if len(sound) < len(rows):
             text += f" That leaves out {len(rows) - len(sound)} whose intervals are flagged."
         for row in sums[(sums.level == level) & (sums.quantity == "vendi")].itertuples():
+            size = f" at {row.rows:,.0f} rows each" if row.rows < float("inf") else ""
             text += (
-                f" The diversity (Vendi score) of {level} over that of {reference} is "
+                f" The diversity (Vendi score) of {level} over that of {reference}{size} is "
                 f"{ends_in_words(row.lower, row.upper, row.flag)}."
             )
         yield f"{level} against {reference}", text

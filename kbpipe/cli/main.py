@@ -36,6 +36,7 @@ _OUTPUTS = {
     "stability": "the angle at each cut, as a table",
     "landmarks": "the rows to use as inducing points, as a table",
     "contrast": "with --by: the ratios of the levels' eigenvalues, as a table",
+    "forecast-table": "with --forecast: the approximate sums at each size, as a table",
 }
 
 

@@ -11,14 +11,15 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from kbpipe.api.estimate import request_from
-from kbpipe.api.presentation import contrasts_in_words, presented
+from kbpipe.api.presentation import contrasts_in_words, forecasts_in_words, presented
 from kbpipe.base.errors import InputError
 from kbpipe.base.files import content_digest, write_text
 from kbpipe.base.folders import table_files
 from kbpipe.base.paths import located
 from kbpipe.config.data import KERNEL_FIELDS, takes_several
+from kbpipe.empirical.answers.forecast.growth import measure_growth
 from kbpipe.empirical.answers.landmarks import landmarks_or_reason
-from kbpipe.empirical.contrast import compare_levels
+from kbpipe.empirical.contrast import compare_levels, growth_of_levels
 from kbpipe.empirical.fit import completed, fit
 from kbpipe.empirical.sample import read_sample
 from kbpipe.readers.files import as_table
@@ -49,6 +50,7 @@ def main(
     stability: str | None = None,
     landmarks: str | None = None,
     contrast: str | None = None,
+    forecast_table: str | None = None,
     **options: Any,
 ) -> int:
     for key in filter(takes_several, set(options) - {"columns"}):
@@ -60,16 +62,20 @@ def main(
     wanted = [(path, _TABLES + _PLOTS) for path in output] + [(plot, _PLOTS), (scores, _TABLES[:2])]
     if contrast and not request.by:
         raise InputError("--contrast needs --by, the column whose levels are compared")
+    if forecast_table and not request.forecast:
+        raise InputError("--forecast-table needs --forecast, the numbers of rows")
     further_tables = {
         "summary": summary,
         "stability": stability,
         "landmarks": landmarks,
         "contrast": contrast,
+        "forecast": forecast_table,
     }
     wanted += [(report, _PAGES), *((path, _TABLES) for path in further_tables.values())]
     companions = [_beside(Path(p), "about") for p in output if p.lower().endswith(_TEXTS)]
     plots = (p for p in filter(None, (*output, plot)) if p.lower().endswith(_PLOTS))
-    companions += [_beside(Path(p), "contrast") for p in plots if request.by]
+    kinds = ["contrast"] * bool(request.by) + ["forecast"] * bool(request.forecast)
+    companions += [_beside(Path(p), kind) for p in plots for kind in kinds]
     named = [(Path(p), endings) for p, endings in wanted if p]
     _check_outputs(named, companions, [file, new_rows, kernel * kernel.endswith(".py")])
     table = as_table(file, request)
@@ -86,7 +92,11 @@ def main(
     chosen = landmarks_or_reason(sample)
     if landmarks and isinstance(chosen, str):
         raise InputError(chosen)
-    parts, info = presented(completed(findings, system), request, chosen, levels)
+    growth = []
+    if request.forecast:
+        growth.append(measure_growth(sample, findings.moments, findings.ridge_fit))
+        growth += growth_of_levels(table, request, levels) if levels else []
+    parts, info = presented(completed(findings, system), request, chosen, levels, growth)
     metadata = {"parameters": {"path": file, **request.model_dump()}, "seed": request.seed}
     if scores:
         values = system.scores(sample.new_rows(further) if further else sample.rows)
@@ -155,23 +165,24 @@ def _check_outputs(
             )
 
 
-def _figures(parts: dict[str, pd.DataFrame], title: str) -> Iterator["Figure"]:
+def _figures(parts: dict[str, pd.DataFrame], title: str) -> Iterator[tuple[str, "Figure"]]:
     from kbpipe.render.contrast import contrast_figure  # Matplotlib is slow to import
     from kbpipe.render.dataset import spectrum_figure
+    from kbpipe.render.forecast import forecast_figure
 
-    yield spectrum_figure(parts, title)
+    yield "spectrum", spectrum_figure(parts, title)
     if "contrast" in parts:
-        yield contrast_figure(parts, title)
+        yield "contrast", contrast_figure(parts, title)
+    if "forecast" in parts:
+        yield "forecast", forecast_figure(parts["curves"], title)
 
 
 def _save_plots(parts: dict[str, pd.DataFrame], title: str, path: Path) -> None:
     from kbpipe.render.style import save, themed
 
     with themed():
-        for figure, target in zip(
-            _figures(parts, title), [path, _beside(path, "contrast")], strict=False
-        ):
-            save(figure, [target])
+        for kind, figure in _figures(parts, title):
+            save(figure, [path if kind == "spectrum" else _beside(path, kind)])
 
 
 def _save_page(parts: dict[str, pd.DataFrame], title: str, path: Path) -> None:
@@ -179,7 +190,7 @@ def _save_page(parts: dict[str, pd.DataFrame], title: str, path: Path) -> None:
     from kbpipe.render.style import as_png, themed
 
     with themed():
-        pictures = list(map(as_png, _figures(parts, title)))
+        pictures = {kind: as_png(figure) for kind, figure in _figures(parts, title)}
     write_text(path, dataset_page(title, parts, pictures))
 
 
@@ -193,13 +204,17 @@ def _show(parts: dict[str, pd.DataFrame], delta: float) -> None:
         path = parts["ridge"]
         tables["The target's weight on each eigenvector"] = parts["weights"].head(len(spectrum))
         tables["The fit at each ridge"] = path.iloc[path.leave_one_out.argmin() % 4 :: 4]
+    if "forecast" in parts:
+        tables["An approximate forecast of the sums, for a new sample of each size"] = parts[
+            "forecast"
+        ]
     if "contrast" in parts:
         tables[f"Eigenvalues{_RATIOS}. A small p_value says that they differ"] = parts["contrast"]
         tables[f"Sums{_RATIOS}"] = parts["contrast_summary"]
     for title, table in tables.items():
         print(f"{title}:", plain_text(table.dropna(axis=1, how="all")), sep="\n", end="\n\n")
-    if "contrast" in parts:
-        _show_pairs(pd.DataFrame(contrasts_in_words(parts, delta)))
+    if sentences := [*forecasts_in_words(parts), *contrasts_in_words(parts, delta)]:
+        _show_pairs(pd.DataFrame(sentences))
     _show_pairs(about[~closing & (about["item"] != "warning")])
     _show_pairs(about[closing])
 

@@ -68,6 +68,8 @@ def _canonical(value: Any) -> Any:
         return {key: _canonical(item) for key, item in value.items()}
     if isinstance(value, str) and re.fullmatch(r"[+-]?(\d+\.?\d*|\.\d+)[eE][+-]?\d+", value):
         value = float(value)
+    if value == math.inf:
+        return "inf"
     whole = isinstance(value, float) and value.is_integer() and abs(value) < 1e16
     return int(value) if whole else value
 

@@ -168,6 +168,15 @@ def choosing_landmarks(dataset: Dataset, extent: Extent) -> Cost:
     return Cost(reading.megabytes + held, 10 + reading.seconds + flops / _PRODUCT_SPEED, 2)
 
 
+def subsampling(dataset: Dataset, extent: Extent | None) -> Cost:
+    """Without an extent, it reads only the pilot's sample. Each level has subsamples of its own."""
+    reading = _reading(extent) if extent else Cost(24 * limits.HELD_CELLS / 1e6, 10)
+    rows = min(extent.rows, limits.FORECAST_ROWS) if extent else limits.FORECAST_ROWS
+    samples = 1 + limits.LEVELS * (dataset.by is not None)
+    megabytes = 150 + min(samples, 3) * reading.megabytes + 80 * rows**2 / 1e6
+    return Cost(megabytes, 20 + 2 * reading.seconds + samples * 100 * rows**3 / _PRODUCT_SPEED)
+
+
 def _factor_megabytes(dataset: Dataset, rows: int, matrices: int) -> float:
     """Features of so many rows, square matrices of the rank, and the samples of rows."""
     rank = dataset.max_rank

@@ -298,6 +298,15 @@ class FanOut:
     def contrasted(self) -> Names:
         return [name for name in self.datasets() if self.if_contrasted(name)]
 
+    def if_sharded(self, name: str) -> Names:
+        return [name] if self._plan.datasets[name].sharding else []
+
+    def if_forecast(self, name: str) -> Names:
+        return [name] if self._plan.datasets[name].dataset.forecast else []
+
+    def forecast(self) -> Names:
+        return [name for name in self.datasets() if self.if_forecast(name)]
+
 
 def _refuse_results_within(folder: Path, results: Path) -> None:
     inner, outer = results.resolve(), folder.resolve()

@@ -214,9 +214,10 @@ class DatasetTasks:
     def _optional_files(self) -> dict[str, bool]:
         """Those that only some settings make, and whether these do."""
         tables = [f"{name}.{ending}" for name in ("weights", "ridge") for ending in TABLE_FORMATS]
-        contrasts = [f"contrast.{ending}" for ending in ("parquet", *FIGURE_FORMATS)]
         made = dict.fromkeys(tables, self.dataset.target is not None)
-        return made | dict.fromkeys(contrasts, self.dataset.by is not None)
+        for name, key in ("contrast", self.dataset.by), ("forecast", self.dataset.forecast):
+            made |= {f"{name}.{ending}": key is not None for ending in ("parquet", *FIGURE_FORMATS)}
+        return made
 
     def everything(self) -> list[str]:
         files = [f"{name}.{e}" for name in ("table", "answers", "about") for e in TABLE_FORMATS]
@@ -263,6 +264,11 @@ class DatasetTasks:
         cost = costs.choosing_landmarks(self.dataset, self.extent)
         return self._on_rows("landmarks", cost, unused - {"leftover", "max_rank"})
 
+    def subsamples(self) -> Task:
+        unused = {*Questions.model_fields, *SolverOptions.model_fields, "score_rows"}
+        cost = costs.subsampling(self.dataset, None if self.sharding else self.extent)
+        return self._on_rows("subsamples", cost, unused)
+
     def pilot(self) -> Task:
         assert self.sharding
         cost, shards = costs.piloting(self.dataset, self.sharding), self.sharding.shards
@@ -285,6 +291,9 @@ class DatasetTasks:
 
     def contrast(self) -> Task:
         return Task("contrast", {"name": self.dataset.name}, (), 300)
+
+    def forecast(self) -> Task:
+        return Task("forecast", {"name": self.dataset.name}, (), 300)
 
     def intervals(self) -> Task:
         settings = self.dataset.model_dump(include={"name", "path", *Questions.model_fields})

@@ -42,17 +42,19 @@ def _inline(png: bytes) -> str:
     return f"data:image/png;base64,{base64.b64encode(png).decode()}"
 
 
-def dataset_page(name: str, parts: dict[str, pd.DataFrame], pictures: list[bytes]) -> str:
-    return _rendered("page.html", name=name, parts=parts, pictures=list(map(_inline, pictures)))
+def dataset_page(name: str, parts: dict[str, pd.DataFrame], pictures: dict[str, bytes]) -> str:
+    inline = {kind: _inline(png) for kind, png in pictures.items()}
+    return _rendered("page.html", name=name, parts=parts, pictures=inline)
 
 
 def report_page(results: Results, settings: dict[str, Any]) -> str:
     def picture(folder: str, name: str) -> str:
         return _inline(results.path(folder, f"{name}.png").read_bytes())
 
-    def dataset_pictures(name: str) -> list[str]:
-        contrasted = "contrast" in results.parts(name, "answers")
-        return [picture(name, file) for file in ["figure", *["contrast"] * contrasted]]
+    def dataset_pictures(name: str) -> dict[str, str]:
+        parts = results.parts(name, "answers")
+        further = {kind: picture(name, kind) for kind in ("contrast", "forecast") if kind in parts}
+        return {"spectrum": picture(name, "figure")} | further
 
     return _rendered(
         "report.html",

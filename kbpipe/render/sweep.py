@@ -126,7 +126,7 @@ def dataset_figure(results: Results, name: str) -> Figure:
             grid.dress(axes, facet[X])
     bands = "\nLines are for these rows, and bands are the population's approximate intervals"
     figure.suptitle(grid.title(name) + bands, fontsize=10)
-    legend_below(figure, figure.axes, 4)
+    legend_below(figure, figure.axes, 3 if "forecast_rows" in table else 4)
     return figure
 
 
@@ -188,12 +188,25 @@ def _sums(axes: Axes, rows: pd.DataFrame) -> None:
             _flags(axes, rows, column, rows[f"{column}_flag"], colour)
             ends = (rows[f"{column}_{end}"].astype(float) for end in ("lower", "upper"))
             axes.fill_between(rows[X], *ends, color=colour, alpha=0.2, lw=0)
+    _forecast(axes, rows, "vendi", *_SUMS["vendi"])
     log_y(axes)
     axes.set(title="Sums", ylabel="sum over the spectrum")
 
 
+def _forecast(axes: Axes, rows: pd.DataFrame, quantity: str, text: str, colour: str) -> None:
+    if (column := f"{quantity}_forecast") not in rows or rows[column].isna().all():
+        return
+    sizes = rows.forecast_rows.dropna().unique()
+    text += ": approximate forecast" + f" for {sizes[0]:,.0f} rows" * (len(sizes) == 1)
+    ends = (rows[f"{column}_{end}"].astype(float) for end in ("lower", "upper"))
+    axes.plot(rows[X], rows[column], "x--", color=colour, label=text)
+    axes.vlines(rows[X], *ends, color=colour, lw=0.8)
+
+
 def _prediction(axes: Axes, rows: pd.DataFrame) -> None:
-    _line(axes, rows.drop_duplicates("entry"), "leave_one_out", None, "black", "o")
+    rows = rows.drop_duplicates("entry")
+    _line(axes, rows, "leave_one_out", None, "black", "o")
+    _forecast(axes, rows, "prediction_error", "error", "black")
     axes.set(title="At the best ridge", ylabel="leave-one-out error")
 
 

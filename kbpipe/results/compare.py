@@ -23,7 +23,20 @@ _REORDERED = 1e-10
 #: The share of an angle by which two independent resamplings may differ.
 _OF_ANGLE = 0.4
 _FRACTION = re.compile(r"(\d+\.\d+(?:e[-+]?\d+)?)")
-_PLACES = ("n", "replicate", "bound", "i", "q", "r", "row", "level", "quantity", "study", "id")
+_PLACES = (
+    "n",
+    "replicate",
+    "bound",
+    "i",
+    "q",
+    "r",
+    "row",
+    "rows",
+    "level",
+    "quantity",
+    "study",
+    "id",
+)
 _INTERVALS = ("lower", "upper", "approx_lower", "approx_upper", "estimate")
 _STATED = ("formula", "width", "scaling", "centring", "delta", "simultaneous", "n", "columns")
 
@@ -95,8 +108,10 @@ def _compare(first: Path, second: Path) -> Iterator[str]:
         yield f"{len(a):,} rows against {len(b):,}"
         return
     slack = _score_slack(first, second) if first.stem == "scores" else _slack(first.stem, a, b)
-    if first.stem == "summary" and _solver(first) != _solver(second):
-        slack |= _other_scores_slack(a, b, slack["value"])
+    if first.stem in ("summary", "forecast") and _solver(first) != _solver(second):
+        slack |= _other_scores_slack(a, b, slack.get("value", 0.0))
+    if mixed and first.stem == "forecast":  # they read other subsamples
+        slack |= dict.fromkeys(_INTERVALS, (a.upper - a.lower + b.upper - b.lower).fillna(np.inf))
     if mixed and first.stem == "spectrum":
         slack |= _sharded_spectrum_slack(a, b, slack["eigenvalue"], stated[0]["standardize"])
     if mixed and first.stem == "stability":
@@ -131,6 +146,8 @@ def _slack(kind: str, a: pd.DataFrame, b: pd.DataFrame) -> Slack:
     if kind == "summary":
         errors = (a.numerical_error + b.numerical_error).fillna(0)
         return dict.fromkeys(("value", *_INTERVALS), 4 * errors) | {"numerical_error": np.inf}
+    if kind == "forecast":
+        return dict.fromkeys(_INTERVALS, _OF_WIDTH * (a.upper - a.lower).fillna(a.lower))
     if kind == "stability":
         return {"angle": np.where(a.stable | b.stable, _DEGREES, np.inf)}
     slack: Slack = {}
@@ -158,7 +175,7 @@ def _solver(path: Path) -> tuple[Any, Any]:
     return info["solver"], info.get("solver_details")
 
 
-def _other_scores_slack(a: pd.DataFrame, b: pd.DataFrame, numerical: pd.Series) -> Slack:
+def _other_scores_slack(a: pd.DataFrame, b: pd.DataFrame, numerical: Any) -> Slack:
     """A sum's population interval is estimated from the scores, and solvers hold different ones."""
     sampling = _OF_WIDTH * (a.upper - a.lower).where((a.flag == "") & (b.flag == ""))
     return dict.fromkeys(_INTERVALS, numerical + sampling.fillna(np.inf)) | {"flag": np.inf}

@@ -94,6 +94,15 @@ SCHEMAS: dict[str, pa.Schema] = {
             _optional("parameter", pa.float64()),
         ]
     ),
+    "forecast": pa.schema(
+        [
+            _required("rows", pa.float64()),
+            _required("quantity", pa.string()),
+            *(_optional(name, pa.float64()) for name in ("parameter", "estimate")),
+            *_INTERVAL,
+            _FLAG,
+        ]
+    ),
     "stability": pa.schema(
         [
             _required("q", pa.int64()),
@@ -124,7 +133,7 @@ SCHEMAS: dict[str, pa.Schema] = {
 #: Columns that came after the first files of this format. Reading one of those adds them as nulls.
 LATER_COLUMNS = {"spectrum": {"estimate"}, "eigenvalues": {"true_error"}, "optimal": {"true_error"}}
 #: Kinds that came later. An older file may have one of these names, and hold something else.
-LATER_KINDS = {"summary", "stability", "landmarks", "contrast"}
+LATER_KINDS = {"summary", "stability", "landmarks", "contrast", "forecast"}
 
 
 Metadata = dict[str, Any]

@@ -60,6 +60,12 @@ def _dataset_rows(results: Results, name: str) -> pd.DataFrame:
         whole |= {f"{row.quantity}_{end}": getattr(row, end) for end in _ENDS}
         if row.quantity == "effective_dimension":
             whole["effective_dimension_ridge"] = row.parameter
+    if "forecast" in parts:
+        sizes = parts["forecast"].rows
+        whole["forecast_rows"] = rows = max(sizes[np.isfinite(sizes)], default=np.inf)
+        for row in parts["forecast"][sizes == rows].drop_duplicates("quantity").itertuples():
+            whole[f"{row.quantity}_forecast"] = row.estimate
+            whole |= {f"{row.quantity}_forecast_{end}": getattr(row, end) for end in _ENDS[1:]}
     whole["landmarks"] = len(parts["landmarks"]) or np.nan
     if "ridge" in parts:
         best = parts["ridge"].loc[parts["ridge"].leave_one_out.idxmin()]
@@ -92,5 +98,7 @@ def overview(table: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
     size = ["effective_dimension_ridge", "effective_dimension", "effective_dimension_flag"]
     if "best_ridge" in rows:  # the size that matters is then that of the best fit
         size = ["best_ridge", "best_ridge_dimension", "leave_one_out"]
+    ahead = ["forecast_rows", "vendi_forecast", "vendi_forecast_flag", "prediction_error_forecast"]
+    size += [column for column in ahead if column in rows]
     shown = ["n", "safe_cuts", "vendi", "vendi_flag", *size, "landmarks", "guarantee", "warnings"]
     return rows[[*keys, *shown, "entry"]]

@@ -34,12 +34,30 @@ use rule _job as levels with:
         f"{LOGS}/levels/{{name}}.log",
 
 
+# With `forecast`: the spectra of subsamples. They serve any sizes, and a sharded dataset too.
+use rule _job as subsamples with:
+    input:
+        findings=f"{CACHE}/decompositions/{{name}}.parquet",
+        levels=each(f"{CACHE}/levels/{{entry}}.parquet", entry=fan.if_contrasted),
+        pilot=each(
+            f"{CACHE}/pilots/{{entry}}/{{part}}.parquet",
+            entry=fan.if_sharded,
+            part=["survey", "excerpts"],
+        ),
+        settings=settings("subsamples"),
+    output:
+        growth=f"{CACHE}/subsamples/{{name}}.parquet",
+    log:
+        f"{LOGS}/subsamples/{{name}}.log",
+
+
 # Intervals for the true eigenvalues, and what follows from them.
 use rule _job as intervals with:
     input:
         findings=f"{CACHE}/decompositions/{{name}}.parquet",
         landmarks=f"{CACHE}/landmarks/{{name}}.parquet",
         levels=each(f"{CACHE}/levels/{{entry}}.parquet", entry=fan.if_contrasted),
+        growth=each(f"{CACHE}/subsamples/{{entry}}.parquet", entry=fan.if_forecast),
         settings=settings("intervals"),
     output:
         spectrum=f"{RESULTS}datasets/{{name}}/spectrum.parquet",
@@ -62,6 +80,20 @@ use rule _job as contrast with:
         png=shown(f"{RESULTS}datasets/{{name}}/contrast.png", "Contrasts"),
     log:
         f"{LOGS}/contrast/{{name}}.log",
+    localrule: True
+
+
+# The sums at other numbers of rows, and their curves.
+use rule _job as forecast with:
+    input:
+        answers=f"{CACHE}/answers/{{name}}/answers.parquet",
+        settings=settings("forecast"),
+    output:
+        table=f"{RESULTS}datasets/{{name}}/forecast.parquet",
+        pdf=f"{RESULTS}datasets/{{name}}/forecast.pdf",
+        png=shown(f"{RESULTS}datasets/{{name}}/forecast.png", "Forecasts"),
+    log:
+        f"{LOGS}/forecast/{{name}}.log",
     localrule: True
 
 

@@ -10,6 +10,7 @@ use rule _job as report with:
         summaries=each(f"{CACHE}/summaries/{{entry}}/summary.parquet", entry=fan.experiments),
         dataset_figures=each(f"{RESULTS}datasets/{{entry}}/figure.png", entry=fan.datasets),
         contrasts=each(f"{RESULTS}datasets/{{entry}}/contrast.png", entry=fan.contrasted),
+        forecasts=each(f"{RESULTS}datasets/{{entry}}/forecast.png", entry=fan.forecast),
         answers=each(f"{CACHE}/answers/{{entry}}/answers.parquet", entry=fan.datasets),
         sweep_figures=each(f"{RESULTS}sweeps/{{entry}}/figure.png", entry=fan.sweeps),
         overviews=each(f"{CACHE}/sweeps/{{entry}}/overview.parquet", entry=fan.sweeps),

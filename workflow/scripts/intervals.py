@@ -11,7 +11,8 @@ def main(job: Job) -> None:
     findings, cached = read_record(job.input["findings"])
     landmarks = read_record(job.input["landmarks"])[0]
     levels = next((read_record(path)[0] for path in job.input["levels"]), None)
-    parts, info = presented(findings, job.options(Questions), landmarks, levels)
+    growth = [one for path in job.input["growth"] for one in read_record(path)[0]]
+    parts, info = presented(findings, job.options(Questions), landmarks, levels, growth)
     parameters = cached["parameters"] | job.settings
     metadata = job.provenance(parameters=parameters, versions=cached["versions"])
     write_spectrum(job.output["spectrum"], parts["table"], info, metadata)
