@@ -115,6 +115,7 @@ def main(replicates: str = "400", *names: str) -> None:
             a, b, keys = draw(rng)
             found = kbpipe.contrast(a, b, "linear", top=4, seed=seed, interval="chernoff", **keys)
             summary = found.summary().set_index("quantity")
+            summary.loc[summary.rows.notna(), "lower"] = np.nan  # those are not the populations'
             rows.append(
                 [
                     found.p_value <= 0.05,

@@ -312,7 +312,9 @@ def contrasts_in_words(parts: dict[str, pd.DataFrame], delta: float) -> Sentence
         if len(sound) < len(rows):
             text += f" That leaves out {len(rows) - len(sound)} whose intervals are flagged."
         for row in sums[(sums.level == level) & (sums.quantity == "vendi")].itertuples():
-            size = f" at {row.rows:,.0f} rows each" if row.rows < float("inf") else ""
+            size = (
+                f" at {row.rows:,.0f} rows each" if row.rows < float("inf") else ", as populations,"
+            )
             text += (
                 f" The diversity (Vendi score) of {level} over that of {reference}{size} is "
                 f"{ends_in_words(row.lower, row.upper, row.flag)}."

@@ -62,4 +62,5 @@ def _panel(axes: Axes, rows: pd.DataFrame) -> None:
     axes.set_xscale("log")
     ahead = pd.concat([forecast, asked])
     log_y(axes, rows.estimate, ahead.lower.clip(lower=ahead.estimate / 10), ahead.upper)
+    plain_ticks(axes.xaxis)
     plain_ticks(axes.yaxis)

@@ -1,5 +1,6 @@
 """Ratios of two samples' eigenvalues and sums, with intervals made from each sample's own."""
 
+import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -8,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from kbpipe.base.arrays import Array, quiet_exp, ratio
+from kbpipe.empirical.answers.forecast.extension import spread_at
 from kbpipe.empirical.answers.forecast.growth import CommonSize
 from kbpipe.empirical.answers.forecast.subsamples import Parts
 from kbpipe.empirical.answers.quantities import Quantity
@@ -82,7 +84,13 @@ def eigenvalue_ratios(
         correlations = np.where(
             flags.str.contains("tie"), np.minimum(correlations, 0), correlations
         )
-    table = _ratios(sides, correlations)
+    # Each interval was built around the estimate of second order, so the ratio's is too.
+    middles = (Approximation(side).estimates[:top] for side in moments)
+    centred = [
+        s.assign(estimate=np.clip(x, s.lower, s.upper)) for s, x in zip(sides, middles, strict=True)
+    ]
+    table = _ratios(centred, correlations)
+    table["ratio"] = _ratios(sides, correlations).ratio.clip(table.lower, table.upper)
     uneven = _bias_from_sizes(moments)[:top] > _UNEVEN_BIAS
     table.loc[uneven, "ratio"] = np.nan
     flags = _joined([flags, pd.Series(np.where(uneven, "unequal_bias", ""))])
@@ -129,7 +137,7 @@ def common_ratio(
 ) -> dict[str, Any]:
     """Of the means over samples of that size. `values` are the two whole matrices' sums."""
     unknown = dict.fromkeys(("ratio", "lower", "upper"), np.nan) | {"rows": common.rows}
-    if min((len(part.spectra) for part in common.quarters), default=0) < 2:
+    if min((len(part.spectra) for side in common.smaller for part in side), default=0) < 2:
         own = {"ratio": values[1] / values[0]} if equal else {"rows": np.nan}
         return unknown | own | {"flag": "too_few_rows"}
 
@@ -137,18 +145,20 @@ def common_ratio(
         sums = np.array([quantity.value(spectrum) for spectrum in part.spectra])
         return np.exp(sums) if quantity.exponential else sums
 
-    first, second = (
+    def error(side: int, noise: list[Array]) -> float:
+        read, sizes = common.read[side], [part.rows for part in common.smaller[side]]
+        rows = min(common.rows, read)
+        return spread_at(rows, read, sizes, noise) * (rows / max(common.rows, read)) ** 0.5
+
+    means = [
         reported(part).mean() if part else value
         for part, value in zip(common.parts, values, strict=True)
-    )
-    noise = [
-        ratio(reported(part), reported(part).mean()) * (part.rows / read) ** 0.5
-        for part, read in zip(common.quarters, common.read, strict=True)
     ]
-    variance = sum(np.var(side, ddof=1) for side in noise)
-    if equal and len(noise[0]) == len(noise[1]):  # the same positions, so pairs stay pairs
-        variance = np.var(noise[1] - noise[0], ddof=1)
-    ends = second / first * np.exp(quantile * variance**0.5 * np.array([0, -1, 1]))
+    a, b = ([ratio(x, x.mean()) for x in map(reported, side)] for side in common.smaller)
+    spread = math.hypot(error(0, a), error(1, b))
+    if equal and list(map(len, a)) == list(map(len, b)):  # the same positions: pairs stay pairs
+        spread = error(0, list(map(np.subtract, b, a)))
+    ends = means[1] / means[0] * np.exp(quantile * spread * np.array([0, -1, 1]))
     return unknown | dict(zip(("ratio", "lower", "upper"), ends, strict=True)) | {"flag": ""}
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from kbpipe.base.limits import FORECAST_ROWS, LEAST_FORECAST_ROWS, LEAST_FORECAST_UNITS
+from kbpipe.base.limits import FORECAST_ROWS, LEAST_FORECAST_UNITS
 from kbpipe.empirical.answers.components import Estimate
 from kbpipe.empirical.answers.stability import safe_cuts
 from kbpipe.empirical.findings import Findings
@@ -30,7 +30,7 @@ FLAG_WORDS = {
     "repeats": "the ends allow both for copies that recur and for copies that come as pairs",
     "rehearsal_missed": "a quarter of the rows forecast all of them poorly",
     "no_limit": "it has no limit, since its ridge falls with the rows",
-    "too_few_rows": f"a forecast needs {LEAST_FORECAST_ROWS} rows, and is for two units or more",
+    "too_few_rows": "the sample, or the size that was asked for, is too small",
     "too_few_units": (
         f"a forecast needs {LEAST_FORECAST_UNITS} whole groups or blocks within "
         f"{FORECAST_ROWS:,} rows"

@@ -4,7 +4,7 @@ A level is the logarithm of a sum, so a gain in it is a factor. An entropy is it
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
@@ -14,6 +14,7 @@ import numpy as np
 from kbpipe.base.arrays import TINY, Array
 from kbpipe.empirical.answers.forecast.growth import Ladder
 from kbpipe.empirical.answers.forecast.law import Dimensions, Law, fit_law
+from kbpipe.empirical.answers.forecast.subsamples import Parts
 from kbpipe.empirical.answers.quantities import Quantity
 from kbpipe.empirical.answers.whole import CountedValues, counted
 
@@ -28,6 +29,10 @@ _DOUBT, _DRIFT_DOUBT = 0.04, 0.2
 _LIVE_FEATURES, _AS_GOOD = 0.7, 1.5
 #: Slopes are kept this far from 0 and 1.
 _EDGE = 1e-6
+#: The highest power of the rows by which a slope's odds fall. That of a settled sum is 1.
+_FASTEST = 1.5
+#: The fewest subsamples whose spread counts.
+_LEAST_PARTS = 8
 
 
 class Guess(NamedTuple):
@@ -37,20 +42,9 @@ class Guess(NamedTuple):
     doubt: float = 0.0
 
 
-def is_logarithm(quantity: Quantity) -> bool:
-    return quantity.exponential or quantity.name == "entropy"
-
-
 def level_of(quantity: Quantity, value: float) -> float:
-    return value if is_logarithm(quantity) else math.log(max(value, TINY))
-
-
-def mean_level(quantity: Quantity, spectra: list[CountedValues]) -> float:
-    """That of the sum's mean over these spectra."""
-    values = np.array([quantity.value(spectrum) for spectrum in spectra])
-    if quantity.exponential:
-        return float(np.log(np.exp(values).mean()))
-    return level_of(quantity, float(values.mean()))
+    is_logarithm = quantity.exponential or quantity.name == "entropy"
+    return value if is_logarithm else math.log(max(value, TINY))
 
 
 def continued(sizes: Array, levels: Array, rows: float) -> Array:
@@ -62,8 +56,25 @@ def continued(sizes: Array, levels: Array, rows: float) -> Array:
     early, late = np.clip(np.diff(levels) / np.diff(x), _EDGE, 1 - _EDGE)
     early, middles, reach = max(early, late), (x[1:] + x[:-1]) / 2, math.log(rows) - x[-1]
     ahead = (x[-1] + reach * (np.arange(32) + 0.5) / 32 - middles[1]) / np.diff(middles)
-    odds = late / (1 - late) * (late / (1 - late) * (1 - early) / early) ** ahead
+    # Near a slope of 1, noise alone would make the odds fall at any rate.
+    fall = max(late / (1 - late) * (1 - early) / early, math.exp(-_FASTEST * np.diff(middles)[0]))
+    odds = late / (1 - late) * fall**ahead
     return reach * np.mean([odds / (1 + odds), late * (late / early) ** ahead], axis=1)
+
+
+def spread_at(rows: float, read: float, sizes: Sequence[float], levels: Sequence[Array]) -> float:
+    """The standard deviation among samples of so many rows, from subsamples of two sizes.
+
+    It falls as 1/√rows once a sum has settled, but before that it may even rise.
+    """
+    first, second = (
+        float(np.std(some, ddof=1)) / math.sqrt(1 - size / read)
+        for size, some in zip(sizes, levels, strict=True)
+    )
+    if not (first > 0 and second > 0 and sizes[0] != sizes[1]):
+        return max(first, second)
+    power = np.clip(math.log(first / second) / math.log(sizes[0] / sizes[1]), -0.5, 0.5)
+    return float(first * (rows / sizes[0]) ** power)
 
 
 class Fitted:
@@ -110,7 +121,7 @@ class Extension:
         #: The rows that were read, and those of a quarter of them.
         self.read = laws.whole.rows
         self.quarter = float(np.mean([quarter.rows for quarter in laws.quarters]))
-        self._steps: dict[int, float] = {}
+        self._levels: dict[float, Array] = {}
 
     def _level(self, spectrum: CountedValues, rows: float) -> float:
         quantity = self.quantity_at(rows)
@@ -119,15 +130,26 @@ class Extension:
     def _gain(self, law: Fitted, start: float, rows: float) -> float:
         return self._level(law.at(rows), rows) - self._level(law.at(start), start)
 
+    def _each(self, step: Parts) -> Array:
+        if step.rows not in self._levels:
+            quantity = self.quantity_at(step.rows)
+            values = (quantity.value(spectrum) for spectrum in step.spectra)
+            self._levels[step.rows] = np.array([level_of(quantity, value) for value in values])
+        return self._levels[step.rows]
+
+    def _mean(self, step: Parts) -> float:
+        """The level of the sum's mean."""
+        levels = self._each(step)
+        if self.quantity_at(step.rows).name == "entropy":
+            return float(levels.mean())
+        return float(np.logaddexp.reduce(levels) - math.log(len(levels)))
+
     def measured(self, rows: float) -> float:
         """Between the two nearest sizes at which subsamples were solved."""
-        steps = self.laws.steps
-        above = max(sum(step.rows >= rows for step in steps) - 1, 0)
-        near = [k for k in (above + 1, above) if k < len(steps)]
-        for k in set(near) - set(self._steps):
-            self._steps[k] = mean_level(self.quantity_at(steps[k].rows), steps[k].spectra)
-        sizes = np.log([steps[k].rows for k in near])
-        return float(np.interp(math.log(rows), sizes, [self._steps[k] for k in near]))
+        above = max(sum(step.rows >= rows for step in self.laws.steps) - 1, 0)
+        near = self.laws.steps[above : above + 2][::-1]
+        sizes = np.log([step.rows for step in near])
+        return float(np.interp(math.log(rows), sizes, list(map(self._mean, near))))
 
     def _gains(self, by_law: float, start: float, level: float, rows: float) -> Array:
         """By each method. A curve knows nothing of where the features run out."""
@@ -190,23 +212,38 @@ class Extension:
             return gain, abs(self._gain(other, start, rows) - gain) / 2
         return gain, float(self._weights @ (gains - gain) ** 2) ** 0.5
 
-    def spread(self, rows: float, gain: float = 0.0) -> float:
-        """The standard deviation, among samples of so many rows, of the level plus such a gain."""
+    def spread(self, rows: float) -> float:
+        """The standard deviation of the level among samples of so many rows."""
+        if rows > self.read:
+            return self.spread(self.read) * (self.read / rows) ** 0.5
+        steps = [step for step in self.laws.steps if len(step.spectra) >= _LEAST_PARTS]
+
+        def nearest(size: float) -> Parts:
+            return min(steps, key=lambda step: abs(math.log(step.rows / size)))
+
+        first = nearest(min(rows, self.read / 2))
+        both = first, nearest(first.rows / 4)
+        levels = [self._each(step) for step in both]
+        return spread_at(rows, self.read, [step.rows for step in both], levels)
+
+    def _spread_ahead(self, gain: float) -> float:
+        """The standard error of this sample's level plus such a gain."""
         levels, gains = self._quarters
         share = np.clip(gain / (gains.mean() or 1), 0, 2)
-        return float(np.std(levels + share * gains, ddof=1)) * (self.quarter / rows) ** 0.5
+        together = float(np.std(levels + share * gains, ddof=1)) * (self.quarter / self.n) ** 0.5
+        return max(together, self.spread(self.n))
 
     def at(self, rows: float) -> Guess:
         """The mean level of samples of so many rows."""
         if rows <= self.read < self.n or rows < self.read:
-            return Guess(self.measured(rows), self.spread(self.read))
+            return Guess(self.measured(rows), self.spread(rows) * (rows / self.read) ** 0.5)
         if rows == self.n:
             return Guess(self.own, self.spread(self.n))
         gain, apart = self._ahead(self.n if rows > self.n else self.read, rows)
         shares = _DOUBT, _DRIFT_DOUBT * self.laws.whole.seen.drift, self._miss
         doubt = math.hypot(apart, gain * math.hypot(*shares))
         if rows > self.n:
-            return Guess(self.own + gain, self.spread(self.n, gain), doubt)
+            return Guess(self.own + gain, self._spread_ahead(gain), doubt)
         # Between two measured levels, the methods give only the curve's shape.
         start = self.measured(self.read)
         share = float(np.clip(gain / (self._ahead(self.read, self.n)[0] or 1), 0, 1))

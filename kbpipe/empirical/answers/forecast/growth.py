@@ -18,8 +18,10 @@ from kbpipe.empirical.sample import Sample
 
 #: How many quarters rehearse, and the smallest fraction of the rows that a rehearsal reads.
 _QUARTERS, _REHEARSED = 12, 16
-#: The units of a common size, so that a quarter of it has two.
-_LEAST_COMMON_UNITS = 8
+#: The units of a common size, so that an eighth of it has two.
+_LEAST_COMMON_UNITS = 16
+#: The largest parts of which there are enough for a standard error.
+_SPREAD_ROWS = 500
 
 
 @dataclass(frozen=True)
@@ -49,12 +51,15 @@ def measure_growth(sample: Sample, moments: Moments, fit: RidgeFit | None = None
     if moments.indefinite:
         return Growth([], "not_positive")
     ridges, seed = fit.path["ridge"] if fit else None, sample.request.seed
+    whole = Subsample.of(sample, moments)
+    if whole.refusal:
+        return Growth([], whole.refusal)
+    # The one large solve gets all the threads, before they go to the small ones.
+    if not whole.pairs[0].any():
+        return Growth([], "noise")
     with workers() as team:
-        whole = Subsample.of(sample, moments)
-        if whole.refusal:
-            return Growth([], whole.refusal)
         if (plain := _ladder(whole, seed, ridges, whole.units.count, team)) is None:
-            return Growth([], "noise")
+            return Growth([], "too_few_rows")  # too few of them vary
         joined = whole.with_twins_joined()
         second = joined and _ladder(joined, seed, None, _REHEARSED, team)
     spread = math.nan
@@ -89,8 +94,8 @@ class CommonSize:
     rows: int
     #: None for a side that has just so many rows.
     parts: list[Parts | None]
-    #: A quarter of that size, for the standard error, and the rows that each side's mean rests on.
-    quarters: list[Parts]
+    #: For each side: parts of two smaller sizes, for the standard error, and the rows read.
+    smaller: list[list[Parts]]
     read: list[int]
 
 
@@ -101,10 +106,10 @@ def at_common_size(samples: Sequence[Sample], moments: Sequence[Moments]) -> Com
     rows = sizes[0] if sizes[0] == sizes[1] else held
     if any(held * whole.units.count < _LEAST_COMMON_UNITS * max(whole.n, 1) for whole in wholes):
         return CommonSize(rows, [], [], [])
-    sides = list(zip(wholes, sizes, strict=True))
+    sides, half = list(zip(wholes, sizes, strict=True)), min(held / 2, _SPREAD_ROWS)
     return CommonSize(
         rows,
         [None if n == rows else Parts.of(whole, rows, seed) for whole, n in sides],
-        [Parts.of(whole, held / 4, seed) for whole in wholes],
-        [n if n == rows else whole.n for whole, n in sides],
+        [[Parts.of(whole, size, seed) for size in (half, half / 4)] for whole in wholes],
+        [whole.n for whole in wholes],
     )

@@ -1,5 +1,6 @@
 """Each eigenvalue without its bias: to second order where that is small, else by the law."""
 
+from contextlib import nullcontext
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,6 +20,8 @@ _LEVERAGES, _BIASES = (0.04, 0.22), (0.12, 0.3)
 _CROWD = 8
 #: An eigenvalue is taken for a spike between these logarithms of it over what the law expects.
 _STANDS_OUT = 0.05, 0.15
+#: Up to this many rows it runs on one thread, so that no digit depends on the cores.
+_THREADED_ROWS = 1000
 #: The law is smooth. It overrules an eigenvalue by at most so many biases and standard errors.
 _SMOOTHED = 2.0
 
@@ -55,7 +58,7 @@ def invert(moments: Moments, system: Eigensystem) -> Inversion | None:
     approximation = Approximation(moments)
     if not _handed_over(approximation)[:, : moments.top].any():
         return None
-    with workers():  # on one thread, so that the result doesn't depend on the cores
+    with nullcontext() if moments.n > _THREADED_ROWS else workers():
         whole = Subsample.of(system.sample, moments)
         if system.vectors is not None and system.vectors.shape[1] == moments.n:
             whole.solved_by(system.values, system.vectors)
@@ -77,4 +80,4 @@ def estimates(approximation: Approximation, inversion: Inversion | None) -> Arra
     by_law = shift - np.clip(unexplained, -room, room)
     # A weak spike barely shows in the effective dimension, so the law can miss it.
     share = np.maximum(by_leverage, by_bias * np.interp(unexplained, _STANDS_OUT, (1, 0)))
-    return np.asarray(approximation.estimates * np.exp(share * (by_law - second)))
+    return -np.sort(-approximation.estimates * np.exp(share * (by_law - second)))

@@ -74,7 +74,9 @@ class LearningCurve:
         if rows <= self.n:
             return np.asarray(np.exp(self._measured(rows) + np.array([0, -reach, reach])))
         cautious, power = self.cautious(rows), self._as_a_power(rows)
-        estimate = min(max(power, self._as_a_process(rows, 0)), cautious)
+        # Without noise the process's error can fall to nothing, which would swamp the mean.
+        process = max(self._as_a_process(rows, 0), self.levels[-1] - math.log(rows / self.n))
+        estimate = float(np.minimum([cautious, power, process], cautious).mean())
         hopeful = min(power, self._as_a_process(rows, _HOPEFUL_SLACK), cautious)
         above = reach * max(_CAUTIOUS_REACH, self.n / rows)
         return np.asarray(np.exp([estimate, hopeful - reach, cautious + above]))

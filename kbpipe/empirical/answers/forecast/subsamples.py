@@ -23,13 +23,13 @@ _RIDGES = 40
 _UNEVEN = 3.0
 #: So many parts of one size are drawn, if the cubes of their sizes sum to no more than the work.
 #: Small ones come in one round, of at most so many.
-_PARTS, _WORK, _MOST_PARTS = 32, 3e9, 256
+_PARTS, _WORK, _MOST_PARTS = 32, 2e9, 256
 #: No ridge is below this share of the first eigenvalue.
 _LEAST_RIDGE = 1e-8
 #: Twins are closer than one of these shares of the usual squared distance to the nearest row.
 _TWIN_DISTANCES = (0.2, 0.05, 0.01, 1e-3, 1e-8)
-#: Past this share of rows with a twin, repeats are the nature of the population.
-_MOST_TWINS = 0.5
+#: Where most rows have one, they are closer than this share of the usual squared distance.
+_COPY_DISTANCE = 0.01
 
 
 @dataclass
@@ -56,7 +56,7 @@ class Subsample:
             positions = np.asarray(units.batch(np.sort(order[np.cumsum(sizes) <= most])).rows)
         kernel, target = sample.kernel, sample.chunk.target
         rows = sample.rows[np.ix_(positions, positions) if kernel.is_matrix else positions]
-        entries = kernel.entries(rows, rows) if len(rows) else np.empty((0, 0))
+        entries = kernel.fast_entries(rows, rows) if len(rows) else np.empty((0, 0))
         return cls(
             entries if kernel.trusted else (entries + entries.T) / 2,
             _units_among(units, positions),
@@ -203,21 +203,27 @@ class Subsample:
         diagonal = np.diag(self.entries)
         distances = diagonal + diagonal[:, None] - 2 * self.entries
         np.fill_diagonal(distances, np.inf)
-        nearest = distances.min(axis=1)
-        usual = float(np.median(nearest))
-        for limit in np.multiply(_TWIN_DISTANCES, usual):
-            twins = np.sum(nearest <= limit)
-            # Neighbours by chance come at every distance. Copies leave a gap above theirs.
-            if usual > self._noise and twins > 2 * np.sum(nearest <= 3 * limit) - 2 * twins:
-                break
-        else:
-            return None
-        if twins > _MOST_TWINS * self.n:
-            return None
+        limit = _twin_distance(distances.min(axis=1), self._noise)
         np.fill_diagonal(distances, 0)
-        labels = Units.of_groups((distances <= limit).argmax(axis=1)).labels
+        close = distances <= (limit or _COPY_DISTANCE * np.median(distances))
+        labels = np.asarray(Units.of_groups(close.argmax(axis=1)).labels)
+        # Chance repeats vary in number as Poisson's counts do. Fixed numbers of copies do not.
+        sizes = np.bincount(labels)
+        by_design = len(sizes) >= LEAST_FORECAST_UNITS and 2 * sizes.var() < sizes.mean() - 1
+        if not (limit or by_design):
+            return None
         units = Units(self.n, "series", labels)  # unlike groups, these leave each row its weight
         return replace(self, units=units, target=None, _pairs=self.pairs)
+
+
+def _twin_distance(nearest: Array, noise: float) -> float | None:
+    """Neighbours by chance come at every distance. A few copies leave a gap above theirs."""
+    if (usual := float(np.median(nearest))) <= noise:
+        return None
+    for limit in np.multiply(_TWIN_DISTANCES, usual):
+        if 3 * np.sum(nearest <= limit) > 2 * np.sum(nearest <= 3 * limit):
+            return float(limit)
+    return None
 
 
 def _units_among(units: Units, positions: Array) -> Units:

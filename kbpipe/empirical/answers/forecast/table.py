@@ -106,7 +106,7 @@ class Forecaster:
             elif rows < self._learning.sizes[0]:
                 flag = "too_few_rows"
             else:
-                ends = self._learning.at(rows, self.quantile)
+                ends = self._learning.at(rows, self.quantile) * (self._learning.today > 0)
         return Forecast.of(rows, "prediction_error", math.nan, ends, flag)
 
     def curves(self, sizes: Sequence[float]) -> pd.DataFrame:
@@ -143,7 +143,6 @@ class _Sum:
         self, sample: Forecaster, quantity_at: Callable[[float], Quantity], own: SpectralSum | None
     ) -> None:
         self.sample, self.quantity_at, self.own = sample, quantity_at, own
-        self.today = quantity_at(sample.n)
         raised = own.flag.split(", ") if own else ["unsettled"]
         #: Whether it is another sum at another size, as the information gain is.
         self.moves = self.today.name == "information_gain" or (
@@ -151,6 +150,11 @@ class _Sum:
         )
         self.settled = "unsettled" not in raised and not self.moves
         self.flags = [flag for flag in raised if flag not in ("", "unsettled", "few_scores")]
+
+    @property
+    def today(self) -> Quantity:
+        """Not kept, since it would not pickle."""
+        return self.quantity_at(self.sample.n)
 
     @cached_property
     def _levels(self) -> Array:
