@@ -7,9 +7,12 @@ import shutil
 import time
 
 import numpy as np
+import pandas as pd
 import pytest
 from project import SINE, Project, dataset, experiment, rules
 from shared_run import BOUND, CONFIG, A, B, D, E
+
+import kbpipe
 
 AFTER_BOUNDS = {"optimal", "summary", "experiment_figure", "experiment_table", "report"}
 AFTER_INTERVALS = {"dataset_figure", "dataset_table", "target_table", "contrast", "report"}
@@ -156,3 +159,37 @@ def test_a_checkpoint_loses_no_job_that_waits_for_another(project):
     (project.results / "cache" / "passes" / "d" / "round1_shard0.parquet").write_bytes(b"lost")
     assert {"pilot", "merge", "dataset_table"} <= rules(project.jobs_of_run(*targets))
     assert project.jobs_of_run(*targets) == set()
+
+
+@pytest.mark.long
+def test_forecasts_reach_every_kind_of_dataset_and_other_sizes_solve_nothing(tmp_path):
+    project, generator = Project.fresh(tmp_path / "project"), np.random.default_rng(0)
+    frame = pd.DataFrame(generator.standard_normal((400, 6)), columns=list("abcdef"))
+    frame.to_parquet(project.folder / "plain.parquet")
+    frame.assign(kind=["x"] * 300 + ["y"] * 100).to_csv(project.folder / "kinds.csv", index=False)
+
+    def configured(sizes):
+        shared = {"kernel": "linear", "path": "plain.parquet", "forecast": sizes}
+        swept = {"kernel": "rbf", "target": "a", "sweep": {"kernel.gamma": [0.1, 1]}}
+        levels = {"kernel": "rbf", "path": "kinds.csv", "by": "kind"}
+        entries = {"whole": {}, "sharded": {"shard_size": 200}, "swept": swept, "levels": levels}
+        return project.configure(
+            datasets=[dataset(name, **shared | keys) for name, keys in entries.items()]
+        )
+
+    configured([4000, float("inf")]).run()
+    whole, sharded = (project.table(name, "forecast", "datasets") for name in ("whole", "sharded"))
+    expected = kbpipe.estimate_spectrum(frame, "linear", top=3).forecast([4000, np.inf])
+    np.testing.assert_allclose(whole.estimate, expected.estimate, rtol=1e-6)
+    np.testing.assert_allclose(sharded.estimate, expected.estimate, rtol=0.01)
+    points = project.table("swept", "table", "sweeps")
+    assert (points.forecast_rows == 4000).all() and (points.vendi_forecast > points.vendi).all()
+    assert points.prediction_error_forecast_upper.notna().all()
+    page = (project.results / "report.html").read_text()
+    assert page.count('alt="The forecast') == 3
+    assert "at 100 rows each" in page and "at 4,000 rows each" in page
+
+    after = {"intervals", "forecast", "sweep", "sweep_figure"} | AFTER_INTERVALS
+    assert rules(configured([900]).jobs_of_dry_run()) == after
+    assert rules(configured(None).jobs_of_run()) == after - {"forecast"}
+    assert not list(project.results.glob("datasets/*/forecast.*"))

@@ -2,6 +2,7 @@ import pickle
 from dataclasses import replace
 from types import SimpleNamespace
 
+import mpmath as mp
 import numpy as np
 import pytest
 from hypothesis import given
@@ -10,7 +11,7 @@ from sklearn.datasets import load_digits
 from sklearn.metrics.pairwise import rbf_kernel
 
 from kbpipe import InputError, Spectrum, estimate_spectrum
-from kbpipe.empirical.answers import quantities, whole
+from kbpipe.empirical.answers import powers, quantities, whole
 from kbpipe.empirical.answers.decay import describe_decay
 from kbpipe.results.storage import read_record, write_record
 
@@ -99,6 +100,47 @@ def test_the_truncated_score_is_enclosed_whatever_the_errors(seed, t, size):
     lower, upper = np.exp(sorted(quantities.truncated_vendi(t).ends(known)))
     kept = exact[:t] + exact[t:].sum() / t
     assert lower - 1e-13 <= np.exp(-kept @ np.log(kept)) <= upper + 1e-13
+
+
+@given(st.integers(0, 10**6), st.sampled_from([1e-6, 0.1, 1.0]))
+def test_so_is_rankme(seed, size):
+    generator = np.random.default_rng(seed)
+    exact = np.sort(generator.dirichlet(np.full(12, generator.choice([0.3, 30]))))[::-1]
+    found = np.sort(exact[:6] * (1 - size * generator.random(6)))[::-1]
+    known = SimpleNamespace(values=found, errors=(exact[:6] - found) * 1.01, rounding=1e-15, n=12)
+    known.trace, known.trace_excess, known.trace_shortfall = 1.0, 0.0, 0.0
+    lower, upper = powers.rankme().ends(known)
+    assert lower <= np.log(formulas(exact, 12, 1)[-1]) <= upper
+
+
+def test_the_orders_of_the_vendi_score():
+    orders = [1e-3, 0.5, 1 - 1e-9, 1, 2, 3, 700, np.inf]
+    table, p = fitted(vendi_order=orders).summary(), eigenvalues() / eigenvalues().sum()
+    with mp.workdps(40):
+        shares = [mp.mpf(x) / mp.fsum(p) for x in p]
+        exact = [
+            float(mp.fsum(x**q for x in shares) ** (1 / (1 - q)))
+            for q in map(mp.mpf, orders[:3] + orders[4:7])
+        ]
+    exact = [*exact[:3], np.exp(-p @ np.log(p)), *exact[3:], 1 / p[0]]
+    rows = table[table.quantity == "vendi_order"]
+    assert rows.parameter.tolist() == orders
+    np.testing.assert_allclose(rows.value, exact, rtol=1e-8)
+    for order in 0, -1, np.nan, "high":
+        with pytest.raises(InputError, match="vendi_order"):
+            fitted(vendi_order=order)
+
+
+@pytest.mark.parametrize("order", [0.5, 1 + 1e-9, 3])
+def test_the_bias_of_any_order_is_that_of_equal_normal_columns(order):
+    """To second order each Rényi entropy loses q/2 times the eigenvalues' relative variance."""
+    found = fitted(
+        np.random.default_rng(3).standard_normal((2000, 10)), "linear", vendi_order=order
+    )
+    rankme, renyi = found._sums(1, found._questions)[-2:]
+    variance = (10 + 1 - 2 / 10) / 2000
+    assert renyi.bias / renyi.value == pytest.approx(order * variance / 2, rel=0.1)
+    assert rankme.bias / rankme.value == pytest.approx(variance / 8, rel=0.1)
 
 
 def test_noise_replaces_only_the_default_ridge():
