@@ -14,7 +14,7 @@ def rows() -> Iterator[Row]:
     sweep = {"studies": [], "experiments": [{"name": f"e{k}", **entry} for k in range(20)]}
     with tempfile.TemporaryDirectory() as folder:
         times, studies = {}, []
-        for study in ("paper", "beyond", "data", "rkhs"):
+        for study in ("paper", "beyond", "data", "forecasts", "rkhs"):
             studies.append(study)
             times[f"adding the study {study}"] = run(folder, {"studies": studies})
         times["the default run"] = run(folder, {"results": "all"})

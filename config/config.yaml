@@ -2,6 +2,6 @@
 seed: 0
 delta: 0.05
 results: results
-studies: [paper, beyond, data, rkhs]
+studies: [paper, beyond, data, forecasts, rkhs]
 experiments: []
 datasets: []

@@ -2,7 +2,7 @@
 seed: 0
 delta: 0.05        # the probability that a bound or an interval misses
 results: results
-studies: []        # built in: paper, beyond, data, rkhs
+studies: []        # built in: paper, beyond, data, forecasts, rkhs
 
 # Kernels whose true spectrum is known: observed errors beside the bounds.
 experiments:

@@ -14,7 +14,7 @@ from kbpipe.config.experiment import Experiment
 from kbpipe.config.fields import Probability, Strict, Whole, as_list
 from kbpipe.config.sweeps import FLATTENED, expanding, sweeps_of
 
-StudyName = Literal["paper", "beyond", "data", "rkhs"]
+StudyName = Literal["paper", "beyond", "data", "forecasts", "rkhs"]
 STUDIES = get_args(StudyName)
 
 

@@ -1,0 +1,1 @@
+"""Forecasts for more rows, on populations whose spectrum is known."""
