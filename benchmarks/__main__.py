@@ -14,6 +14,7 @@ GROUPS = (
     "coverage",
     "grid",
     "stability",
+    "forecasts",
     "scenarios",
     "jobs",
     "shards",

@@ -1,9 +1,11 @@
 """Coverage of every approximate answer, in few and many dimensions, with clusters and outliers.
 
 `python -m benchmarks grid` prints the published tables. `python -m benchmarks.grid` prints those
-of the populations on which the flags' thresholds were chosen.
+of the populations on which the flags' thresholds were chosen, or with a number, the published
+tables from that many samples.
 """
 
+import sys
 import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
@@ -170,9 +172,11 @@ def table_rows(counts: pd.DataFrame) -> Iterator[Row]:
         yield row | {"short": f"{own.short.sum()} of {len(own)}"}
 
 
-def rows(cells: Callable[[], Iterator[Cell]] = published_cells) -> Iterator[Row]:
+def rows(
+    cells: Callable[[], Iterator[Cell]] = published_cells, replicates: int = REPLICATES
+) -> Iterator[Row]:
     with ProcessPoolExecutor() as pool:
-        trials = pd.concat(pool.map(simulated, cells()))
+        trials = pd.concat(pool.map(partial(simulated, replicates=replicates), cells()))
     counts, single = counted(trials), trials[trials.answer == "eigenvalue"]
     if counts.short.any():
         print(counts[counts.short].to_string(index=False))
@@ -183,4 +187,5 @@ def rows(cells: Callable[[], Iterator[Cell]] = published_cells) -> Iterator[Row]
 
 
 if __name__ == "__main__":
-    print(markdown(pd.DataFrame(rows(tuning_cells))))
+    chosen = (published_cells, int(sys.argv[1])) if sys.argv[1:] else (tuning_cells, REPLICATES)
+    print(markdown(pd.DataFrame(rows(*chosen))))
