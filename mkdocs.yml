@@ -57,6 +57,7 @@ nav:
       - kernels.md
       - dependence.md
       - answers.md
+      - forecasts.md
       - contrast.md
       - sklearn.md
       - known-spectra.md
@@ -76,6 +77,7 @@ nav:
       - sharper-bounds.md
       - guaranteed.md
       - approximate.md
+      - forecast-theory.md
       - solvers.md
       - rkhs.md
   - Contributing:
