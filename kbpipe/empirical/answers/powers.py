@@ -9,6 +9,7 @@ import numpy as np
 from kbpipe.base.arrays import Array
 from kbpipe.empirical.answers.quantities import (
     ENTROPY,
+    UNSCORED,
     Expansion,
     Leverage,
     Quantity,
@@ -41,13 +42,14 @@ def _root_entropy(spectrum: CountedValues) -> float:
 def _root_entropy_ends(moments: Moments) -> list[float]:
     """It is log S + U/S, for the sums S of r and U of −r·log r over the roots r.
 
-    With every r below 1/e, both are sums of rising, concave functions, and U is at least S.
+    With every r below 1/e, both are sums of rising, concave functions. It falls as S rises,
+    up to S = U, which no spectrum passes.
     """
     ends = most_concentrated(moments), most_even(moments)
     unit = math.e * math.sqrt(moments.values[0] + moments.errors[0])
     roots = [(np.sqrt(end.values) / unit, end.counts) for end in ends]
     (s, u), (most_s, most_u) = ((float(c @ r), float(c @ (r * -np.log(r)))) for r, c in roots)
-    lower = max(math.log(most_s) + u / most_s, shannon_entropy(ends[0]))
+    lower = max(math.log(min(most_s, u)) + u / min(most_s, u), shannon_entropy(ends[0]))
     return [lower, min(math.log(s) + most_u / s, math.log(moments.n))]
 
 
@@ -67,7 +69,14 @@ def _root_entropy_sampling(cells: Expansion) -> Sampling:
     slopes, differences = slope(cells.values), _divided_differences(slope, cells.values)
     concave = concave_sampling(cells, slopes, differences, 0.0, _ROOTS, per_trace)
     relative = cells.weights(1 / (2 * total * np.sqrt(cells.values)))
-    return with_bias(concave, normalising(cells, cells.weights(slopes), relative))
+    return _if_scored(with_bias(concave, normalising(cells, cells.weights(slopes), relative)))
+
+
+def _if_scored(sampling: Sampling) -> Sampling:
+    """Roots magnify the least eigenvalues, whose bias is only a guess where they have no scores."""
+    if sampling.unscored <= UNSCORED:
+        return sampling
+    return Sampling(sampling.weights, 0.0, unsettled=True, unscored=sampling.unscored)
 
 
 def rankme() -> Quantity:
@@ -110,7 +119,7 @@ def _renyi_sampling(cells: Expansion, q: float) -> Sampling:
     bend = q * normalising(cells, weights, relative)
     sampling = with_bias(concave, bend + (1 - q) * cells.covariance(weights, weights) / 2)
     if q < 1:
-        return sampling
+        return _if_scored(sampling)
     if abs(sampling.bias) * (q - 1) > _MOST_POWER_BIAS:
         return Sampling(weights, 0.0, unsettled=True)
     return sampling._replace(below=abs(sampling.bias))

@@ -27,6 +27,10 @@ from kbpipe.empirical.intervals.moments import Moments, band_edges
 _SHARED = 0.5
 #: A sum is also unsettled where unseen directions could add this many times its usual error.
 _UNSEEN = 2.0
+#: Past this share of the bias, the ends rest on components that have no scores.
+UNSCORED = 0.25
+#: The share of the trace that the scores may lack without a sum's noticing.
+_MISSED = 1e-4
 
 
 class Expansion:
@@ -58,6 +62,8 @@ class Expansion:
             self._shares.T @ moments.cross @ self._shares - np.diag(self.masses * self.values), 0
         ) / max(moments.units - 1, 1)
         self._unscored = self.starts >= moments.edges[-1]
+        #: Whether the solver stopped so early that its scores miss components which come first.
+        self.scores_miss = moments.means[-1] > 2 * member[-1].sum() + _MISSED * self.masses.sum()
 
     def weights(self, slopes: Array) -> Array:
         """Over the bands, from the derivative in each cell's eigenvalues."""
@@ -170,6 +176,8 @@ def concave_sampling(
 ) -> Sampling:
     """`per_trace` is what an eigenvalue adds to the sum, over that eigenvalue."""
     weights, losses = cells.weights(slopes), cells.losses(differences)
+    if cells.scores_miss:
+        return Sampling(weights, 0.0, unsettled=True, unscored=1.0)
     bias = float(losses.sum()) + cells.centring(weights)
     leverage = cells.leverage(losses, ridge)
     weights /= (1 - min(leverage, effect.most)) ** effect.power

@@ -19,8 +19,6 @@ from kbpipe.empirical.answers.whole import WholeSpectrum, as_solved, most_even, 
 from kbpipe.empirical.intervals.approximate import Approximation
 from kbpipe.empirical.intervals.moments import Moments
 
-#: Past this share of the bias, the ends rest on components that have no scores.
-_UNSCORED = 0.25
 #: A numerical error is flagged where it is past this share of the value, and the sampling error.
 _NUMERICAL = 0.01
 #: Past this share of its ceiling, a score is nearly the same for any rows.
@@ -114,7 +112,7 @@ def _with_ends(
         "unsettled": unsettled,
         "saturated": value > quantity.most + math.log(_SATURATED),
         "few_units": approximation.few_units,
-        "few_scores": sampling.unscored > _UNSCORED,
+        "few_scores": sampling.unscored > quantities.UNSCORED,
         "heavy_tails": "heavy_tails" in approximation.flags()[0],
         "numerical": most - least > 2 * max(spread, _NUMERICAL * size),
         "positive_part": whole.known(moments).indefinite,

@@ -102,15 +102,23 @@ def test_the_truncated_score_is_enclosed_whatever_the_errors(seed, t, size):
     assert lower - 1e-13 <= np.exp(-kept @ np.log(kept)) <= upper + 1e-13
 
 
-@given(st.integers(0, 10**6), st.sampled_from([1e-6, 0.1, 1.0]))
-def test_so_is_rankme(seed, size):
+@given(st.integers(0, 10**6), st.sampled_from([1e-6, 0.1, 1.0]), st.sampled_from([12, 10**5]))
+def test_so_is_rankme(seed, size, n):
     generator = np.random.default_rng(seed)
     exact = np.sort(generator.dirichlet(np.full(12, generator.choice([0.3, 30]))))[::-1]
     found = np.sort(exact[:6] * (1 - size * generator.random(6)))[::-1]
-    known = SimpleNamespace(values=found, errors=(exact[:6] - found) * 1.01, rounding=1e-15, n=12)
+    known = SimpleNamespace(values=found, errors=(exact[:6] - found) * 1.01, rounding=1e-15, n=n)
     known.trace, known.trace_excess, known.trace_shortfall = 1.0, 0.0, 0.0
     lower, upper = powers.rankme().ends(known)
     assert lower <= np.log(formulas(exact, 12, 1)[-1]) <= upper
+
+
+def test_components_without_scores_give_no_correction(monkeypatch):
+    monkeypatch.setattr(whole, "ALL_VALUES_ROWS", 0)
+    found = fitted(np.eye(10)[np.arange(300) % 10], gamma=50, top=2, solver="cholesky", max_rank=5)
+    lines = found.summary().set_index("quantity").loc[["effective_dimension", "vendi", "rankme"]]
+    np.testing.assert_allclose(lines.value[1:], 10, rtol=1e-4)
+    assert (lines.lower <= 10).all() and (lines.flag == "unsettled, few_scores").all()
 
 
 def test_the_orders_of_the_vendi_score():
