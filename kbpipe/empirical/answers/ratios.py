@@ -150,10 +150,11 @@ def common_ratio(
         rows = min(common.rows, read)
         return spread_at(rows, read, sizes, noise) * (rows / max(common.rows, read)) ** 0.5
 
-    means = [
-        reported(part).mean() if part else value
-        for part, value in zip(common.parts, values, strict=True)
-    ]
+    def mean(parts: list[Parts], own: float) -> float:
+        sizes, means = [part.rows for part in parts], [reported(part).mean() for part in parts]
+        return float(np.interp(common.rows, sizes, means)) if parts else own
+
+    means = list(map(mean, common.parts, values))
     a, b = ([ratio(x, x.mean()) for x in map(reported, side)] for side in common.smaller)
     spread = math.hypot(error(0, a), error(1, b))
     if equal and list(map(len, a)) == list(map(len, b)):  # the same positions: pairs stay pairs

@@ -25,8 +25,10 @@ _FAIR_MISS = 0.05
 #: The standard error of a gain that no rehearsal shows, as a share of it: at least, and for each
 #: unit of the scales' drift.
 _DOUBT, _DRIFT_DOUBT = 0.04, 0.2
-#: The share of the features in a narrower law, which counts if its misfit is within this factor.
-_LIVE_FEATURES, _AS_GOOD = 0.7, 1.5
+#: Each further fit has this share of the features, until its misfit is so many times the least.
+_FEWER_FEATURES, _FAR_WORSE = 0.8, 30
+#: A fit is a rival if its misfit is within this factor of the least.
+_AS_GOOD = 3.0
 #: Slopes are kept this far from 0 and 1.
 _EDGE = 1e-6
 #: The highest power of the rows by which a slope's odds fall. That of a settled sum is 1.
@@ -98,17 +100,37 @@ class Laws:
     """Those of one ladder: for all its rows, and for each quarter."""
 
     def __init__(self, ladder: Ladder) -> None:
-        self.steps, self.whole = ladder.steps, Fitted(ladder.whole)
+        self.steps, self.features = ladder.steps, ladder.whole.features
+        self.whole, *self.rivals = _with_fewer_features(ladder.whole)
         self.quarters = list(map(Fitted, ladder.quarters))
 
-    @cached_property
-    def narrower(self) -> Fitted | None:
-        """A law in which some features carry nothing, if these rows can't rule that out."""
-        seen = self.whole.seen
-        if not seen.complete or seen.features < len(seen.values):
-            return None
-        other = Fitted(replace(seen, features=round(_LIVE_FEATURES * seen.features)))
-        return other if other.law.misfit < _AS_GOOD * self.whole.law.misfit else None
+
+def _with_fewer_features(seen: Dimensions) -> list[Fitted]:
+    """The law to use, and its rivals. Features may be idle, as those of a collapsed embedding are.
+
+    That is tried where the rows are too few to show it by their rank.
+    """
+    rank, fits = int(np.sum(seen.values > 0)), {seen.features: Fitted(seen)}
+    if not seen.complete or seen.features <= rank:
+        return list(fits.values())
+
+    def misfit(features: float) -> float:
+        count = max(round(features), rank)
+        return fits.setdefault(count, Fitted(replace(seen, features=count))).law.misfit
+
+    count = seen.features
+    while count > rank and misfit(count) < _FAR_WORSE * min(map(misfit, list(fits))):
+        count *= _FEWER_FEATURES
+    best = min(list(fits), key=misfit)
+    if misfit(seen.features) < _AS_GOOD * misfit(best):
+        return [fit for count, fit in fits.items() if misfit(count) < _AS_GOOD * misfit(best)]
+    for power in (0.5, 0.25, 0.125):
+        step = _FEWER_FEATURES**power
+        best = min(best, round(best * step), min(round(best / step), seen.features), key=misfit)
+    best = max(best, rank)
+    near = (count for count in fits if _FEWER_FEATURES <= best / count <= 1)
+    good = (count for count in fits if misfit(count) < _AS_GOOD * misfit(best))
+    return [fits[count] for count in dict.fromkeys([best, *near, *good])]
 
 
 class Extension:
@@ -208,8 +230,8 @@ class Extension:
         level = self.own if start == self.n else self.measured(start)
         gains = self._gains(self._gain(self.laws.whole, start, rows), start, level, rows)
         gain = float(self._weights @ gains)
-        if other := self.laws.narrower:
-            return gain, abs(self._gain(other, start, rows) - gain) / 2
+        if rivals := self.laws.rivals:
+            return gain, max(abs(self._gain(rival, start, rows) - gain) for rival in rivals) / 2
         return gain, float(self._weights @ (gains - gain) ** 2) ** 0.5
 
     def spread(self, rows: float) -> float:

@@ -32,6 +32,8 @@ class Ladder:
     steps: list[Parts]
     whole: Dimensions
     quarters: list[Dimensions]
+    #: With a target: the standard error of the first step's least error, as a share of it.
+    error_spread: float
 
 
 @dataclass(frozen=True)
@@ -42,8 +44,6 @@ class Growth:
     ladders: list[Ladder]
     #: The flag that says why there is no ladder.
     refusal: str = ""
-    #: With a target: the standard error of the first step's least error, as a share of it.
-    error_spread: float = math.nan
 
 
 def measure_growth(sample: Sample, moments: Moments, fit: RidgeFit | None = None) -> Growth:
@@ -61,13 +61,8 @@ def measure_growth(sample: Sample, moments: Moments, fit: RidgeFit | None = None
         if (plain := _ladder(whole, seed, ridges, whole.units.count, team)) is None:
             return Growth([], "too_few_rows")  # too few of them vary
         joined = whole.with_twins_joined()
-        second = joined and _ladder(joined, seed, None, _REHEARSED, team)
-    spread = math.nan
-    if ridges is not None:
-        errors = whole.errors(ridges)
-        best = errors[np.nanargmin(errors.sum(axis=1))]
-        spread = float(ratio(best.std(ddof=1), best.mean() * len(best) ** 0.5))
-    return Growth([plain, second] if second else [plain], "", spread)
+        second = joined and _ladder(joined, seed, ridges, _REHEARSED, team)
+    return Growth([plain, second] if second else [plain])
 
 
 def _ladder(
@@ -84,7 +79,12 @@ def _ladder(
         return None
     sizes = (counts * whole.n / total).tolist()
     steps = team.map(partial(Parts.of, whole, seed=seed, ridges=ridges), sizes)
-    return Ladder([step for step in steps if step.spectra], seen, varying)
+    spread = math.nan
+    if ridges is not None:
+        errors = whole.errors(ridges)
+        best = errors[np.nanargmin(errors.sum(axis=1))]
+        spread = float(ratio(best.std(ddof=1), best.mean() * len(best) ** 0.5))
+    return Ladder([step for step in steps if step.spectra], seen, varying, spread)
 
 
 @dataclass(frozen=True)
@@ -92,8 +92,8 @@ class CommonSize:
     """Two samples at one number of rows. The lists are empty if that holds too few units."""
 
     rows: int
-    #: None for a side that has just so many rows.
-    parts: list[Parts | None]
+    #: For each side: parts of the nearest sizes that its units allow; none if it has that size.
+    parts: list[list[Parts]]
     #: For each side: parts of two smaller sizes, for the standard error, and the rows read.
     smaller: list[list[Parts]]
     read: list[int]
@@ -106,10 +106,16 @@ def at_common_size(samples: Sequence[Sample], moments: Sequence[Moments]) -> Com
     rows = sizes[0] if sizes[0] == sizes[1] else held
     if any(held * whole.units.count < _LEAST_COMMON_UNITS * max(whole.n, 1) for whole in wholes):
         return CommonSize(rows, [], [], [])
-    sides, half = list(zip(wholes, sizes, strict=True)), min(held / 2, _SPREAD_ROWS)
+    half = min(held / 2, _SPREAD_ROWS)
+
+    def nearest(whole: Subsample, n: int) -> list[Parts]:
+        units = rows * whole.units.count / whole.n
+        counts = sorted({math.floor(units), math.ceil(units)}) if n != rows else []
+        return [Parts.of(whole, count * whole.n / whole.units.count, seed) for count in counts]
+
     return CommonSize(
         rows,
-        [None if n == rows else Parts.of(whole, rows, seed) for whole, n in sides],
+        list(map(nearest, wholes, sizes)),
         [[Parts.of(whole, size, seed) for size in (half, half / 4)] for whole in wholes],
         [whole.n for whole in wholes],
     )

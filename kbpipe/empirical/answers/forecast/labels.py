@@ -6,7 +6,7 @@ import numpy as np
 
 from kbpipe.base.arrays import TINY, Array
 from kbpipe.empirical.answers.forecast.extension import Fitted
-from kbpipe.empirical.answers.forecast.growth import Growth
+from kbpipe.empirical.answers.forecast.growth import Ladder
 from kbpipe.empirical.answers.ridge import RidgeFit
 from kbpipe.empirical.intervals.moments import Moments
 
@@ -17,14 +17,15 @@ _HOPEFUL_SLACK = 0.25
 
 
 class LearningCurve:
-    def __init__(self, growth: Growth, law: Fitted, fit: RidgeFit, moments: Moments) -> None:
-        steps, self.ridges = growth.ladders[0].steps, fit.path["ridge"]
+    def __init__(
+        self, ladder: Ladder, law: Fitted, fit: RidgeFit, moments: Moments, by_blocks: bool
+    ) -> None:
+        """`by_blocks` where `fit` left out single rows, although others give them away."""
+        steps, self.ridges = ladder.steps, fit.path["ridge"]
         self.errors, self.values = fit.path["leave_one_out"], np.maximum(moments.values, 0)
-        if moments.unit == "series":  # a row's neighbours give it away, so blocks are left out
-            self.errors, self.values = (
-                np.asarray(steps[0].errors),
-                np.pad(law.seen.values, (0, law.rows - len(law.seen.values))),
-            )
+        if by_blocks:
+            self.errors = np.asarray(steps[0].errors)
+            self.values = np.pad(law.seen.values, (0, law.rows - len(law.seen.values)))
         self.n, self.today = len(self.values), float(np.nanmin(self.errors))
         self._law, self.centred = law, law.seen.centred
         #: The rows at which the error was measured, rising, and its value there.
@@ -32,14 +33,15 @@ class LearningCurve:
         measured = {rows: error for rows, error in measured.items() if rows < 0.9 * self.n}
         self.sizes = np.array([*measured, self.n])
         self.levels = np.log(np.maximum([*measured.values(), self.today], TINY))
-        self._spread = growth.error_spread * (steps[0].rows / self.n) ** 0.5
+        self._spread = ladder.error_spread * (steps[0].rows / self.n) ** 0.5
 
     def _measured(self, rows: float) -> float:
         return float(np.interp(math.log(rows), np.log(self.sizes), self.levels))
 
     def cautious(self, rows: float) -> float:
         """The level if there is no finer signal than these rows resolve: only variance falls."""
-        values = self.values[: self.n - self.centred]  # the intercept has used up one row
+        # Copies within a unit count once, and the intercept has used up one row.
+        values = self.values[: round(self.n * self._law.law.live) - self.centred]
         # At smaller ridges a few repeated rows would decide the result.
         usable = self.ridges >= np.median(values) / 3
         removed = self.ridges[usable] / (values[:, None] + self.ridges[usable])
@@ -61,10 +63,10 @@ class LearningCurve:
         noise = self.n * self.ridges[self.errors <= self.today * math.exp(slack * self._spread)][0]
 
         def left(size: float) -> float:
-            """The error is the noise over this share of the rows."""
+            """The error is in proportion to one over this share of the rows."""
             spectrum = self._law.at(size)
             used = spectrum.counts @ (spectrum.values / (spectrum.values + noise / size))
-            return float(max(size - self.centred - used, 1) / size)
+            return float(max(size * self._law.law.live - self.centred - used, 1) / size)
 
         return float(self.levels[-1] + math.log(left(self.n) / left(rows)))
 

@@ -19,6 +19,8 @@ from kbpipe.empirical.sample import Sample
 from kbpipe.empirical.units import Units
 
 _RIDGES = 40
+#: A spectrum ends clearly if its last value is this many times the rounding.
+_CLEAR_END = 1e4
 #: No ridge counts at which the rows' novelties are this many times as uneven as at a larger one.
 _UNEVEN = 3.0
 #: So many parts of one size are drawn, if the cubes of their sizes sum to no more than the work.
@@ -141,17 +143,21 @@ class Subsample:
         if not (real := values > 0).any():
             return None
         values, vectors = values[real], vectors[:, real]
-        live = self.n
+        if self.centred:  # the mean is a feature that no ridge shrinks
+            vectors = np.column_stack([vectors, np.sqrt(self.units.shares)])
+        live, features = self.n, self.features
+        spans = _leverages(vectors, np.ones((vectors.shape[1], 1)), self.units)
         if self.units.sizes is not None:  # copies within a unit count once
-            spans = _leverages(vectors, np.ones((len(values), 1)), self.units)
             live = max(int(np.sum(spans > _LEAST_RIDGE)), len(values), 2)
+        # If every unit lies in the span of the others, and the spectrum ends clearly, so it does
+        # in the population.
+        if spans.max() < 1 - 1e-6 and values[-1] > _CLEAR_END * self._noise:
+            features = len(values)
         every = np.pad(values, (0, live - len(values)))
         least = max(np.median(every), values[-1] / 3, _LEAST_RIDGE * values[0])
         ridges = np.geomspace(3 * values[0], least, _RIDGES)
         kept = values[:, None] / (values[:, None] + ridges)
-        if self.centred:  # the mean is a feature that no ridge shrinks
-            vectors = np.column_stack([vectors, np.sqrt(self.units.shares)])
-            kept = np.vstack([kept, np.ones(_RIDGES)])
+        kept = np.vstack([kept, np.ones((int(self.centred), _RIDGES))])
         leverages = np.clip(_leverages(vectors, kept, self.units), 0, 1 - _LEAST_RIDGE)
         novelties = np.sort(leverages / (1 - leverages), axis=0)[-live:]
         totals = novelties.sum(axis=0)
@@ -164,7 +170,7 @@ class Subsample:
         weights = np.maximum(wider - ridges, 0) * (kept * (1 - kept)).sum(axis=0) * usable
         scales = Scales.of(novelties / totals @ (weights / values[0] + 1e-30))
         # Nor does it where the rows span few of the directions open to them, as categories do.
-        cut_short = not usable.all() or 2 * len(values) < min(live, self.features)
+        cut_short = not usable.all() or 2 * len(values) < min(live, features)
         return Dimensions(
             wider[usable],
             kept[: len(values), usable].sum(axis=0),
@@ -172,7 +178,7 @@ class Subsample:
             every,
             scales,
             self.centred,
-            self.features,
+            features,
             drift=math.log(_UNEVEN if cut_short else drifts.max()),
             cut_short=cut_short,
         )
@@ -213,7 +219,7 @@ class Subsample:
         if not (limit or by_design):
             return None
         units = Units(self.n, "series", labels)  # unlike groups, these leave each row its weight
-        return replace(self, units=units, target=None, _pairs=self.pairs)
+        return replace(self, units=units, _pairs=self.pairs)
 
 
 def _twin_distance(nearest: Array, noise: float) -> float | None:

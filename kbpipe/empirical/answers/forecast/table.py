@@ -69,21 +69,26 @@ class Forecaster:
         self.refusal = "noise" if whole.is_zero else growth.refusal
         self.laws = [] if self.refusal else list(map(Laws, growth.ladders))
         self._asked, self._fit = asked, fit
-        self._sums = [
-            _Sum(self, partial(self._quantity, k), own) for k, own in enumerate([*sums, None])
-        ]
+        self._sums = []
+        for place, own in enumerate([*sums, None]):
+            today, moving = self._quantity(place, False, self.n), [False]
+            if today.name == "information_gain":
+                moving = [True]
+            elif today.name == "effective_dimension" and asked.noise:
+                of_noise = today.parameter == asked.noise / self.n
+                moving = [False] * (today.parameter in (asked.ridge or [])) + [True] * of_noise
+            self._sums += [_Sum(self, partial(self._quantity, place, m), own, m) for m in moving]
 
-    def _quantity(self, place: int, rows: float) -> Quantity:
-        """In the summary's order, and then the rank. The ridge σ²/n moves with the rows."""
-        asked, top = self._asked, self.moments.top
-        absolute, of_shares = asked_quantities(asked, self.n, top)
+    def _quantity(self, place: int, moves: bool, rows: float) -> Quantity:
+        """In the summary's order, and then the rank. One that `moves` has the ridge σ²/rows."""
+        asked = self._asked
+        absolute, of_shares = asked_quantities(asked, self.n, self.moments.top)
         today = [*absolute, *of_shares, quantities.rank_leaving(asked.leftover)][place]
-        if asked.noise and today.name == "information_gain":
+        if not (moves and asked.noise):
+            return today
+        if today.name == "information_gain":
             return quantities.information_gain(asked.noise, rows)
-        of_noise = asked.noise and today.parameter not in (asked.ridge or [])
-        if asked.noise and of_noise and today.name == "effective_dimension":
-            return quantities.effective_dimension(asked.noise / rows)
-        return today
+        return quantities.effective_dimension(asked.noise / rows)
 
     def table(self, sizes: Sequence[float]) -> pd.DataFrame:
         lines = []
@@ -93,21 +98,30 @@ class Forecaster:
         return pd.DataFrame(lines).astype({"rows": float})
 
     @cached_property
-    def _learning(self) -> LearningCurve:
+    def _learning(self) -> list[LearningCurve]:
+        """As the units were given, and then with any twins left out together."""
         assert self._fit
-        return LearningCurve(self.growth, self.laws[0].whole, self._fit, self.moments)
+        by_blocks = self.moments.unit == "series", True
+        return [
+            LearningCurve(ladder, laws.whole, self._fit, self.moments, blocks)
+            for ladder, laws, blocks in zip(self.growth.ladders, self.laws, by_blocks, strict=False)
+        ]
 
     def _prediction_error(self, rows: float) -> Forecast:
-        ends, flag = _UNKNOWN, self.refusal
-        if not flag:
-            furthest = _FURTHEST_LABELS * self._learning.n
-            if rows > furthest:
-                flag = f"{SEES_TO}{furthest}"
-            elif rows < self._learning.sizes[0]:
-                flag = "too_few_rows"
-            else:
-                ends = self._learning.at(rows, self.quantile) * (self._learning.today > 0)
-        return Forecast.of(rows, "prediction_error", math.nan, ends, flag)
+        line = partial(Forecast.of, rows, "prediction_error", math.nan)
+        if self.refusal:
+            return line(_UNKNOWN, self.refusal)
+        plain = self._learning[0]
+        if rows > (furthest := _FURTHEST_LABELS * plain.n):
+            return line(_UNKNOWN, f"{SEES_TO}{furthest}")
+        if rows < plain.sizes[0]:
+            return line(_UNKNOWN, "too_few_rows")
+        curves = [curve for curve in self._learning if rows >= curve.sizes[0]]
+        ends = np.array([curve.at(rows, self.quantile) * (curve.today > 0) for curve in curves])
+        estimates, lower, upper = ends.T
+        estimate = estimates[0] + _COPIES * (estimates[-1] - estimates[0]) * (rows > self.n)
+        differ = estimates.max() > math.exp(_NOTABLE) * estimates.min()
+        return line(np.array([estimate, lower.min(), upper.max()]), "repeats" * bool(differ))
 
     def curves(self, sizes: Sequence[float]) -> pd.DataFrame:
         """For a figure: each `part` is measured, rehearsal, forecast or asked."""
@@ -137,17 +151,20 @@ class Forecaster:
 
 
 class _Sum:
-    """One sum at any number of rows. `own` is its line of the summary, if it has one."""
+    """One sum at any number of rows. `own` is its line of the summary, if it has one.
+
+    It `moves` if it is another sum at another size, as the information gain is.
+    """
 
     def __init__(
-        self, sample: Forecaster, quantity_at: Callable[[float], Quantity], own: SpectralSum | None
+        self,
+        sample: Forecaster,
+        quantity_at: Callable[[float], Quantity],
+        own: SpectralSum | None,
+        moves: bool,
     ) -> None:
-        self.sample, self.quantity_at, self.own = sample, quantity_at, own
+        self.sample, self.quantity_at, self.own, self.moves = sample, quantity_at, own, moves
         raised = own.flag.split(", ") if own else ["unsettled"]
-        #: Whether it is another sum at another size, as the information gain is.
-        self.moves = self.today.name == "information_gain" or (
-            quantity_at(2 * sample.n).parameter < self.today.parameter
-        )
         self.settled = "unsettled" not in raised and not self.moves
         self.flags = [flag for flag in raised if flag not in ("", "unsettled", "few_scores")]
 
@@ -206,13 +223,15 @@ class _Sum:
     @cached_property
     def horizon(self) -> float:
         """The most rows for which it has a forecast."""
-        n, seen = self.sample.n, self.sample.laws[0].whole.seen
+        n, seen = self.sample.n, [laws.whole.seen for laws in self.sample.laws]
 
         def in_sight(rows: float) -> bool:
             doubt = max(extension.at(rows).doubt for extension in self.extensions)
             return 4 * doubt <= math.log(_WIDEST)
 
-        few_features = seen.complete and seen.features <= _FEATURES_IN_SIGHT * len(seen.values)
+        few_features = all(
+            s.complete and s.features <= _FEATURES_IN_SIGHT * len(s.values) for s in seen
+        )
         if few_features and in_sight(n * _MULTIPLES[-1] if self.moves else math.inf):
             return math.inf
         return next((n * multiple for multiple in _MULTIPLES[::-1] if in_sight(n * multiple)), n)
@@ -226,7 +245,7 @@ class _Sum:
         reaches = np.array(list(map(partial(self._reach, rows), extensions, guesses)))
         middle = middles[0] + _COPIES * (middles[-1] - middles[0])
         ends = np.array([middle, min(middles - reaches), max(middles + reaches)])
-        if rows > extensions[0].read:
+        if rows > extensions[0].read or rows == self.sample.n:
             ends += self._levels - self._levels[0]
         if ahead:
             ends[1] = max(ends[1], min(self._ends(self.sample.n)[0][1], middle))
@@ -247,8 +266,8 @@ class _Sum:
         quantity = self.quantity_at(rows)
         if quantity.name not in ("trace", "information_gain") and self.sample.laws:
             # The others count directions, of which there are no more than rows or features.
-            most = math.log(min(rows, self.sample.laws[0].whole.seen.features))
-            most = quantity.most if quantity.most < math.inf else most
+            most = math.log(min(rows, max(laws.features for laws in self.sample.laws)))
+            most = min(most, quantity.most)
             least = -math.inf if quantity.name == "effective_dimension" else 0
             levels = np.clip(levels, least, most)
         ends = levels if quantity.name == "entropy" else quiet_exp(levels)

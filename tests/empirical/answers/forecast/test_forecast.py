@@ -178,6 +178,39 @@ def test_a_low_rank_in_many_columns_stays_low():
     assert (table.estimate[["vendi", "rankme", "rank_leaving"]] < 6.3).all()
 
 
+@pytest.mark.parametrize("rank", [90, 130])
+def test_so_does_one_that_the_rows_barely_or_cannot_show(rank):
+    turn = np.linalg.qr(np.random.default_rng(1).standard_normal((400, rank)))[0]
+    table = at(fitted(normal(100, columns=rank) @ turn.T), np.inf)
+    assert_holds(table, sums(VARIANCES[:rank]), 0.1, 1.6)
+
+
+def test_a_given_ridge_stays_where_the_noise_gives_the_same():
+    table = fitted(normal(50, columns=5), noise=0.5, ridge=0.01).forecast(500)
+    assert table.parameter[table.quantity == "effective_dimension"].tolist() == [0.01, 0.001]
+
+
+def test_copies_do_not_change_what_more_labels_bring():
+    rows = normal(60, columns=40)
+    target = rows.sum(axis=1) + 0.3 * np.random.default_rng(1).standard_normal(60)
+    single = at(fitted(rows, target=target), 600).loc["prediction_error"]
+    copies = np.repeat(np.arange(60), 2)
+    as_groups, unsaid = (
+        at(fitted(rows[copies], target=target[copies], groups=groups), 1200).loc["prediction_error"]
+        for groups in (copies, None)
+    )
+    assert_relative(as_groups.upper, single.upper, 0.05)
+    assert unsaid.flag == "repeats" and unsaid.upper > 0.95 * single.upper
+
+
+def test_a_common_size_between_two_numbers_of_groups_shows_no_false_difference():
+    groups = np.arange(99) // 3, 100 + np.arange(300) // 6
+    sides = normal(99) / VARIANCES**0.5, normal(300, 1) / VARIANCES**0.5
+    found = contrast(*sides, "rbf", gamma="median", groups=groups, top=2, interval="chernoff")
+    line = found.summary().set_index("quantity").loc["rankme"]
+    assert line.rows == 99 and 0.99 < line.lower < 1 < line.upper < 1.01
+
+
 def test_a_large_sample_forecasts_within_the_budget(monkeypatch):
     monkeypatch.setattr(subsamples, "FORECAST_ROWS", 100)
     spectrum = fitted(normal(400))
