@@ -149,8 +149,7 @@ class Subsample:
         spans = _leverages(vectors, np.ones((vectors.shape[1], 1)), self.units)
         if self.units.sizes is not None:  # copies within a unit count once
             live = max(int(np.sum(spans > _LEAST_RIDGE)), len(values), 2)
-        # If every unit lies in the span of the others, and the spectrum ends clearly, so it does
-        # in the population.
+        # Where each unit lies in the span of the others, a new one is likely to as well.
         if spans.max() < 1 - 1e-6 and values[-1] > _CLEAR_END * self._noise:
             features = len(values)
         every = np.pad(values, (0, live - len(values)))

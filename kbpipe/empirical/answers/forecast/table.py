@@ -90,6 +90,10 @@ class Forecaster:
             return quantities.information_gain(asked.noise, rows)
         return quantities.effective_dimension(asked.noise / rows)
 
+    @cached_property
+    def rank(self) -> float:
+        return float(self.whole.likeliest(self.moments).counts.sum())
+
     def table(self, sizes: Sequence[float]) -> pd.DataFrame:
         lines = []
         for rows in sizes:
@@ -266,8 +270,10 @@ class _Sum:
         quantity = self.quantity_at(rows)
         if quantity.name not in ("trace", "information_gain") and self.sample.laws:
             # The others count directions, of which there are no more than rows or features.
-            most = math.log(min(rows, max(laws.features for laws in self.sample.laws)))
-            most = min(most, quantity.most)
+            features = max(laws.features for laws in self.sample.laws)
+            if self.sample.laws[0].whole.rows < self.sample.n:  # rows not read may have more
+                features = max(features, self.sample.rank)
+            most = min(math.log(min(rows, features)), quantity.most)
             least = -math.inf if quantity.name == "effective_dimension" else 0
             levels = np.clip(levels, least, most)
         ends = levels if quantity.name == "entropy" else quiet_exp(levels)

@@ -223,6 +223,15 @@ def test_a_large_sample_forecasts_within_the_budget(monkeypatch):
     assert at(few_groups, 4000).flag["vendi"].startswith("too_few_units")
 
 
+def test_rare_directions_outside_the_budget_still_count(monkeypatch):
+    monkeypatch.setattr(subsamples, "FORECAST_ROWS", 50)
+    rows = np.zeros((2000, 6))
+    rows[:, :2], rows[:4, 2:] = normal(2000, columns=2), 40 * np.eye(4)
+    spectrum = fitted(rows)
+    assert_relative(at(spectrum, 2000).estimate["vendi"], linear_sums(rows).vendi, 1e-9)
+    assert spectrum._forecaster.laws[0].features == 2
+
+
 def test_more_labels_have_a_band_below_todays_error():
     """Least squares on p normal columns has the error σ²·(1 + p/(n − p − 1)), or a little less."""
     rows = normal(200, columns=80) / VARIANCES[:80] ** 0.5
