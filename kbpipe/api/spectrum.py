@@ -388,7 +388,7 @@ class Spectrum:
         if first is None and last is None:
             return decay(self._approximation, self._table)
         first, last = 1 if first is None else first, self._moments.top if last is None else last
-        return exponent(self._approximation, self._table, first, last)
+        return exponent(self._approximation, self._findings.inversion, self._table, first, last)
 
     # Which components, and how many rows, to rely on.
 

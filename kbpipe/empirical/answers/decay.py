@@ -12,6 +12,7 @@ import pandas as pd
 
 from kbpipe.base.arrays import Array, quiet_log
 from kbpipe.base.errors import InputError
+from kbpipe.empirical.answers.forecast.inversion import Inversion
 from kbpipe.empirical.intervals.approximate import IN_DOUBT, TOO_FEW, Approximation
 
 LEAST_EIGENVALUES = 4
@@ -31,6 +32,8 @@ _PLATEAU = 10
 #: The standard errors that a correction of the eigenvalues brings to their exponent: as a share of
 #: its own slope, and of its size.
 _SLOPE_DOUBT, _LEVEL_DOUBT = 0.25, 0.04
+#: And that for each unit by which the sample strays from the law.
+_STRAY_DOUBT = 1.5
 
 
 class Slope(NamedTuple):
@@ -110,7 +113,13 @@ def decay(approximation: Approximation, table: pd.DataFrame) -> Decay:
     return fit
 
 
-def exponent(approximation: Approximation, table: pd.DataFrame, first: int, last: int) -> Decay:
+def exponent(
+    approximation: Approximation,
+    inversion: Inversion | None,
+    table: pd.DataFrame,
+    first: int,
+    last: int,
+) -> Decay:
     """The least-squares slope of the estimates, on log-log axes."""
     moments = approximation.moments
     first, last = moments.checked_index("first", first), moments.checked_index("last", last)
@@ -127,10 +136,13 @@ def exponent(approximation: Approximation, table: pd.DataFrame, first: int, last
     corrections, rate = estimates - np.log(values), float(line @ estimates)
     # The noise of a line through few crowded eigenvalues is not of first order.
     crowding = approximation.crowding()[first - 1 : last].mean() / (last - first + 1)
+    # Where the sample strays from the smooth law, the population may have a step.
+    stray = np.std(np.log(values / inversion.expected[first - 1 : last])) if inversion else 0.0
     error = math.hypot(
         moments.standard_error(weights),
         _SLOPE_DOUBT * line @ corrections,
-        abs(line).sum() * math.hypot(_LEVEL_DOUBT * np.mean(corrections**2) ** 0.5, crowding),
+        abs(line).sum()
+        * math.hypot(_LEVEL_DOUBT * np.mean(corrections**2) ** 0.5, crowding, _STRAY_DOUBT * stray),
     )
     reach = approximation.quantile(approximation.delta) * error
     reach += float(abs(line) @ (rows.numerical_error / values))

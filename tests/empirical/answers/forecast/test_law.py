@@ -81,6 +81,13 @@ def test_a_power_law_and_its_exponent_are_recovered(rate, center):
     assert (decay.first, decay.last, decay.fitted) == (10, 60, 51)
 
 
+def test_the_exponent_across_a_step_has_wide_ends():
+    values = np.append(np.full(25, 8.0), np.ones(275))
+    truth = -np.polyfit(np.log(INDICES[9:60]), np.log(values[9:60]), 1)[0]
+    decay = fitted(normal(values, 200)).decay(10, 60)
+    assert decay.lower < truth < decay.upper
+
+
 def test_long_rows_and_copies_do_not_spoil_the_estimates():
     generator, values = np.random.default_rng(1), INDICES**-0.7
     heavy = normal(values, 200) * np.sqrt(3 / generator.chisquare(5, (200, 1)))
