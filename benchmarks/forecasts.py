@@ -1,6 +1,6 @@
 """Forecasts from 300 or 500 rows, beside samples that really have ten times as many.
 
-Nothing was tuned on these populations. The true sums come from NumPy's eigenvalues alone.
+The constants were chosen on other populations. The true sums come from NumPy's eigenvalues alone.
 """
 
 import sys
@@ -45,7 +45,7 @@ class Case(NamedTuple):
     narrowness: float = 1
     #: The population's leading eigenvalues, where they are known.
     leading: Array | None = None
-    #: The rows of one group, or True for a series.
+    #: The rows of one group, or True for a series in blocks of 20.
     dependence: int | bool = False
 
 
@@ -209,11 +209,11 @@ def exponent_of(values: Array) -> float:
 
 
 def trials(place: int, repeats: bool) -> list[Row]:
-    case, generator = cases()[place], np.random.default_rng([place, repeats])
+    case, generator = cases()[place], np.random.default_rng([place, repeats, 1])
     draw, kernel = partial(with_repeats, case.draw) if repeats else case.draw, kernel_of(case)
     keys: dict[str, Any] = {"center": case.center, "top": TOP, "interval": "chernoff"}
     if case.dependence is True:
-        keys["series"] = True
+        keys["series"] = 20
     elif case.dependence:
         keys["groups"] = np.arange(case.n) // case.dependence
     shared = {"case": case.name, "kernel": case.kernel, "n": case.n, "repeats": repeats}
@@ -252,10 +252,12 @@ def trials(place: int, repeats: bool) -> list[Row]:
 
 def sum_tables(results: pd.DataFrame) -> Iterator[pd.DataFrame]:
     def of_sum(rows: pd.DataFrame, name: str) -> Row:
+        given = rows[name].notna()
         return {
+            "given, %": round(100 * given.mean()),
             "own, %": round(100 * rows[f"{name}_own"].median()),
             "forecast, %": figures(100 * rows[name].fillna(np.inf).median(), 2),
-            "held, %": round(100 * rows[f"{name}_held"].mean()),
+            "held, %": round(100 * rows[f"{name}_held"][given].mean()),
             "upper/lower": round(rows[f"{name}_width"].median(), 2),
         }
 
@@ -348,7 +350,7 @@ def best_error(draw: Draw, gamma: float | None, n: int, generator: np.random.Gen
 
 
 def label_trials(name: str) -> Row:
-    (draw, gamma), generator, lines = TASKS[name], np.random.default_rng(1), []
+    (draw, gamma), generator, lines = TASKS[name], np.random.default_rng(2), []
     kernel = {"name": "rbf", "gamma": gamma} if gamma else {"name": "linear"}
     with warnings.catch_warnings(action="ignore"), threadpool_limits(1):
         truth = np.mean([best_error(draw, gamma, 2400, generator) for _ in range(2)])

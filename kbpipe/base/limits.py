@@ -53,7 +53,7 @@ LEVELS = 10
 #: Rows of each side that a contrast's test reads. Of more, it takes a random part.
 TESTED_ROWS = 1_000
 #: A forecast reads at most this many rows, which must hold so many rows, and groups or blocks.
-FORECAST_ROWS, LEAST_FORECAST_ROWS, LEAST_FORECAST_UNITS = 2_000, 40, 20
+FORECAST_ROWS, LEAST_FORECAST_ROWS, LEAST_FORECAST_UNITS = 2_000, 40, 8
 #: Sizes of one forecast, and orders of the Vendi score.
 FORECAST_SIZES = 100
 #: A dataset is sharded unasked past this many rows, or past this many cells if it also has more

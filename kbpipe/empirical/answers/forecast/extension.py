@@ -178,8 +178,10 @@ class Extension:
         if self.laws.whole.seen.complete:
             return np.array([by_law])
         half = min(start / 2, self.read)
-        levels = np.array([self.measured(half / 2), self.measured(half), level])
-        return np.append(by_law, continued(np.array([half / 2, half, start]), levels, rows))
+        least = max(half / 2, min(self.laws.steps[-1].rows, start / 1.5))
+        half = half if least == half / 2 else math.sqrt(least * start)
+        levels = np.array([self.measured(least), self.measured(half), level])
+        return np.append(by_law, continued(np.array([least, half, start]), levels, rows))
 
     @cached_property
     def _quarters(self) -> tuple[Array, Array]:

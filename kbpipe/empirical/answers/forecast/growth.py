@@ -28,7 +28,7 @@ _SPREAD_ROWS = 500
 class Ladder:
     """What the rows show under one reading of which of them belong together."""
 
-    #: From all the rows that were read down to two units.
+    #: From all the rows that were read down to one unit, or two rows.
     steps: list[Parts]
     whole: Dimensions
     quarters: list[Dimensions]
@@ -71,7 +71,8 @@ def _ladder(
     """Down to one part in `depth`. None where the rows, or most quarters, do not vary."""
     total, quarter = whole.units.count, whole.n / 4
     divisors = np.outer(2.0 ** np.arange(12), [1, 1.5]).ravel()
-    counts = np.unique(np.maximum(np.round(total / divisors[divisors <= depth]), 2))[::-1]
+    least = math.ceil(2 * total / whole.n)  # the units of two rows
+    counts = np.unique(np.maximum(np.round(total / divisors[divisors <= depth]), least))[::-1]
     drawn = [whole, *islice(whole.drawn(quarter, generator_for(seed, quarter)), _QUARTERS)]
     seen, *quarters = team.map(Subsample.dimensions, drawn)
     varying = list(filter(None, quarters))

@@ -10,8 +10,9 @@ from kbpipe.empirical.answers.forecast.growth import Ladder
 from kbpipe.empirical.answers.ridge import RidgeFit
 from kbpipe.empirical.intervals.moments import Moments
 
-#: The cautious end is too high by its nature, so it gets only this share of the usual reach.
-_CAUTIOUS_REACH = 0.5
+#: The upper end lies so many of the usual reaches above the cautious guess, which is too high by
+#: its nature, and so many above the estimate, since the best of many ridges flatters the error.
+_CAUTIOUS_REACH, _ESTIMATE_REACH = 0.35, 1.25
 #: The hopeful end takes the least ridge that is within so many standard errors of the best.
 _HOPEFUL_SLACK = 0.25
 
@@ -38,8 +39,11 @@ class LearningCurve:
     def _measured(self, rows: float) -> float:
         return float(np.interp(math.log(rows), np.log(self.sizes), self.levels))
 
-    def cautious(self, rows: float) -> float:
-        """The level if there is no finer signal than these rows resolve: only variance falls."""
+    def _cautious(self, rows: float, reach: float = 0.0) -> float:
+        """The level if there is no finer signal than these rows resolve: only variance falls.
+
+        `reach` is added, and more of it at a ridge that leaves few rows to measure the error by.
+        """
         # Copies within a unit count once, and the intercept has used up one row.
         values = self.values[: round(self.n * self._law.law.live) - self.centred]
         # At smaller ridges a few repeated rows would decide the result.
@@ -48,7 +52,8 @@ class LearningCurve:
         # The share of today's error at each ridge that is variance.
         variance = 1 - removed.mean(axis=0) ** 2 / (removed**2).mean(axis=0)
         errors = self.errors[usable] * (1 - variance) / (1 - variance * self.n / rows)
-        return math.log(max(np.nanmin(errors, initial=self.today), TINY))
+        levels = np.log(np.maximum(errors, TINY)) + reach / (1 - variance)
+        return float(np.nanmin(levels, initial=self.levels[-1] + reach))
 
     def _as_a_power(self, rows: float) -> float:
         """The level if the error goes on falling as the power of the rows that it has so far."""
@@ -75,10 +80,12 @@ class LearningCurve:
         reach = quantile * self._spread
         if rows <= self.n:
             return np.asarray(np.exp(self._measured(rows) + np.array([0, -reach, reach])))
-        cautious, power = self.cautious(rows), self._as_a_power(rows)
+        cautious, power = self._cautious(rows), self._as_a_power(rows)
         # Without noise the process's error can fall to nothing, which would swamp the mean.
         process = max(self._as_a_process(rows, 0), self.levels[-1] - math.log(rows / self.n))
         estimate = float(np.minimum([cautious, power, process], cautious).mean())
         hopeful = min(power, self._as_a_process(rows, _HOPEFUL_SLACK), cautious)
-        above = reach * max(_CAUTIOUS_REACH, self.n / rows)
-        return np.asarray(np.exp([estimate, hopeful - reach, cautious + above]))
+        upper = max(
+            self._cautious(rows, _CAUTIOUS_REACH * reach), estimate + _ESTIMATE_REACH * reach
+        )
+        return np.asarray(np.exp([estimate, hopeful - reach, upper]))

@@ -214,7 +214,7 @@ class Subsample:
         labels = np.asarray(Units.of_groups(close.argmax(axis=1)).labels)
         # Chance repeats vary in number as Poisson's counts do. Fixed numbers of copies do not.
         sizes = np.bincount(labels)
-        by_design = len(sizes) >= LEAST_FORECAST_UNITS and 2 * sizes.var() < sizes.mean() - 1
+        by_design = 2 * len(sizes) >= LEAST_FORECAST_ROWS and 2 * sizes.var() < sizes.mean() - 1
         if not (limit or by_design):
             return None
         units = Units(self.n, "series", labels)  # unlike groups, these leave each row its weight

@@ -29,6 +29,7 @@ _WIDEST = 4.0
 _FEATURES_IN_SIGHT = 4
 #: Where there are twins: the weight of the reading in which copies come with their original.
 _COPIES = 2 / 3
+_ONE_READING = 0.75
 #: A level that differs by more than this, between two readings or in the rehearsal, is flagged.
 _NOTABLE = 0.1
 #: The spread of subsamples may be too small by up to this factor.
@@ -248,7 +249,10 @@ class _Sum:
         middles = np.array([guess.level for guess in guesses])
         reaches = np.array(list(map(partial(self._reach, rows), extensions, guesses)))
         middle = middles[0] + _COPIES * (middles[-1] - middles[0])
-        ends = np.array([middle, min(middles - reaches), max(middles + reaches)])
+        # Each reading has only its share of the chance, so each alone needs less reach.
+        centres = np.append(middles, middle)
+        reaches = np.append(_ONE_READING * reaches, np.interp(_COPIES, (0, 1), reaches[[0, -1]]))
+        ends = np.array([middle, min(centres - reaches), max(centres + reaches)])
         if rows > extensions[0].read or rows == self.sample.n:
             ends += self._levels - self._levels[0]
         if ahead:

@@ -81,7 +81,13 @@ def wide():
 
 @pytest.mark.parametrize(
     ("draw", "keys"),
-    [(normal, {}), (heavy, {}), (copied, {}), (grouped, {"groups": np.arange(160) // 4})],
+    [
+        (normal, {}),
+        (normal, {"series": 16}),
+        (heavy, {}),
+        (copied, {}),
+        (grouped, {"groups": np.arange(160) // 4}),
+    ],
 )
 def test_ten_times_the_rows_are_forecast(draw, keys):
     rows, truth = draw(160), linear_sums(draw(1600, 1))
@@ -219,7 +225,7 @@ def test_a_large_sample_forecasts_within_the_budget(monkeypatch):
             at(spectrum, rows).estimate["vendi"], linear_sums(normal(rows, 1)).vendi, 0.05
         )
     assert spectrum._forecaster.laws[0].whole.rows == 100
-    few_groups = fitted(normal(400), groups=np.arange(400) // 10)
+    few_groups = fitted(normal(400), groups=np.arange(400) // 20)
     assert at(few_groups, 4000).flag["vendi"].startswith("too_few_units")
 
 
@@ -259,7 +265,7 @@ def test_a_size_that_is_no_positive_number_is_refused(rows):
     ("rows", "keys", "flag"),
     [
         (normal(39), {}, "too_few_rows"),
-        (normal(60), {"groups": np.arange(60) // 4}, "too_few_units"),
+        (normal(60), {"groups": np.arange(60) // 10}, "too_few_units"),
         (np.ones((60, 2)), {"center": True}, "noise"),
         (
             abs(normal(60, 0, 4)[:, None] - normal(60, 0, 4)).sum(axis=2),
