@@ -22,6 +22,8 @@ _CROWD = 8
 _STANDS_OUT = 0.05, 0.15
 #: Up to this many rows it runs on one thread, so that no digit depends on the cores.
 _THREADED_ROWS = 1000
+#: It is fitted only where the estimates could move by this much, on the log scale.
+_WORTH = 0.05
 #: The law is smooth. It overrules an eigenvalue by at most so many biases and standard errors.
 _SMOOTHED = 2.0
 
@@ -56,7 +58,11 @@ def invert(moments: Moments, system: Eigensystem) -> Inversion | None:
     if moments.n > FORECAST_ROWS or moments.units < LEAST_FORECAST_ROWS or moments.indefinite:
         return None
     approximation = Approximation(moments)
-    if not _handed_over(approximation)[:, : moments.top].any():
+    # Components that don't mix, as those of categories don't, are no matter for the law.
+    mixing = np.minimum(approximation.relative_errors, approximation.crowding())
+    bias = _log_ratio(approximation.estimates, approximation.values)
+    stakes = (_handed_over(approximation).max(axis=0) * np.hypot(bias, mixing))[: moments.top]
+    if np.mean(stakes**2) < _WORTH**2:
         return None
     with nullcontext() if moments.n > _THREADED_ROWS else workers():
         whole = Subsample.of(system.sample, moments)
@@ -71,13 +77,17 @@ def invert(moments: Moments, system: Eigensystem) -> Inversion | None:
 def estimates(approximation: Approximation, inversion: Inversion | None) -> Array:
     """Without the inversion, an eigenvalue of high leverage is not raised."""
     values, (by_leverage, by_bias) = approximation.values, _handed_over(approximation)
-    second = _log_ratio(approximation.estimates, values)
+    second, errors = _log_ratio(approximation.estimates, values), approximation.relative_errors
+    # A correction that is small beside the standard error would add more noise than it removes.
+    shrunk = second * ratio(second**2, second**2 + errors**2)
     if inversion is None:
-        return np.asarray(approximation.estimates * np.exp(-by_leverage * np.maximum(second, 0)))
+        correction = shrunk - by_leverage * np.maximum(shrunk, 0)
+        return np.asarray(approximation.estimates * np.exp(correction - second))
     shift = np.log(inversion.population / inversion.expected)
-    room = _SMOOTHED * (abs(shift) + abs(second) + approximation.relative_errors)
+    room = _SMOOTHED * (abs(shift) + abs(second) + errors)
     unexplained = _log_ratio(values, inversion.expected)
     by_law = shift - np.clip(unexplained, -room, room)
     # A weak spike barely shows in the effective dimension, so the law can miss it.
     share = np.maximum(by_leverage, by_bias * np.interp(unexplained, _STANDS_OUT, (1, 0)))
-    return -np.sort(-approximation.estimates * np.exp(share * (by_law - second)))
+    correction = shrunk + share * (by_law - shrunk)
+    return -np.sort(-approximation.estimates * np.exp(correction - second))

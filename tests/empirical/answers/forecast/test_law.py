@@ -109,7 +109,7 @@ def test_estimates_scale_with_the_rows():
 def test_eigenvalues_that_stand_apart_need_no_inversion():
     spectrum = fitted(normal(0.3 ** np.arange(4), 500), top=4)
     assert spectrum._findings.inversion is None
-    assert_relative(spectrum.table.estimate, spectrum._approximation.estimates[:4], 1e-12)
+    assert_relative(spectrum.table.estimate, spectrum.table.eigenvalue, 0.002)
 
 
 @pytest.mark.parametrize(
