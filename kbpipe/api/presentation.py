@@ -1,5 +1,6 @@
 """A dataset as the tables and sentences that the command line and the report show."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -276,7 +277,7 @@ def _target(findings: Findings) -> Sentences:
 
 
 def _size(rows: float) -> str:
-    return "the population" if rows == float("inf") else f"{rows:,.0f} rows"
+    return "the population" if rows == math.inf else f"{rows:,.0f} rows"
 
 
 def forecasts_in_words(parts: dict[str, pd.DataFrame]) -> Sentences:
@@ -312,9 +313,7 @@ def contrasts_in_words(parts: dict[str, pd.DataFrame], delta: float) -> Sentence
         if len(sound) < len(rows):
             text += f" That leaves out {len(rows) - len(sound)} whose intervals are flagged."
         for row in sums[(sums.level == level) & (sums.quantity == "vendi")].itertuples():
-            size = (
-                f" at {row.rows:,.0f} rows each" if row.rows < float("inf") else ", as populations,"
-            )
+            size = f" at {row.rows:,.0f} rows each" if row.rows < math.inf else ", as populations,"
             text += (
                 f" The diversity (Vendi score) of {level} over that of {reference}{size} is "
                 f"{ends_in_words(row.lower, row.upper, row.flag)}."

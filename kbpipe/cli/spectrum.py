@@ -35,6 +35,7 @@ _PAGES = (".html", ".htm")
 _TEXTS = (".csv", ".md", ".tex")
 _TABLES = (".csv", ".parquet", ".md", ".tex")
 _SPECTRUM = "The eigenvalues of these rows, with intervals for the population's"
+_FORECAST = "An approximate forecast of the sums, for a new sample of each size"
 _RATIOS = " of each level divided by the reference's, with approximate ends"
 
 
@@ -205,9 +206,7 @@ def _show(parts: dict[str, pd.DataFrame], delta: float) -> None:
         tables["The target's weight on each eigenvector"] = parts["weights"].head(len(spectrum))
         tables["The fit at each ridge"] = path.iloc[path.leave_one_out.argmin() % 4 :: 4]
     if "forecast" in parts:
-        tables["An approximate forecast of the sums, for a new sample of each size"] = parts[
-            "forecast"
-        ]
+        tables[_FORECAST] = parts["forecast"]
     if "contrast" in parts:
         tables[f"Eigenvalues{_RATIOS}. A small p_value says that they differ"] = parts["contrast"]
         tables[f"Sums{_RATIOS}"] = parts["contrast_summary"]

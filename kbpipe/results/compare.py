@@ -23,20 +23,7 @@ _REORDERED = 1e-10
 #: The share of an angle by which two independent resamplings may differ.
 _OF_ANGLE = 0.4
 _FRACTION = re.compile(r"(\d+\.\d+(?:e[-+]?\d+)?)")
-_PLACES = (
-    "n",
-    "replicate",
-    "bound",
-    "i",
-    "q",
-    "r",
-    "row",
-    "rows",
-    "level",
-    "quantity",
-    "study",
-    "id",
-)
+_PLACES = ("n", "replicate", "bound", "i", "q", "r", "row", "level", "quantity", "study", "id")
 _INTERVALS = ("lower", "upper", "approx_lower", "approx_upper", "estimate")
 _STATED = ("formula", "width", "scaling", "centring", "delta", "simultaneous", "n", "columns")
 
