@@ -133,9 +133,12 @@ def _first_share_sampling(cells: Expansion) -> Sampling:
     value, estimate = approximation.values[0], approximation.estimates[0]
     if not lower > value / 2 or "few_rows" in approximation.flags()[0]:
         return Sampling(weights, 0.0, unsettled=True)
-    spread = cells.quantile * cells.moments.standard_error(weights)
-    below, above = (max(math.log(x) - spread, 0) for x in (upper / estimate, estimate / lower))
-    return Sampling(weights, math.log(value / estimate), below, above)
+    of_trace = np.ones(len(weights)) / cells.masses.sum()
+    spread, more = (cells.quantile * cells.moments.standard_error(w) for w in (weights, of_trace))
+    reaches = (math.hypot(math.log(x), more) for x in (upper / estimate, estimate / lower))
+    below, above = (max(reach - spread, 0) for reach in reaches)
+    bias = math.log(value / estimate) + math.log1p(cells.centring(of_trace))
+    return Sampling(weights, bias, below, above)
 
 
 def vendi_order(q: float) -> Quantity:

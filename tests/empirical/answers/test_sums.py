@@ -151,6 +151,12 @@ def test_the_bias_of_any_order_is_that_of_equal_normal_columns(order):
     assert rankme.bias / rankme.value == pytest.approx(variance / 8, rel=0.1)
 
 
+def test_the_highest_order_holds_for_equal_centred_directions():
+    rows = np.random.default_rng(0).standard_normal((300, 20))
+    line = fitted(rows, "cosine", center=True, top=20, vendi_order=np.inf).summary().iloc[-1]
+    assert line.value < 15 and line.lower < 20 <= line.upper < 21
+
+
 def test_noise_replaces_only_the_default_ridge():
     def ridges(**keys):
         table = fitted(ROWS[:50], **keys).summary()
