@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from kbpipe.base.arrays import Array
+from kbpipe.base.arrays import Array, quiet_log
 from kbpipe.base.errors import InputError, NotApplicable
 from kbpipe.known.kernels.measures import Measure
 from kbpipe.known.kernels.spectra import TrueSpectrum
@@ -55,6 +55,11 @@ class Kernel:
     def structure(self) -> str:
         """What a solver can use: "factor", "cells", "markov", or only the "entries"."""
         return "entries" if self.spectrum.terms is None else "factor"
+
+    @property
+    def has_bounded_basis(self) -> bool:
+        """Whether each ψ_j is known to be bounded, with or without a number M."""
+        return self.eigenfunction_bound is not None
 
     @property
     def entry_roundings(self) -> int:
@@ -142,6 +147,25 @@ class Kernel:
         if self.eigenfunction_bound is None:
             return None
         return np.full(len(points), self.eigenfunction_bound**2 * self.spectrum.tail(r))
+
+    def log_tail_sup(self, r: Array) -> Array:
+        """The logarithm of an upper bound on Σ_{j>r} λ_j ψ_j(x)² for all x. It may be infinite."""
+        spectrum = self.spectrum.above
+        logs = np.full(np.shape(r), np.log(self.diagonal_bound or np.inf))
+        j = np.arange(1, (spectrum.terms or 0) + 1)
+        if len(j) and (sups := self.squared_sup(j)) is not None:
+            terms = np.append(spectrum.log_values(j) + quiet_log(sups), -np.inf)
+            return np.minimum(
+                logs, np.logaddexp.accumulate(terms[::-1])[::-1][np.minimum(r, len(j))]
+            )
+        if self.eigenfunction_bound is not None:
+            return np.minimum(logs, 2 * np.log(self.eigenfunction_bound) + spectrum.log_tail(r))
+        return logs
+
+    def basis_at_atoms(self, count: int) -> tuple[Array, Array] | None:
+        """Where ψ takes finitely many values: ψ_1 … ψ_count at each, and its probability."""
+        atoms = self.required_measure().atoms()
+        return atoms and (self.basis(atoms[0], count), atoms[1])
 
     def basis_moments(self, points: Array, weights: Array, count: int) -> Array | None:
         """ΨᵀΨ, where the basis has a faster way to it than the product."""

@@ -16,7 +16,10 @@ from kbpipe.known.quadrature.refine import (
     probe_points,
     settled_eigensystem,
 )
-from kbpipe.known.quadrature.rules import KernelOnBox
+from kbpipe.known.quadrature.rules import KernelOnBox, grid
+
+#: By dimension: the steps along each axis of the grid on which a tail's peak is looked for.
+_PEAK_STEPS = {1: 1024, 2: 48, 3: 14}
 
 
 class Covariance(Kernel):
@@ -26,6 +29,7 @@ class Covariance(Kernel):
     """
 
     structure = "entries"
+    has_bounded_basis = True
 
     def __init__(
         self,
@@ -102,3 +106,22 @@ class Covariance(Kernel):
         return self._eigensystem.eigenfunctions(
             (rows - self._on_box.low) / self._on_box.width, count
         )
+
+    @cached_property
+    def _tail_sups(self) -> Array:
+        """The largest k(x,x) − Σ_{j≤r} λ_j ψ_j(x)² on a grid, plus its gain over half the grid."""
+        dim, j = self._on_box.dim, np.arange(1, int(self.spectrum.known) + 1)
+        # Tails peak at the edges, where these nodes crowd.
+        axis = np.sin(np.linspace(0, np.pi / 2, _PEAK_STEPS[dim] + 1)) ** 2
+        unit = grid([axis] * dim)
+        terms = self._eigensystem.eigenfunctions(unit, len(j)) ** 2 * self.spectrum.below.values(j)
+        diagonal = self._on_box.diagonal(unit)[:, None]
+        tails = diagonal - np.cumsum(np.column_stack([np.zeros(len(unit)), terms]), axis=1)
+        halved = tails.reshape(*[len(axis)] * dim, -1)[(slice(None, None, 2),) * dim]
+        fine, coarse = tails.max(axis=0), halved.reshape(-1, len(j) + 1).max(axis=0)
+        return 2 * fine - coarse + EPS * (len(j) + self.entry_roundings) * diagonal.max()
+
+    def log_tail_sup(self, r: Array) -> Array:
+        sups = self._tail_sups[np.minimum(r, len(self._tail_sups) - 1)]
+        # No supremum is below the mean.
+        return np.log(np.maximum(sups, self.spectrum.above.tail(r)))

@@ -4,6 +4,7 @@ import re
 import zlib
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -103,6 +104,16 @@ class Measure(ABC):
         """
         raise NotApplicable(f"{self} has no Gauss points")
 
+    def atoms(self) -> tuple[Array, Array] | None:
+        """List a finite distribution. Override this to let the bound `mgf` be proved.
+
+        Returns
+        -------
+        tuple of ndarray, or None
+            All the points that can be drawn, and their probabilities. None for infinitely many.
+        """
+        return None
+
     def _seed_text(self) -> str:
         """The repr, without the memory addresses that differ from one process to the next."""
         if type(self).__repr__ is object.__repr__:
@@ -166,10 +177,15 @@ class Uniform(Measure):
         return self.low + (self.high - self.low) * unit[:, 0]
 
     def quadrature(self, count: int) -> tuple[Array, Array]:
-        from scipy.special import roots_legendre
-
-        nodes, weights = roots_legendre(count)
+        nodes, weights = _gauss_legendre(count)
         return self.from_unit_cube((nodes[:, None] + 1) / 2), weights / 2
+
+
+@lru_cache(64)
+def _gauss_legendre(count: int) -> tuple[Array, Array]:
+    from scipy.special import roots_legendre
+
+    return roots_legendre(count)
 
 
 @dataclass(frozen=True)
@@ -215,11 +231,11 @@ class Normal(Measure):
     sigma: float = 1.0
     dim: int = 1
 
-    def _shaped(self, rows: Array) -> Array:
+    def from_scores(self, rows: Array) -> Array:
         return self.sigma * (rows[:, 0] if self.dim == 1 else rows)
 
     def draw(self, generator: np.random.Generator, count: int) -> Array:
-        return self._shaped(generator.standard_normal((count, self.dim)))
+        return self.from_scores(generator.standard_normal((count, self.dim)))
 
     def contains(self, points: Array) -> Array:
         return abs(points).reshape(len(points), -1).max(axis=1) < 1e100
@@ -227,14 +243,14 @@ class Normal(Measure):
     def from_unit_cube(self, unit: Array) -> Array:
         from scipy.special import ndtri
 
-        return self._shaped(ndtri(unit))
+        return self.from_scores(ndtri(unit))
 
     def quadrature(self, count: int) -> tuple[Array, Array]:
         from scipy.special import roots_hermitenorm
 
         nodes, weights = roots_hermitenorm(count)
         product_weights = product(weights / weights.sum(), self.dim).prod(axis=1)
-        return self._shaped(product(nodes, self.dim)), product_weights
+        return self.from_scores(product(nodes, self.dim)), product_weights
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,11 @@
 import warnings
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from kbpipe.base.arrays import EPS, Array
+from kbpipe.base.arrays import EPS, Array, quiet_log
 from kbpipe.base.errors import InputError, KbpipeWarning
 from kbpipe.base.limits import POPULATION_ROWS
 from kbpipe.base.matrices import rounding_error
@@ -28,6 +29,9 @@ class RowNumbers(Measure):
 
     def contains(self, points: Array) -> Array:
         return (points >= 0) & (points < self.count) & (points == np.round(points))
+
+    def atoms(self) -> tuple[Array, Array]:
+        return np.arange(float(self.count)), np.full(self.count, 1 / self.count)
 
 
 class Population(Kernel):
@@ -90,6 +94,14 @@ class Population(Kernel):
 
     def squared_sup(self, j: Array) -> Array:
         return self._sups[np.minimum(j, len(self._sups)).astype(int) - 1]
+
+    @cached_property
+    def _tail_sups(self) -> Array:
+        terms = self._basis**2 * self.true_eigenvalues(len(self._sups))
+        return np.append(np.cumsum(terms[:, ::-1], axis=1).max(axis=0)[::-1], 0) * (1 + 1e-9)
+
+    def log_tail_sup(self, r: Array) -> Array:
+        return quiet_log(self._tail_sups[np.minimum(r, len(self._sups))])
 
     def fourth_moment(self, j: Array) -> Array:
         return (self._basis[:, j - 1] ** 4).mean(axis=0) * (1 + 1e-9)

@@ -157,6 +157,12 @@ class Indicator(Kernel):
         heights = np.sqrt(self.squared_sup(np.arange(1, count + 1)))
         return np.where(self.cells(points)[:, None] == np.arange(count), heights, 0.0)
 
+    def basis_at_atoms(self, count: int) -> tuple[Array, Array]:
+        # In the later cells these ψ_j are all 0.
+        sups = self.squared_sup(np.arange(1, count + 1))
+        rest = self.spectrum.tail(count) / self.diagonal_bound
+        return np.vstack([np.diag(np.sqrt(sups)), np.zeros(count)]), np.append(1 / sups, rest)
+
     def gram(self, x: Array, y: Array) -> Array:
         return self.diagonal_bound * (self.cells(x)[:, None] == self.cells(y))
 

@@ -162,6 +162,8 @@ class Sphere(_FastSeries):
     The ψ are the spherical harmonics. The squares of the N_m of degree m sum to N_m everywhere.
     """
 
+    has_bounded_basis = True
+
     def __init__(self, beta: float = 1.0, dim: int = 3) -> None:
         self.beta = beta
         self.measure = UnitSphere(dim)
@@ -191,8 +193,11 @@ class Sphere(_FastSeries):
         return self._ends[self._degree(i)]
 
     def tail_diagonal(self, points: Array, r: int) -> Array:
-        whole_degrees = np.append(0, self._ends[self._ends <= r])[-1]
-        return np.full(len(points), self.spectrum.tail(np.array(whole_degrees)))
+        return np.full(len(points), np.exp(self.log_tail_sup(np.array(r))))
+
+    def log_tail_sup(self, r: Array) -> Array:
+        whole_degrees = np.append(0, self._ends)[np.searchsorted(self._ends, r, side="right")]
+        return self.spectrum.log_tail(whole_degrees)
 
 
 def _unit(points: Array) -> Array:
