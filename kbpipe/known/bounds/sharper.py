@@ -4,6 +4,7 @@
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 
 import numpy as np
 
@@ -62,11 +63,17 @@ def _chernoff_lower(kernel: Kernel, n: float, level: float, i: Array) -> Array:
 
 
 def _chernoff_upper(kernel: Kernel, n: float, level: float, i: Array) -> Array:
+    by_trace = need_consistent_diagonal_bound(kernel) / i * (1 + _OUTWARD)
+    return np.minimum(_chernoff_norm(kernel, n, level, i), by_trace)
+
+
+def _chernoff_norm(kernel: Kernel, n: float, level: float, i: Array) -> Array:
+    """Bounds the norm of the block j ≥ i, which is at least l_i."""
     bound = need_consistent_diagonal_bound(kernel)
     logs = _in_chunks(
         lambda part: _chernoff_log_upper(kernel, n, level, part, bound), kernel, i, -np.inf
     )
-    limits = bound * np.exp(np.minimum(logs, -np.log(i)) + _OUTWARD)
+    limits = bound * np.exp(np.minimum(logs, 0) + _OUTWARD)
     return np.where(logs > -np.inf, np.maximum(limits, TINY), 0.0)
 
 
@@ -127,10 +134,14 @@ def _relative_lower(kernel: Kernel, n: float, level: float, i: Array) -> Array:
     return kernel.spectrum.values(i) * ratios * (1 - _OUTWARD)
 
 
+def _bounds_all_terms(kernel: Kernel) -> bool:
+    return kernel.spectrum.terms is not None or kernel.eigenfunction_bound is not None
+
+
 def _relative_upper(kernel: Kernel, n: float, level: float, i: Array) -> Array:
     """b with P(l_i > b) ≤ level."""
     _need_squared_sup(kernel, np.array([1]))
-    if kernel.spectrum.terms is None and kernel.eigenfunction_bound is None:
+    if not _bounds_all_terms(kernel):
         return _chernoff_upper(kernel, n, level, i)
     logs = _in_chunks(lambda part: _relative_log_upper(kernel, n, level, part), kernel, i, -np.inf)
     return np.where(logs > -np.inf, np.maximum(quiet_exp(logs + _OUTWARD), TINY), 0.0)
@@ -290,6 +301,41 @@ class _VarianceSides:
         surplus = np.maximum(diagonal * floor - coupling, 0)
         root = np.sqrt((diagonal * ratio - floor) ** 2 + 4 * ratio * coupling)
         return value * np.where(i == 1, diagonal, 2 * surplus / (diagonal * ratio + floor + root))
+
+
+# What the terms past r can add, for the bound `mgf`
+
+
+def tail_trace(kernel: Kernel, n: float, level: float, r: Array) -> Array:
+    """T with P(tr(K_n − K_n^[r]) > T) ≤ level.
+
+    That trace is the mean of n values between 0 and the tail's supremum. T is the least of that
+    supremum, Chernoff's bound and Markov's.
+    """
+    log_means, log_sups = kernel.spectrum.above.log_tail(r), kernel.log_tail_sup(r)
+    present = log_means > -np.inf
+    expected = n * np.exp(np.minimum(log_means - np.where(present, log_sups, 0), 0))
+    surprise = np.full(len(r), -np.log(level))
+
+    def unlikely(log_factor: Array) -> Array:
+        divergence = (log_factor - 1) * np.expm1(log_factor) + log_factor
+        # The two terms cancel for a factor near 1, where their first order is a lower bound.
+        return np.where(log_factor < 1e-4, log_factor**2 / 2, divergence) >= surprise / expected
+
+    with np.errstate(divide="ignore", over="ignore"):
+        logs = np.minimum(log_means + last_valid(unlikely, surprise, 0 * surprise, 48), log_sups)
+    return np.where(present, np.maximum(quiet_exp(logs + _OUTWARD), TINY), 0.0)
+
+
+def tail_norm(kernel: Kernel, n: float, level: float, r: Array) -> Array:
+    """η with P(‖K_n − K_n^[r]‖ > η) ≤ level. An end on l_{r+1} alone would not do."""
+    norms = [tail_trace(kernel, n, level, r)]
+    with suppress(NotApplicable):
+        norms.append(_chernoff_norm(kernel, n, level, r + 1))
+    if _bounds_all_terms(kernel):
+        with suppress(NotApplicable):
+            norms.append(_relative_upper(kernel, n, level, r + 1))
+    return np.min(norms, axis=0)
 
 
 # Sums over the terms j ≥ i, for many indices i at once
