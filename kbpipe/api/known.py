@@ -18,6 +18,7 @@ from kbpipe.config.kernels import known_kernel
 from kbpipe.known.bounds.base import Truncated, trace_conflict
 from kbpipe.known.bounds.limits import (
     best_limits,
+    caveat,
     direct_limits,
     find_bound,
     summed_tail,
@@ -164,6 +165,8 @@ def error_bounds(
         The columns i, r, error_bound, lower and upper: |l_i − λ_i| ≤ error_bound, and
         lower ≤ l_i ≤ upper. "best" adds winner, the bound that it chose. Where λ_i comes from
         quadrature, true_error is its estimated error, which the other columns allow for.
+        `attrs["caveat"]` says which parts of the result are estimated. It is absent where all is
+        proved.
 
     Raises
     ------
@@ -203,7 +206,8 @@ def error_bounds(
     frame = pd.DataFrame(table)
     if kernel.spectrum.estimated:
         frame["true_error"] = kernel.spectrum.errors(table["i"])
-        frame.attrs["caveat"] = kernel.caveat
+    if doubt := caveat(kernel, [request.bound]):
+        frame.attrs["caveat"] = doubt
     return frame if frame.r.isna().any() else frame.astype({"r": int})
 
 
@@ -236,7 +240,7 @@ def samples_needed(
     -------
     DataFrame
         The columns i and n. By the bound n is enough, and within 0.1% of the least that is. It is
-        infinite where 10^18 points are not.
+        infinite where 10^18 points are not. `attrs["caveat"]` is as in `error_bounds`.
 
     Examples
     --------
@@ -256,14 +260,17 @@ def samples_needed(
         raise InputError(f"indices: λ_{i[allowed == 0][0]} is 0, so it has no relative error")
 
     def size_for(rows: slice) -> float:
-        def enough(n: int) -> bool:
+        def excess(n: int) -> float:
             table = error_bounds(kernel, bound, n, delta, i[rows], simultaneous=simultaneous)
-            return bool((table.error_bound <= allowed[rows]).all())
+            return float((table.error_bound / allowed[rows]).max())
 
-        return smallest_size(enough, least=int(i[rows][-1]))
+        return smallest_size(excess, least=int(i[rows][-1]))
 
     groups = [slice(None)] if simultaneous else [slice(k, k + 1) for k in range(len(i))]
-    return pd.DataFrame({"i": i, "n": np.resize([size_for(rows) for rows in groups], len(i))})
+    frame = pd.DataFrame({"i": i, "n": np.resize([size_for(rows) for rows in groups], len(i))})
+    if doubt := caveat(kernel, [str(bound)]):
+        frame.attrs["caveat"] = doubt
+    return frame
 
 
 def tail_bounds(

@@ -1,6 +1,6 @@
 """The registry of built-in bounds. It only names them, so it needs no NumPy."""
 
-#: Each is a record in known/bounds/paper.py or sharper.py, under its name in capitals.
+#: Each is a record in known/bounds/paper.py, sharper.py or mgf.py, under its name in capitals.
 #: Results list the bounds in this order, and `best` breaks ties by it.
 BASIC_BOUNDS = (
     "bounded_eigenfunctions",
@@ -11,6 +11,7 @@ BASIC_BOUNDS = (
     "relative",
     "chernoff",
     "variance",
+    "mgf",
     "uniform",
 )
 #: Names without a record: `best` chooses among the others, and `tail_sum` bounds sums.

@@ -186,7 +186,9 @@ def _from_leading(
         with suppress(NotApplicable):
             excess = tail_sum(kernel, n, delta / 2, np.array([q]))[0]
             their_sum, delta = kernel.spectrum.tail(q) + excess, delta / 2
-    ends = best_limits(kernel, float(n), delta, np.arange(1, q + 1), simultaneous=True)
+    ends = best_limits(
+        kernel, float(n), delta, np.arange(1, q + 1), simultaneous=True, proved_only=True
+    )
     # The eigenvalues are ordered, so each end also serves its neighbours.
     lower = np.maximum.accumulate(np.maximum(ends["lower"], 0)[::-1])[::-1]
     upper = np.minimum.accumulate(np.minimum(ends["upper"], 1e200))

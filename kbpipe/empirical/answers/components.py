@@ -178,10 +178,10 @@ def rows_needed(
     if guaranteed_ends is None:
         return max(_rows_for_approximate(approximation, k, precision), i + 1)
 
-    def enough(n: int) -> bool:
-        return bool(np.all(abs(guaranteed_ends(n) / approximation.values[k] - 1) <= precision))
+    def excess(n: int) -> float:
+        return float(abs(guaranteed_ends(n) / approximation.values[k] - 1).max() / precision)
 
-    return smallest_size(enough, least=i, slack=0.01)
+    return smallest_size(excess, least=i, slack=0.01)
 
 
 def _rows_for_approximate(approximation: Approximation, k: int, precision: float) -> float:

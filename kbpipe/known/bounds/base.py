@@ -63,6 +63,8 @@ class Direct:
     spends: str
     #: Whether `best` may choose it.
     competes: bool = True
+    #: What is only estimated about its ends for a kernel. Empty where they are proved.
+    caveat: Callable[[Kernel], str] = lambda kernel: ""
 
 
 def need_diagonal_bound(kernel: Kernel) -> float:

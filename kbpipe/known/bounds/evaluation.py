@@ -15,6 +15,7 @@ from kbpipe.known.bounds.limits import (
     Truncation,
     best_limits,
     bound_label,
+    caveat,
     direct_limits,
     find_bound,
     summed_tail,
@@ -67,13 +68,14 @@ class Evaluation:
         self._direct = {n: b for n, b in bounds.items() if isinstance(b, Direct)}
 
     def constants(self) -> dict[str, Any]:
-        """K and M, and the true eigenvalues of the indices in use."""
+        """K and M, the true eigenvalues of the indices in use, and what is only estimated."""
+        doubt = caveat(self.kernel, self.bounds)
         i = np.unique([0, *(k for _, indices in self._sizes_and_indices() for k in indices)])[1:]
         return {
             "diagonal_bound": self.kernel.diagonal_bound,
             "eigenfunction_bound": self.kernel.eigenfunction_bound,
             "true_eigenvalues": {"i": i.tolist(), "value": self.kernel.spectrum.values(i).tolist()},
-        } | ({"caveat": self.kernel.caveat} if self.kernel.caveat else {})
+        } | ({"caveat": doubt} if doubt else {})
 
     @contextmanager
     def _skipping(self, name: str) -> Iterator[None]:

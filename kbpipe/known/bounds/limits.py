@@ -1,7 +1,7 @@
 """From a bound's name to its limits on l_i: for each index alone, or for a set of them at once."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -12,7 +12,7 @@ from kbpipe.base.errors import InputError, NotApplicable
 from kbpipe.base.limits import INDEX, TABULATED_R
 from kbpipe.base.plugins import blamed_on, load_file
 from kbpipe.config.bounds import BASIC_BOUNDS
-from kbpipe.known.bounds import paper, sharper
+from kbpipe.known.bounds import mgf, paper, sharper
 from kbpipe.known.bounds.base import Direct, Ends, Terms, Truncated
 from kbpipe.known.kernels.base import Kernel
 
@@ -20,7 +20,7 @@ from kbpipe.known.kernels.base import Kernel
 Truncation = str | Sequence[int]
 
 BOUNDS: dict[str, Truncated | Direct] = {
-    name: (vars(paper) | vars(sharper))[name.upper()] for name in BASIC_BOUNDS
+    name: (vars(paper) | vars(sharper) | vars(mgf))[name.upper()] for name in BASIC_BOUNDS
 }
 
 
@@ -224,8 +224,12 @@ def best_limits(
     i: Array,
     simultaneous: bool = False,
     ready: dict[str, Columns] | None = None,
+    proved_only: bool = False,
 ) -> Columns:
-    """`ready` holds direct bounds that were already evaluated with these arguments."""
+    """`ready` holds direct bounds that were already evaluated with these arguments.
+
+    `proved_only` leaves out the bounds that have a caveat of their own.
+    """
     ready = dict(ready or {})
     shares = len(i) if simultaneous else 1
     each: dict[str, Columns] = {}
@@ -236,6 +240,8 @@ def best_limits(
                 each[name] = truncated_limits(kernel, bound, n, delta / shares, i)
                 if simultaneous:
                     together[name] = truncated_limits(kernel, bound, n, delta, i, simultaneous=True)
+            elif proved_only and bound.caveat(kernel):
+                continue
             elif bound.spends == "all indices":
                 each[name] = direct_limits(kernel, bound, n, delta / shares, i)
                 together[name] = direct_limits(kernel, bound, n, delta, i)
@@ -258,6 +264,16 @@ def best_limits(
     # A bound that spends all of δ on the whole set is taken for every index, or for none.
     options = [mixed, *(columns(**table, winner=name) for name, table in together.items())]
     return min(options, key=lambda table: np.log(table["error_bound"] + TINY).sum())
+
+
+def caveat(kernel: Kernel, names: Collection[str]) -> str:
+    """What is only estimated in the results of these bounds. Empty where all is proved."""
+    sentences = [kernel.caveat]
+    for name, bound in BOUNDS.items():
+        if isinstance(bound, Direct) and (name in names or ("best" in names and bound.competes)):
+            with suppress(NotApplicable):
+                sentences.append(bound.caveat(kernel))
+    return " ".join(filter(None, sentences))
 
 
 def _paired(kernel: Kernel, i: Array, tables: dict[str, Columns]) -> Columns:

@@ -19,7 +19,7 @@ from kbpipe import (
 
 pytestmark = pytest.mark.filterwarnings("ignore::kbpipe.KbpipeWarning")
 WITH_R = ["bounded_eigenfunctions", "bernstein", "chebyshev"]
-SHARPER = ["relative", "chernoff", "variance", "uniform", "best"]
+SHARPER = ["relative", "chernoff", "variance", "mgf", "uniform", "best"]
 
 
 def abstract(**decay):

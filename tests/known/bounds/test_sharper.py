@@ -17,7 +17,7 @@ from kbpipe.known.samples import Sample
 from kbpipe.known.solvers import solve
 from kbpipe.studies.verdicts import misses_too_often
 
-SHARPER = ["relative", "chernoff", "variance", "uniform", "best"]
+SHARPER = ["relative", "chernoff", "variance", "mgf", "uniform", "best"]
 REPLICATES = 1000
 
 
@@ -47,7 +47,7 @@ def test_an_infinite_series_costs_a_little_more_than_any_cut_of_it(bound):
 
 @pytest.mark.parametrize("n", [1, 7, 300])
 @pytest.mark.parametrize("delta", [0.5, 1e-4])
-@pytest.mark.parametrize("bound", ["relative", "chernoff"])
+@pytest.mark.parametrize("bound", ["relative", "chernoff", "mgf"])
 def test_exact_miss_probability_for_two_cells(bound, delta, n):
     found = error_bounds(make_kernel("indicator", values=[0.7, 0.3]), bound, n, delta)
     counts = np.arange(n + 1)
