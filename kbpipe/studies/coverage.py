@@ -107,6 +107,7 @@ def summarise(results: Results, entry: str) -> dict[str, pd.DataFrame]:
         "curves": curves,
         "table": table.astype({"r": "Int64"}),
         "skipped": results.skipped(entry),
+        "caveat": pd.DataFrame({"text": [results.metadata(entry, "optimal").get("caveat", "")]}),
     }
 
 
