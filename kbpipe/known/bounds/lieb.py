@@ -14,7 +14,11 @@ from kbpipe.known.quadrature.means import Rule
 
 #: The search keeps each u_j·ψ_j² below this at every node; for the lower end, each u_j.
 _LARGEST_LOAD = 20.0
+#: Newton's method gives up at a t of this size.
+_HOPELESS = 1e12
 _STEPS, _MEMORY = 40, 6
+#: The search gives up after so many steps without a gain, or without a lower end above 0.
+_PATIENCE = 7
 #: The search stops when a step promises less than this share of the end's distance from λ_i.
 _SETTLED = 5e-4
 
@@ -84,14 +88,21 @@ class Block:
                     break
             # Newton's iterates fall short of their aim, so it lies a little past the root.
             t += (excess + 1e-5) / (pull @ (root**2).sum(axis=1))
+            if not abs(t) < _HOPELESS:
+                break
         return float(valid)
 
-    def _trial(self, u: Array, t: float) -> _Trial:
+    def _trial(self, u: Array, t: float) -> _Trial | None:
+        """None where these weights give no end worth having."""
+        if self.sign > 0 and (self.rule.basis**2 @ u).max() > 10 * _LARGEST_LOAD:
+            return None
         moments, pull = self._moments(u), self.sign * self.n * u * self.ratios
         for _ in range(30):
             excess, root = self._excess(moments, pull, t)
             shares = (root**2).sum(axis=1)
             t += (change := excess / (pull @ shares))
+            if not abs(t) < _HOPELESS:
+                return None
             if abs(change * pull).max() < 0.3:
                 break
         p, s, values, vectors, cumulant = moments
@@ -130,20 +141,24 @@ class Block:
         highest = np.log(_LARGEST_LOAD / np.maximum(peaks, 1e-100))
         u, t = self._start()
         x, best = np.log(u), self._trial(u, t)
+        if best is None:
+            return u, t
         history: list[tuple[Array, Array]] = []
-        damping = 1.0
+        damping, ends = 1.0, []
         for _ in range(_STEPS):
+            ends.append(best.end)
+            enough = _SETTLED * abs(best.end - 1)
+            stalled = len(ends) > _PATIENCE and abs(ends[-_PATIENCE] - best.end) <= 4 * enough
+            if stalled or (len(ends) > _PATIENCE and best.end <= 0):
+                break
             free = (x < highest) | (best.gradient > 0)
             direction = -_quasi_newton(best.gradient * free, best.scales, history) * free
             step = np.minimum(x + damping * np.clip(direction, -1.5, 1.5), highest) - x
-            promise = -step @ best.gradient
-            small = 0 <= promise <= _SETTLED * abs(best.end - 1) and abs(step).max() < 0.2
+            small = 0 <= -step @ best.gradient <= enough and abs(step).max() < 0.2
             # Without a history, a small step may come from poor scales.
-            if (small and history) or damping < 0.01 or not step.any():
+            if (small and history) or not step.any():
                 break
-            weights = np.exp(x + step)
-            overflows = self.sign > 0 and (self.rule.basis**2 @ weights).max() > 10 * _LARGEST_LOAD
-            trial = None if overflows else self._trial(weights, best.end)
+            trial = self._trial(np.exp(x + step), best.end)
             if trial and self.sign * (trial.end - best.end) < 0:
                 if step @ (change := trial.gradient - best.gradient) > 0:
                     history = [*history[1 - _MEMORY :], (step, change)]

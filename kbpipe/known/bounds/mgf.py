@@ -6,7 +6,7 @@ choice depends on the kernel, n, δ and the one index alone.
 
 from contextlib import suppress
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
@@ -70,17 +70,14 @@ class _Sides:
 
     def __init__(self, kernel: Kernel, n: float, level: float) -> None:
         self.kernel, self.n, self.level = kernel, n, level
-        outside = max(_OUTSIDE * level / n, 1e-300)
-        self.means = BasisMeans(kernel, outside, tolerance=max(1e-3 / np.sqrt(n), 1e-11))
+        tolerance = max(1e-3 / np.sqrt(n), 1e-11)
+        self.means = BasisMeans(kernel, _OUTSIDE * level / n, tolerance)
         last = min(kernel.spectrum.terms or np.inf, kernel.spectrum.known)
         self.cuts = np.unique(np.minimum(_CUTS, last)).astype(int)
         self.tail_traces = tail_trace(kernel, n, _TAIL * level, self.cuts)
-        self.tail_norm = cache(self._tail_norm)
+        self.tail_norm = cache(partial(tail_norm, kernel, n, _TAIL * level))
         if self.means.for_terms(1) is None:
             raise NotApplicable("its quadrature does not settle, even on the first eigenfunction")
-
-    def _tail_norm(self, cut: int) -> float:
-        return float(tail_norm(self.kernel, self.n, _TAIL * self.level, np.array([cut]))[0])
 
     def lower(self, i: int) -> float:
         # Even at best, each point can fill only one of the i directions.
@@ -100,12 +97,12 @@ class _Sides:
         enough = self.cuts[usable & (self.tail_traces <= _NEGLIGIBLE * rough_distance)]
         cut = int(enough[0] if len(enough) else self.cuts[usable][-1])
         tail = self.tail_norm(cut)
-        if value + tail >= to_beat or (quadrature := self.means.for_terms(cut)) is None:
-            return np.inf
         level = self.level * (1 - _TAIL * (tail > 0)) - self.n * self.means.outside
-        # A larger λ_j can only raise the end, and keeps λ_i/λ_j finite.
-        values = np.maximum(spectrum.values(np.arange(i, cut + 1)), 1e-30 * value)
-        return float(self._end(quadrature, i, values, 1, level) + tail) if level > 0 else np.inf
+        if level <= 0 or value + tail >= to_beat or not (quadrature := self.means.for_terms(cut)):
+            return np.inf
+        values = spectrum.values(np.arange(i, cut + 1))
+        # A box can hide most of a late ψ_i. Like every other bound's, the ends still hold λ_i.
+        return max(self._end(quadrature, i, values, 1, level) + tail, value)
 
     def _end(
         self, quadrature: Quadrature, first: int, values: Array, sign: int, level: float
@@ -113,17 +110,19 @@ class _Sides:
         """For the block of the terms from `first` on that have these eigenvalues."""
         last = first + len(values) - 1
         value = values[0 if sign > 0 else -1]
+        # Moving a λ_j towards λ_i can only move the end outward.
+        ratios = value / np.clip(values, 1e-30 * value, 1e30 * value)
 
         def of_block(rule: Rule) -> Rule:
             return Rule(np.ascontiguousarray(rule.basis[:, first - 1 : last]), rule.weights)
 
         roundings = float(self.kernel.basis_roundings(np.array(last)))
-        block = Block(of_block(quadrature.rule), value / values, sign, self.n, level, roundings)
+        block = Block(of_block(quadrature.rule), ratios, sign, self.n, level, roundings)
         weights, guess = block.search()
         end = block.end(weights, guess)
         if quadrature.finer and np.isfinite(end):
             finer = replace(block, rule=of_block(quadrature.finer)).end(weights, end)
-            end = finer + sign * (abs(finer - end) + quadrature.defect * abs(finer))
+            end = finer + sign * (abs(finer - end) + quadrature.defect * abs(end))
         return float(value * end * (1 + sign * _OUTWARD))
 
 

@@ -63,13 +63,12 @@ def _chernoff_lower(kernel: Kernel, n: float, level: float, i: Array) -> Array:
 
 
 def _chernoff_upper(kernel: Kernel, n: float, level: float, i: Array) -> Array:
-    by_trace = need_consistent_diagonal_bound(kernel) / i * (1 + _OUTWARD)
-    return np.minimum(_chernoff_norm(kernel, n, level, i), by_trace)
-
-
-def _chernoff_norm(kernel: Kernel, n: float, level: float, i: Array) -> Array:
-    """Bounds the norm of the block j ≥ i, which is at least l_i."""
     bound = need_consistent_diagonal_bound(kernel)
+    return np.minimum(_chernoff_norm(kernel, n, level, i, bound), bound / i * (1 + _OUTWARD))
+
+
+def _chernoff_norm(kernel: Kernel, n: float, level: float, i: Array, bound: float) -> Array:
+    """Bounds the norm of the block j ≥ i, whose terms sum to at most `bound` at any point."""
     logs = _in_chunks(
         lambda part: _chernoff_log_upper(kernel, n, level, part, bound), kernel, i, -np.inf
     )
@@ -327,15 +326,17 @@ def tail_trace(kernel: Kernel, n: float, level: float, r: Array) -> Array:
     return np.where(present, np.maximum(quiet_exp(logs + _OUTWARD), TINY), 0.0)
 
 
-def tail_norm(kernel: Kernel, n: float, level: float, r: Array) -> Array:
+def tail_norm(kernel: Kernel, n: float, level: float, r: int) -> float:
     """η with P(‖K_n − K_n^[r]‖ > η) ≤ level. An end on l_{r+1} alone would not do."""
-    norms = [tail_trace(kernel, n, level, r)]
-    with suppress(NotApplicable):
-        norms.append(_chernoff_norm(kernel, n, level, r + 1))
+    last = np.array([r])
+    norms = [tail_trace(kernel, n, level, last)]
+    # The tail is a kernel too, and its supremum is its K.
+    if 1e-200 < (sup := float(quiet_exp(kernel.log_tail_sup(last))[0])) < np.inf:
+        norms.append(_chernoff_norm(kernel, n, level, last + 1, sup))
     if _bounds_all_terms(kernel):
         with suppress(NotApplicable):
-            norms.append(_relative_upper(kernel, n, level, r + 1))
-    return np.min(norms, axis=0)
+            norms.append(_relative_upper(kernel, n, level, last + 1))
+    return float(np.min(norms))
 
 
 # Sums over the terms j ≥ i, for many indices i at once

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kbpipe.base.arrays import Array
+from kbpipe.base.arrays import TINY, Array
 from kbpipe.base.errors import NotApplicable
 from kbpipe.base.limits import BOX_AXES
 from kbpipe.known.kernels.base import Kernel
@@ -19,6 +19,8 @@ from kbpipe.known.kernels.measures import Box, Measure, Normal, Uniform, UnitSph
 _NODES = {1: (48, 6144), 2: (16, 192), 3: (8, 48)}
 #: A rule whose means of ψ_jψ_k may be further off than this is of no use.
 _USELESS = 0.02
+#: Doubles next to 1 are too sparse for a box that leaves out less of the unit cube.
+_LEAST_OUTSIDE = 1e-12
 
 
 class Rule(NamedTuple):
@@ -54,7 +56,8 @@ class BasisMeans:
                 f"integrates over at most {BOX_AXES} dimensions, and this measure has {self.axes}"
             )
         self.boxed = not (self.exact or _has_whole_rule(kernel))
-        self.outside = outside if self.boxed else 0.0
+        least = TINY if isinstance(self.measure, Normal) else _LEAST_OUTSIDE
+        self.outside = max(outside, least) if self.boxed else 0.0
         self.for_terms = cache(self._refined)
 
     def _rule(self, per_axis: int, terms: int) -> Rule:
