@@ -45,9 +45,16 @@ def claims(results: Results) -> Iterator[Claim]:
 
     pooled = parts["tightness"].set_index("experiment").loc["paper, pooled"]
     quantity = f"Theorem 3 has {pooled.bounded_eigenfunctions:.0f}; median bound ÷ error quantile"
-    for name in ("relative", "best"):
+    # From 100 samples, the observed quantiles move this median by about a tenth either way.
+    for name, most in (("relative", 5), ("mgf", 3), ("best", 3)):
         claim = f"On the paper's kernels, {name} is within a small factor of the real error"
-        yield at_most(f"tightness_{name}", _SOURCE, claim, quantity, pooled[name], 5)
+        yield at_most(f"tightness_{name}", _SOURCE, claim, quantity, pooled[name], most)
+    smooth = rows[rows.experiment == "beyond.matern.kernel.nu-2.5"]
+    ratios = smooth.pivot(index="i", columns="bound", values="ratio")
+    for i, most in ((5, 4.5), (10, 7), (20, 15)):
+        claim = f"For the Matérn kernel with ν = 5/2, mgf is near the real error of l_{i}"
+        quantity = f"chernoff has {ratios.chernoff[i]:.0f}; bound ÷ error quantile"
+        yield at_most(f"tightness_matern_{i}", _SOURCE, claim, quantity, ratios.mgf[i], most)
     fast = rows[(rows.experiment == "paper.sine_exp") & (rows.bound == "relative")]
     yield at_most(
         "fully_relative",

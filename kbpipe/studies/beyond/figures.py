@@ -13,6 +13,9 @@ from kbpipe.studies.paper.cases import LAWS
 _PAPER_KERNELS = {"paper.legendre": "Legendre"} | {
     f"paper.sine_{law}": f"Sine, {formula}" for law, formula in LAWS.items()
 }
+_MATERN_KERNELS = {
+    f"beyond.matern.kernel.nu-{nu}": rf"Matérn, $\nu$ = {2 * nu:g}/2" for nu in (0.5, 2.5)
+}
 _USUAL_KERNELS = {
     "beyond.gaussian": "Gaussian",
     "beyond.usual.kernel-periodic": "Periodic",
@@ -25,8 +28,8 @@ _USUAL_KERNELS = {
 
 def sharper_bounds(results: Results) -> Figure:
     curves = results.parts("sharpness")["curves"].query("bound != 'shrunken'")
-    figure, grid = panels(2, 2, height=2.9)
-    for axes, (entry, title) in zip(grid, _PAPER_KERNELS.items(), strict=True):
+    figure, grid = panels(3, 2, height=2.6)
+    for axes, (entry, title) in zip(grid, (_PAPER_KERNELS | _MATERN_KERNELS).items(), strict=True):
         rows = curves[curves.experiment == entry]
         bound_lines(axes, rows, y="ratio")
         axes.axhline(1, color="black", lw=0.6)

@@ -51,10 +51,9 @@ experiments:
   - name: beyond.matern
     kernel: {name: covariance, kernel: matern}
     sizes: [200]
-    replicates: 20
     top: 70
     measured_r: []
-    bounds: [best]
+    bounds: [chernoff, mgf, best]
     tails: []
     sweep: {kernel.kernel.nu: [0.5, 1.5, 2.5]}
 
@@ -75,6 +74,9 @@ analyses:
       - beyond.usual.kernel-ornstein_uhlenbeck
       - beyond.usual.kernel-periodic
       - beyond.sphere
+      - beyond.matern.kernel.nu-0.5
+      - beyond.matern.kernel.nu-1.5
+      - beyond.matern.kernel.nu-2.5
   schemes:
     needs:
       - beyond.schemes.points-iid
@@ -91,10 +93,10 @@ analyses:
 figures:
   sharper_bounds:
     needs: [sharpness]
-    title: Every bound on the paper's kernels
+    title: Every bound beside the observed error
     caption: >-
-      Each bound over the observed 95% quantile of |l_i − λ_i|, in the experiments of Figures 2 and 3.
-      A perfect bound would lie at 1. Lines that leave the top don't scale with λ_i.
+      Each bound over the observed 95% quantile of |l_i − λ_i|, in the experiments of Figures 2 and 3,
+      and for two Matérn kernels at 200 points. A perfect bound would lie at 1. Lines that leave the top don't scale with λ_i.
   usual_kernels:
     needs: [sharpness]
     title: Kernels that people use
@@ -113,8 +115,8 @@ figures:
     title: Matérn kernels
     caption: >-
       True eigenvalues by quadrature, for length scale 1 and the uniform measure on [−1, 1], beside the
-      known rate i^−(2ν+1) and the median eigenvalues of 20 matrices of 200 points. The band holds each
-      l_i with probability 1 − δ, by the best bound that needs only K.
+      known rate i^−(2ν+1) and the median eigenvalues of 100 matrices of 200 points. The band holds each
+      l_i with probability 1 − δ, by the best bound. Its quadrature is estimated too.
 
 tables:
   tightness:
