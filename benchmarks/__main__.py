@@ -9,6 +9,7 @@ from kbpipe.render.tables import markdown
 
 GROUPS = (
     "known",
+    "tightness",
     "data",
     "shapes",
     "coverage",

@@ -16,7 +16,7 @@ from kbpipe.known.kernels.base import Kernel
 from kbpipe.known.kernels.measures import Box, Measure, Normal, Uniform, UnitSphere, product
 
 #: By the number of axes: the fewest and the most nodes along each.
-_NODES = {1: (48, 6144), 2: (16, 192), 3: (8, 48)}
+_NODES = {1: (96, 6144), 2: (16, 192), 3: (8, 48)}
 #: A rule whose means of ψ_jψ_k may be further off than this is of no use.
 _USELESS = 0.02
 #: Doubles next to 1 are too sparse for a box that leaves out less of the unit cube.
