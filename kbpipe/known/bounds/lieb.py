@@ -57,6 +57,9 @@ class Block:
     #: How many units of rounding a value of ψ may have lost.
     roundings: float
 
+    def _overflows(self, u: Array) -> bool:
+        return self.sign > 0 and (self.rule.basis**2 @ u).max() > 10 * _LARGEST_LOAD
+
     def _moments(self, u: Array) -> _Moments:
         p = self.rule.basis * np.sqrt(u)
         s = np.einsum("aj,aj->a", p, p)
@@ -78,6 +81,8 @@ class Block:
 
     def end(self, u: Array, guess: float) -> float:
         """A t at which the inequality was seen to hold, or σ·∞."""
+        if self._overflows(u):
+            return np.inf
         moments, pull = self._moments(u), self.sign * self.n * u * self.ratios
         t, valid = guess, self.sign * np.inf
         for _ in range(30):
@@ -94,7 +99,7 @@ class Block:
 
     def _trial(self, u: Array, t: float) -> _Trial | None:
         """None where these weights give no end worth having."""
-        if self.sign > 0 and (self.rule.basis**2 @ u).max() > 10 * _LARGEST_LOAD:
+        if self._overflows(u):
             return None
         moments, pull = self._moments(u), self.sign * self.n * u * self.ratios
         for _ in range(30):
@@ -128,8 +133,8 @@ class Block:
         own = squares[:, 0 if self.sign > 0 else -1]
         variance = max(self.rule.weights @ (own * (squares @ nearness)) - 1, 0)
         distance = np.sqrt(2 * surprise * variance / self.n) + surprise * nearness.sum() / self.n
-        t = (1 + distance) ** self.sign
-        u = surprise / (self.n * (abs(self.ratios - 1) + abs(t - 1) * self.ratios + 1e-300))
+        t = (1 + max(distance, 4 * EPS)) ** self.sign
+        u = surprise / (self.n * (abs(self.ratios - 1) + abs(t - 1) * self.ratios))
         # Too small a weight costs the search many more steps than too large a one.
         if self.sign < 0:
             return np.minimum(1.5 * (1 + distance) * u, 2), t

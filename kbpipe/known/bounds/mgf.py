@@ -87,7 +87,8 @@ class _Sides:
         if quadrature is None:
             return 0.0
         values = self.kernel.spectrum.below.values(np.arange(1, i + 1))
-        return max(self._end(quadrature, 1, values, -1, self.level), 0.0)
+        end = self._end(quadrature, 1, values, -1, self.level)
+        return end if 0 < end <= values[-1] else 0.0
 
     def upper(self, i: int, to_beat: float) -> float:
         spectrum = self.kernel.spectrum.above
@@ -122,7 +123,9 @@ class _Sides:
         end = block.end(weights, guess)
         if quadrature.finer and np.isfinite(end):
             finer = replace(block, rule=of_block(quadrature.finer)).end(weights, end)
-            end = finer + sign * (abs(finer - end) + quadrature.defect * abs(end))
+            # Mass that no node saw may lie in a tall spike, of which only Markov's bound is known.
+            unseen = quadrature.defect / (level if sign > 0 else 1)
+            end = finer + sign * (abs(finer - end) + unseen * abs(end))
         return float(value * end * (1 + sign * _OUTWARD))
 
 

@@ -50,6 +50,8 @@ class Kernel:
     diagonal_bound: float | None = None
     eigenfunction_bound: float | None = None
     caveat: str = ""
+    #: Whether the ψ_j are known to have no narrow feature that a quadrature could step over.
+    has_smooth_basis = False
 
     @property
     def structure(self) -> str:
@@ -164,8 +166,15 @@ class Kernel:
 
     def basis_at_atoms(self, count: int) -> tuple[Array, Array] | None:
         """Where ψ takes finitely many values: ψ_1 … ψ_count at each, and its probability."""
-        atoms = self.required_measure().atoms()
-        return atoms and (self.basis(atoms[0], count), atoms[1])
+        if (atoms := self.required_measure().atoms()) is None:
+            return None
+        points, chances = map(np.asarray, atoms)
+        if not (chances.min() >= 0 and abs(chances.sum() - 1) <= 1e-9):
+            raise InputError("atoms: the probabilities must be at least 0, and sum to 1")
+        basis = np.asarray(self.basis(points, count))
+        if not abs(basis.T * chances @ basis - np.eye(count)).max() <= 1e-8:
+            raise InputError("atoms: the basis is not orthonormal under these probabilities")
+        return basis, chances
 
     def basis_moments(self, points: Array, weights: Array, count: int) -> Array | None:
         """ΨᵀΨ, where the basis has a faster way to it than the product."""

@@ -51,6 +51,7 @@ def check_kernel(kernel: Kernel) -> None:
     if basis.shape != (len(points), count) or not np.isfinite(basis).all():
         raise InputError(f"basis(points, {count}) must give finite values, shaped (n, {count})")
     _check_orthonormal(kernel, kernel.measure, count)
+    kernel.basis_at_atoms(count)  # it checks a finite measure exactly
     _check_stated_bounds(kernel, points, basis)
     _check_mercer_sum(kernel, points[:200], basis[:200])
 

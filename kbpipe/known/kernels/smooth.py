@@ -39,6 +39,7 @@ class Gaussian(_FastSeries):
     """
 
     diagonal_bound = 1.0
+    has_smooth_basis = True
 
     def __init__(self, gamma: float = 1.0, sigma: float = 1.0, dim: int = 1) -> None:
         self.gamma, self.dim = gamma, dim

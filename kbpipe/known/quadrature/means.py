@@ -2,8 +2,7 @@
 
 import math
 from contextlib import suppress
-from functools import cache
-from itertools import count as integers
+from functools import cache, lru_cache
 from statistics import NormalDist
 from typing import NamedTuple
 
@@ -15,12 +14,20 @@ from kbpipe.base.limits import BOX_AXES
 from kbpipe.known.kernels.base import Kernel
 from kbpipe.known.kernels.measures import Box, Measure, Normal, Uniform, UnitSphere, product
 
-#: By the number of axes: the fewest and the most nodes along each.
-_NODES = {1: (96, 6144), 2: (16, 192), 3: (8, 48)}
+#: By the number of axes: the nodes along each, in rules that at least double in size.
+_NODES = {
+    1: (96, 192, 384, 768, 1536, 3072, 6144),
+    2: (16, 23, 33, 47, 67, 95, 135),
+    3: (10, 14, 18, 24, 31),
+}
+#: A user's Gauss rule may cost the cube of its nodes.
+_MOST_USERS_NODES = 1536
 #: A rule whose means of ψ_jψ_k may be further off than this is of no use.
 _USELESS = 0.02
 #: Doubles next to 1 are too sparse for a box that leaves out less of the unit cube.
 _LEAST_OUTSIDE = 1e-12
+#: In normal scores: how far past a box the mass of the ψ_j is looked for.
+_FAR_NORMAL, _FAR_IN_CUBE = 14.0, 8.1
 
 
 class Rule(NamedTuple):
@@ -37,7 +44,7 @@ class Quadrature(NamedTuple):
     rule: Rule
     #: One with at least twice the nodes. None where `rule` is exact.
     finer: Rule | None = None
-    #: How far the ψ_j are from orthonormal under the finer rule, where they should be so.
+    #: How far the ψ_j are from orthonormal under the finer rule, with what lies past a box.
     defect: float = 0.0
 
 
@@ -58,39 +65,47 @@ class BasisMeans:
         self.boxed = not (self.exact or _has_whole_rule(kernel))
         least = TINY if isinstance(self.measure, Normal) else _LEAST_OUTSIDE
         self.outside = max(outside, least) if self.boxed else 0.0
-        self.for_terms = cache(self._refined)
+        self._nodes = cache(self._placed_nodes)
+        # Rising indices need one rule for each end at a time, and a rule may be large.
+        self.for_terms = lru_cache(3)(self._refined)
 
-    def _rule(self, per_axis: int, terms: int) -> Rule:
+    def _placed_nodes(self, per_axis: int) -> tuple[Array, Array, Array]:
+        """Points, weights, and which of them lie in the box."""
         if self.boxed:
-            points, weights = _box_rule(self.measure, per_axis, self.outside)
-        elif isinstance(self.measure, UnitSphere):
+            beyond = 0 if self.kernel.has_smooth_basis else per_axis // 4
+            return _box_rule(self.measure, per_axis, beyond, self.outside)
+        if isinstance(self.measure, UnitSphere):
             points, weights = _sphere_rule(self.measure.dim, per_axis)
         else:
             points, weights = self.measure.quadrature(per_axis)
-        return Rule(np.asarray(self.kernel.basis(points, terms)), weights)
+        return points, weights, np.ones(len(weights), bool)
+
+    def _rule(self, per_axis: int, terms: int) -> tuple[Rule, Array, Array]:
+        """Also its means of the ψ_jψ_k, and what the nodes past the box add to those."""
+        points, weights, inside = self._nodes(per_axis)
+        basis = np.asarray(self.kernel.basis(points, terms))
+        rule = Rule(basis, weights) if inside.all() else Rule(basis[inside], weights[inside])
+        return rule, rule.moments(), Rule(basis[~inside], weights[~inside]).moments()
 
     def _refined(self, terms: int) -> Quadrature | None:
         """Adds nodes until the means of ψ_jψ_k settle. None if they never do."""
         if atoms := self.kernel.basis_at_atoms(terms):
             return Quadrature(Rule(*atoms)) if np.isfinite(atoms[0]).all() else None
-        fewest, most = _NODES[self.axes]
-        fewest = max(fewest, min(2.2 * terms ** (1 / self.axes), most / 2))
-        growth = 2 if self.axes == 1 else math.sqrt(2)
-        # Far outside a box, an unbounded ψ_j may keep most of its mass.
-        whole = not self.boxed or isinstance(self.measure, Uniform | Box)
-        finer = self._rule(round(fewest), terms)
-        for step in integers(1):
-            per_axis = fewest * growth**step
-            rule, finer = finer, self._rule(round(per_axis), terms)
-            if not (np.isfinite(rule.basis).all() and np.isfinite(finer.basis).all()):
+        own_rule = self.boxed or isinstance(self.measure, Uniform | Box | UnitSphere)
+        sizes = [size for size in _NODES[self.axes] if own_rule or size <= _MOST_USERS_NODES]
+        too_few = sum(size < 1.9 * terms ** (1 / self.axes) for size in sizes[:-2])
+        # Two rules may both step over a narrow feature. Only its missing mass then shows it.
+        checked = not (self.boxed and self.kernel.has_smooth_basis)
+        finer, moments, _ = self._rule(sizes[too_few], terms)
+        for per_axis in sizes[too_few + 1 :]:
+            rule, earlier = finer, moments
+            finer, moments, beyond = self._rule(per_axis, terms)
+            if not np.isfinite(earlier + moments + beyond).all():
                 return None
-            moments = finer.moments()
-            change = _norm(rule.moments() - moments)
-            defect = whole * _norm(moments - np.eye(terms))
-            settled = change <= self.tolerance and defect <= _USELESS
-            if settled or per_axis * growth > 1.01 * most:
+            defect = checked * _norm(moments + beyond - np.eye(terms))
+            if (error := max(_norm(moments - earlier), defect)) <= self.tolerance:
                 break
-        return Quadrature(rule, finer, defect) if max(change, defect) <= _USELESS else None
+        return Quadrature(rule, finer, defect) if error <= _USELESS else None
 
 
 def _norm(symmetric: Array) -> float:
@@ -113,17 +128,27 @@ def _has_whole_rule(kernel: Kernel) -> bool:
     return False
 
 
-def _box_rule(measure: Measure, per_axis: int, outside: float) -> tuple[Array, Array]:
-    """A Gauss rule in normal scores, which follows a tail. Its weights sum to the box's mass."""
+def _box_rule(
+    measure: Measure, per_axis: int, beyond: int, outside: float
+) -> tuple[Array, Array, Array]:
+    """Gauss rules in normal scores, which follow a tail. The weights in the box sum to its mass.
+
+    Each axis has so many further nodes `beyond` either side.
+    """
     from scipy.special import ndtr
 
     reach = -NormalDist().inv_cdf(outside / (2 * measure.dim))
-    scores, weights = Uniform(-reach, reach).quadrature(per_axis)
-    weights = weights * 2 * reach * np.exp(-(scores**2) / 2) / math.sqrt(2 * math.pi)
+    far = max(reach + 1, _FAR_NORMAL) if isinstance(measure, Normal) else _FAR_IN_CUBE
+    panels = [(-reach, reach, per_axis), (-far, -reach, beyond), (reach, far, beyond)]
+    rules = [(*Uniform(a, b).quadrature(count), b - a) for a, b, count in panels if count]
+    scores = np.concatenate([nodes for nodes, _, _ in rules])
+    weights = np.concatenate([shares * width for _, shares, width in rules])
+    weights *= np.exp(-(scores**2) / 2) / math.sqrt(2 * math.pi)
     scores, weights = product(scores, measure.dim), product(weights, measure.dim).prod(axis=1)
+    inside = abs(scores).max(axis=1) < reach
     if isinstance(measure, Normal):  # a probability near 1 would lose its digits
-        return measure.from_scores(scores), weights
-    return measure.from_unit_cube(ndtr(scores)), weights
+        return measure.from_scores(scores), weights, inside
+    return measure.from_unit_cube(ndtr(scores)), weights, inside
 
 
 def _sphere_rule(dim: int, per_axis: int) -> tuple[Array, Array]:
