@@ -18,11 +18,11 @@ from kbpipe.config.kernels import known_kernel
 from kbpipe.known.bounds.base import Truncated, trace_conflict
 from kbpipe.known.bounds.limits import (
     best_limits,
-    caveat,
     direct_limits,
     find_bound,
     summed_tail,
     truncated_limits,
+    with_caveat,
 )
 from kbpipe.known.bounds.sharper import tail_sum
 from kbpipe.known.kernels.base import Kernel, known_only
@@ -206,9 +206,8 @@ def error_bounds(
     frame = pd.DataFrame(table)
     if kernel.spectrum.estimated:
         frame["true_error"] = kernel.spectrum.errors(table["i"])
-    if doubt := caveat(kernel, [request.bound]):
-        frame.attrs["caveat"] = doubt
-    return frame if frame.r.isna().any() else frame.astype({"r": int})
+    frame = frame if frame.r.isna().any() else frame.astype({"r": int})
+    return with_caveat(frame, kernel, request.bound)
 
 
 def samples_needed(
@@ -268,9 +267,7 @@ def samples_needed(
 
     groups = [slice(None)] if simultaneous else [slice(k, k + 1) for k in range(len(i))]
     frame = pd.DataFrame({"i": i, "n": np.resize([size_for(rows) for rows in groups], len(i))})
-    if doubt := caveat(kernel, [str(bound)]):
-        frame.attrs["caveat"] = doubt
-    return frame
+    return with_caveat(frame, kernel, str(bound))
 
 
 def tail_bounds(
@@ -317,4 +314,4 @@ def tail_bounds(
         errors = summed_tail(kernel, record, request.n, request.delta, starts)
     else:
         raise InputError(f"bound: must be tail_sum or a bound with an r, not {bound!r}")
-    return pd.DataFrame({"q": starts, "error_bound": errors})
+    return with_caveat(pd.DataFrame({"q": starts, "error_bound": errors}), kernel)

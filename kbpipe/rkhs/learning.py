@@ -16,7 +16,7 @@ from kbpipe.base.arrays import Array
 from kbpipe.base.errors import InputError, NotApplicable
 from kbpipe.config.fields import Count, Positive, Probability, Strict, as_list, at_most, validated
 from kbpipe.empirical.answers.filter import spectral_coefficients
-from kbpipe.known.bounds.limits import best_limits
+from kbpipe.known.bounds.limits import best_limits, with_caveat
 from kbpipe.known.bounds.sharper import tail_sum
 from kbpipe.known.kernels.base import Kernel, known_only
 from kbpipe.known.solvers import weighted_matrix
@@ -173,7 +173,7 @@ def effective_dimension_limits(
     counts = [q for q in (4, 16, 64, 256) if 2 * q <= last] + [last]
     candidates = (_from_leading(kernel, request.n, ridges, request.delta, q) for q in counts)
     lower, upper = min(candidates, key=lambda ends: np.sum((ends[1] - ends[0]) / (1 + ends[0])))
-    return pd.DataFrame({"ridge": ridges, "lower": lower, "upper": upper})
+    return with_caveat(pd.DataFrame({"ridge": ridges, "lower": lower, "upper": upper}), kernel)
 
 
 def _from_leading(

@@ -21,7 +21,10 @@ def main(job: Job) -> None:
         job.output["terms"], "bounds", terms, job.provenance(**constants, r_cap=TABULATED_R)
     )
     write_columns(
-        job.output["direct"], "direct", direct, job.provenance(skipped=list(evaluation.skipped))
+        job.output["direct"],
+        "direct",
+        direct,
+        job.provenance(**constants, skipped=list(evaluation.skipped)),
     )
 
 

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -15,6 +16,9 @@ from kbpipe.config.bounds import BASIC_BOUNDS
 from kbpipe.known.bounds import mgf, paper, sharper
 from kbpipe.known.bounds.base import Direct, Ends, Terms, Truncated
 from kbpipe.known.kernels.base import Kernel
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 #: "best", "index", "by_n", or fixed values.
 Truncation = str | Sequence[int]
@@ -274,6 +278,12 @@ def caveat(kernel: Kernel, names: Collection[str]) -> str:
             with suppress(NotApplicable):
                 sentences.append(bound.caveat(kernel))
     return " ".join(filter(None, sentences))
+
+
+def with_caveat(frame: "pd.DataFrame", kernel: Kernel, *names: str) -> "pd.DataFrame":
+    if doubt := caveat(kernel, names):
+        frame.attrs["caveat"] = doubt
+    return frame
 
 
 def _paired(kernel: Kernel, i: Array, tables: dict[str, Columns]) -> Columns:

@@ -51,10 +51,10 @@ def claims(results: Results) -> Iterator[Claim]:
         yield at_most(f"tightness_{name}", _SOURCE, claim, quantity, pooled[name], most)
     smooth = rows[rows.experiment == "beyond.matern.kernel.nu-2.5"]
     ratios = smooth.pivot(index="i", columns="bound", values="ratio")
-    for i, most in ((5, 4.5), (10, 7), (20, 15)):
+    for i, target in ((5, 4.5), (10, 7), (20, 15)):
         claim = f"For the Matérn kernel with ν = 5/2, mgf is near the real error of l_{i}"
         quantity = f"chernoff has {ratios.chernoff[i]:.0f}; bound ÷ error quantile"
-        yield at_most(f"tightness_matern_{i}", _SOURCE, claim, quantity, ratios.mgf[i], most)
+        yield at_most(f"tightness_matern_{i}", _SOURCE, claim, quantity, ratios.mgf[i], target)
     fast = rows[(rows.experiment == "paper.sine_exp") & (rows.bound == "relative")]
     yield at_most(
         "fully_relative",

@@ -136,7 +136,7 @@ tables:
     title: Samples needed for 10%
     caption: >-
       The least n at which a bound puts l_i within 10% of λ_i with probability 1 − δ; inf where 1e18
-      points aren't enough.
+      points aren't enough. best uses mgf, whose quadrature has an estimated error.
 
 claims:
   needs: [sharpness, schemes, matern]

@@ -303,6 +303,53 @@ def test_a_jump_widens_the_ends_past_the_exact_ones():
     assert 1 - 2 * (1 - lower) < rough < lower < 1 - norm.isf(0.025) * 2 / 10**2.5
 
 
+class Spike(kbpipe.Kernel):
+    """One term, whose square is `height` on a narrow cell and a constant elsewhere."""
+
+    spectrum = kbpipe.decay_spectrum(values=[1])
+
+    def __init__(self, measure, uniform, width, height):
+        self.measure, self.uniform, self.width, self.height = measure, uniform, width, height
+        self.rest = (1 - width * height) / (1 - width)
+        self.eigenfunction_bound = max(height, self.rest) ** 0.5
+
+    def basis(self, points, count):
+        inside = abs(self.uniform(points) - 0.4567) < self.width / 2
+        return np.where(inside, self.height, self.rest)[:, None] ** 0.5
+
+
+@pytest.mark.parametrize(("width", "height"), [(3e-4, 50), (1e-5, 500), (0.01, 50), (0.02, 1e-3)])
+@pytest.mark.parametrize(
+    ("measure", "uniform"),
+    [
+        (kbpipe.Uniform(0, 1), lambda x: x),
+        (kbpipe.Normal(), norm.cdf),
+        (Exponential(), lambda x: -np.expm1(-x)),
+    ],
+    ids=["uniform", "normal", "exponential"],
+)
+def test_a_feature_between_the_nodes_does_not_break_an_end(measure, uniform, width, height):
+    kernel, n = Spike(measure, uniform, width, height), 3000
+    ends, counts = error_bounds(kernel, "best", n).iloc[0], np.arange(n + 1)
+    values = (counts * height + (n - counts) * kernel.rest) / n
+    for missed in (values < ends.lower, values > ends.upper):
+        assert binom.pmf(counts, n, width)[missed].sum() <= 0.025
+
+
+@pytest.mark.parametrize(("scale", "fault"), [(10, "sum to 1"), (None, "not orthonormal")])
+def test_wrong_atoms_are_refused(scale, fault):
+    kernel = Finite(0, 3, 2)
+    chances = kernel.measure.chances
+    kernel.measure = Die(tuple(np.multiply(chances, scale)) if scale else chances[::-1])
+    with pytest.raises(kbpipe.InputError, match=fault):
+        error_bounds(kernel, "best", 100)
+
+
+def test_a_constant_eigenfunction_at_a_huge_n():
+    lower, upper = ratios(make_kernel(**LEGENDRE | {"rate": 100, "terms": 3}), 10**17, [1])
+    assert 1 - 1e-9 < lower[0] <= 1 <= upper[0] < 1 + 1e-9
+
+
 def test_an_estimated_spectrum_gives_the_closed_forms_ends():
     estimated = make_kernel("covariance", kernel={"name": "matern", "nu": 0.5})
     found, known = (ratios(k, 500, [1, 4]) for k in (estimated, make_kernel("ornstein_uhlenbeck")))
@@ -342,6 +389,8 @@ def test_a_result_says_what_is_estimated(tmp_path):
             "eigenfunctions"
             in error_bounds(make_kernel(**MATERN), bound, 9, 0.1, 1).attrs["caveat"]
         )
+    assert "caveat" in kbpipe.tail_bounds(make_kernel(**MATERN), 50, [2]).attrs
+    assert "caveat" in kbpipe.effective_dimension_limits(make_kernel(**MATERN), 50, 0.1).attrs
     assert "caveat" in kbpipe.samples_needed(make_kernel(**LEGENDRE), 1).attrs
     assert "caveat" not in error_bounds(make_kernel(**SINE), "relative", 50).attrs
     assert "caveat" not in error_bounds(make_kernel("gaussian", dim=4), "best", 50).attrs
