@@ -42,10 +42,13 @@ def mgf(kernel: Kernel, n: float, delta: float, i: Array) -> Ends:
             ends = bound(kernel, n, delta, i)
             lower, upper = np.maximum(lower, ends.lower), np.minimum(upper, ends.upper)
     values = kernel.spectrum.values(i)
-    for row in np.flatnonzero((i <= LEADING) & (values > 1e-100 * kernel.spectrum.trace)):
-        if n <= _LARGEST_N:
-            lower[row] = max(lower[row], sides.lower(int(i[row])))
-            upper[row] = min(upper[row], sides.upper(int(i[row]), upper[row]))
+    searched = (values > 1e-100 * kernel.spectrum.trace) & (n <= _LARGEST_N)
+    for row in np.flatnonzero(searched & (i <= LEADING)):
+        lower[row] = max(lower[row], sides.lower(int(i[row])))
+        upper[row] = min(upper[row], sides.upper(int(i[row]), upper[row]))
+    # The eigenvalues are in order, so the last upper end that is searched serves the later ones.
+    if (later := searched & (i > LEADING)).any():
+        upper[later] = np.minimum(upper[later], sides.upper(LEADING, upper[later].max()))
     return Ends.between(values, lower, upper, kernel.spectrum.errors(i))
 
 
