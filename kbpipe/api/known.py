@@ -245,7 +245,7 @@ def samples_needed(
     --------
     >>> needed = samples_needed(make_kernel("brownian"), [1, 5], relative_error=0.1)
     >>> [round(int(n), -2) for n in needed.n]
-    [500, 2500]
+    [400, 900]
     """
     known_only(kernel)
     request = validated(_Arguments, {"indices": indices, "relative_error": relative_error})

@@ -16,7 +16,14 @@ from kbpipe.base.paths import PACKAGE, located
 from kbpipe.config.data import Dataset, Questions, SolverOptions
 from kbpipe.config.data_kernels import kernel_names
 from kbpipe.config.experiment import SCHEMES, Experiment
-from kbpipe.config.kernels import KERNELS, entry_of, known_kernel_module, on_a_box, sampling_kernel
+from kbpipe.config.kernels import (
+    KERNELS,
+    dimension,
+    entry_of,
+    known_kernel_module,
+    on_a_box,
+    sampling_kernel,
+)
 from kbpipe.config.model import Config
 from kbpipe.pipeline import costs
 from kbpipe.pipeline.parts import Part, shard_number, sharding
@@ -170,7 +177,9 @@ class ExperimentTasks:
         del settings["seed"]
         sizes = len(experiment.sizes)
         spectrum = costs.quadrature(experiment)
-        cost = 200 + 15 * sizes + spectrum.megabytes, 5 * sizes + spectrum.seconds
+        rules = dimension(experiment.kernel) ** 2  # those of the bound mgf grow with it
+        megabytes = 200 + 15 * sizes + min(40 * rules, 400) + spectrum.megabytes
+        cost = megabytes, (5 + min(2 * rules, 20)) * sizes + spectrum.seconds
         return Task(script, settings, self._kernel_files + self._bound_files, *cost)
 
     def bounds(self) -> Task:

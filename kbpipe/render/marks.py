@@ -19,7 +19,7 @@ _BOUND_STYLES: dict[str, tuple[str, ColorType, str]] = {
     "relative": ("relative", COLOURS[1], "-"),
     "chernoff": ("chernoff", COLOURS[4], "-"),
     "variance": ("variance", COLOURS[2], "-"),
-    "mgf": ("mgf", "black", "-"),
+    "mgf": ("mgf", "#4b2991", "-"),
     "best": ("best", COLOURS[3], ":"),
     "theorem1": ("Theorem 1, measured", COLOURS[6], "--"),
 }

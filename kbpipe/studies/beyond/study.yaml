@@ -96,7 +96,8 @@ figures:
     title: Every bound beside the observed error
     caption: >-
       Each bound over the observed 95% quantile of |l_i − λ_i|, in the experiments of Figures 2 and 3,
-      and for two Matérn kernels at 200 points. A perfect bound would lie at 1. Lines that leave the top don't scale with λ_i.
+      and for two Matérn kernels at 200 points. A perfect bound would lie at 1. Lines that leave the top
+      don't scale with λ_i. mgf searches only up to i = 32, and so rises there.
   usual_kernels:
     needs: [sharpness]
     title: Kernels that people use
