@@ -53,6 +53,7 @@ def estimate_spectrum(
     center: bool = False,
     standardize: bool = False,
     columns: str | Sequence[str] | None = None,
+    categorical: str | Sequence[str] | None = None,
     rows: int | None = None,
     target: Any = None,
     groups: Any = None,
@@ -105,10 +106,14 @@ def estimate_spectrum(
         Scale each column to mean 0 and variance 1.
     columns
         The columns to use; by default the numeric ones. An array's are named from 1.
+    categorical
+        Columns whose values are labels. Each level becomes a 0/1 feature, which `standardize`
+        leaves alone. Naming the target here makes its numbers class labels.
     rows
         Use a random subset of this many rows.
     target
-        What to predict by ridge regression: a column's name, or one number for each row.
+        What to predict: a column's name, or one value for each row. Words are class labels, and
+        so are the values of a pandas Categorical that is given by itself.
     groups
         A column's name, or one label for each row. Rows of one group may depend on each other;
         the groups are independent, and count equally.

@@ -41,7 +41,7 @@ KEPT_TILE_BYTES = 512_000_000
 FEATURES = 5_000
 #: The last index with a split interval. Later ones have `chernoff` alone.
 SPLIT_INDEX = 100
-#: The last cut whose angle is computed.
+#: The last cut whose angle is computed, and the last component with loadings.
 STABLE_CUT = 50
 #: Rows of a `population`, whose whole matrix each job solves.
 POPULATION_ROWS = 5_000
@@ -50,8 +50,12 @@ BOX_AXES = 3
 RESOLVED_EIGENVALUES = 1_000
 #: Levels of the column under `by`.
 LEVELS = 10
+#: Levels of a column under `categorical`, and classes of a target.
+CATEGORY_LEVELS = 200
 #: Rows of each side that a contrast's test reads. Of more, it takes a random part.
 TESTED_ROWS = 1_000
+#: Paired rows that an alignment reads. Of more, it takes a random part.
+ALIGNED_ROWS = 4_000
 #: A forecast reads at most this many rows, which must hold so many rows, and groups or blocks.
 FORECAST_ROWS, LEAST_FORECAST_ROWS, LEAST_FORECAST_UNITS = 2_000, 40, 8
 #: Sizes of one forecast, and orders of the Vendi score.

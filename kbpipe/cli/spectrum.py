@@ -30,6 +30,7 @@ from kbpipe.results.tables import score_columns, write_frame, write_spectrum
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+_NAME_LISTS = ("columns", "categorical")
 _PLOTS = (".png", ".pdf", ".svg")
 _PAGES = (".html", ".htm")
 _TEXTS = (".csv", ".md", ".tex")
@@ -54,7 +55,7 @@ def main(
     forecast_table: str | None = None,
     **options: Any,
 ) -> int:
-    for key in filter(takes_several, set(options) - {"columns"}):
+    for key in filter(takes_several, set(options) - set(_NAME_LISTS)):
         options[key] = ",".join(options[key]).split(",")
     parameters = {key: options.pop(key) for key in KERNEL_FIELDS if key in options}
     request = request_from(kernel, parameters, **options)
@@ -80,11 +81,12 @@ def main(
     named = [(Path(p), endings) for p, endings in wanted if p]
     _check_outputs(named, companions, [file, new_rows, kernel * kernel.endswith(".py")])
     table = as_table(file, request)
-    if request.columns:  # a comma separates names, unless a column's name has it
-        names = [*table.names, *table.lists]
-        request.columns = [
-            n for c in request.columns for n in ([c] if c in names else c.split(","))
-        ]
+    names, labelled = [*table.names, *table.lists], request.categorical
+    for key in _NAME_LISTS:  # a comma separates names, unless a column's name has it
+        if given := getattr(request, key):
+            setattr(request, key, [n for c in given for n in ([c] if c in names else c.split(","))])
+    if request.categorical != labelled:  # labels must be read as text
+        table = as_table(file, request)
     further = as_table(new_rows, request) if new_rows else None
 
     levels = compare_levels(table, request, request.by) if request.by else None

@@ -153,7 +153,12 @@ class RowOptions(FileOptions):
     columns: ColumnNames | None = Field(
         default=None, description="the columns to use; the numeric ones if not given"
     )
-    target: str | None = Field(default=None, description="a column to predict by ridge regression")
+    categorical: Annotated[list[str], BeforeValidator(as_list)] | None = Field(
+        default=None, description="columns of labels; each level becomes a 0/1 feature"
+    )
+    target: str | None = Field(
+        default=None, description="a column of numbers or class labels to predict"
+    )
     groups: str | None = Field(
         default=None, description="the column that names each row's group of dependent rows"
     )
@@ -180,6 +185,8 @@ class RowOptions(FileOptions):
     def _consistent(self) -> Self:
         if is_matrix(self.kernel) and (self.standardize or self.drop_missing):
             raise ValueError("standardize and drop_missing don't apply to a precomputed matrix")
+        if is_matrix(self.kernel) and set(self.categorical or ()) - {self.target}:
+            raise ValueError("categorical: a precomputed matrix has no columns of labels")
         if self.groups is not None and self.series:
             raise ValueError(
                 "set groups or series, not both; for several independent series, set groups alone"

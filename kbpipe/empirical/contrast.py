@@ -249,7 +249,7 @@ def _pair_of_samples(
     chunks: Sequence[Chunk], kernel: DataKernel, request: Request, paired: bool
 ) -> tuple[list[Sample], str | None]:
     """Also why there is no test, if the two can't share a kernel."""
-    first, second = chunks
+    first, second = chunks[0].with_levels_of(chunks[1]), chunks[1].with_levels_of(chunks[0])
     names, others = first.columns.names, second.columns.names
     if not kernel.is_matrix and (matched := _matched(second, names)):
         together = replace(first, rows=np.vstack([first.rows, matched.rows]), groups=None)

@@ -4,7 +4,7 @@ import numpy as np
 
 from kbpipe.base.arrays import Array
 from kbpipe.base.workers import row_blocks
-from kbpipe.empirical.kernels.scaling import constant_columns
+from kbpipe.empirical.kernels.scaling import Scaling, constant_columns
 from kbpipe.empirical.sample import Sample
 from kbpipe.empirical.solvers.eigensystem import Eigensystem
 from kbpipe.empirical.solvers.pivots import BLOCK_ROWS
@@ -38,8 +38,11 @@ def width_warnings(sample: Sample) -> list[str]:
     wide = similar.mean() > _CONSTANT_MEAN and block.min() >= 0
     if not (narrow or wide):
         return []
-    uneven = not kernel.is_matrix and _uneven(some)
-    remedy = kernel.width_remedy(some / some.std(axis=0) if uneven else some, bool(narrow))
+    numeric = len(sample.chunk.columns.features)
+    uneven = not kernel.is_matrix and numeric > 1 and _uneven(some[:, :numeric])
+    if uneven:
+        some = Scaling.standardising(some, sample.chunk.columns.names, numeric)(some)
+    remedy = kernel.width_remedy(some, bool(narrow))
     if remedy is None:
         return []
     finding = (

@@ -106,6 +106,11 @@ class Guarantee:
         reasons = [f"{text}; {remedy} avoids that." for text in taken]
         if kernel.fitted_to_these_rows:
             reasons.append("The kernel was fitted to some of these rows; fit it to others.")
+        if kernel.counts_levels:
+            reasons.append(
+                "The kernel depends on how many levels these rows have, as a default gamma does; "
+                "a built-in kernel with a stated width avoids that."
+            )
         coarse = findings.moments.input_error > SAVED_ROUNDING * abs(findings.moments.trace)
         if coarse and "split" in self._methods:
             reasons.append(
@@ -124,6 +129,7 @@ class Guarantee:
 def _assumptions(findings: Findings) -> list[str]:
     kernel = findings.kernel
     fitted = kernel.width_from_data or kernel.fitted_to_these_rows or findings.standardize
+    fitted |= kernel.counts_levels
     assumptions = [
         _INDEPENDENCE[findings.moments.unit].format(units=findings.moments.units),
         _FITTED_KERNEL if fitted else _FIXED_KERNEL,

@@ -1,6 +1,6 @@
 """A sample: the rows as the kernel sees them, their independent units, and the fitted kernel."""
 
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -150,6 +150,24 @@ class Sample:
             return sample
         return sample.moved(sample.units.mean(self.rows))
 
+    @property
+    def counts_levels(self) -> bool:
+        """Whether a level that none of these rows has would change the kernel between them.
+
+        If not, the matrix is that of a kernel fixed in advance, with a column for every level.
+        """
+        columns = self.chunk.columns
+        if not columns.levels or not self.asked.trusted:
+            return bool(columns.levels)
+        further = [f"{columns.all_names[k]}=" for k in columns.levels]
+        rows = spread_out(self.rows, 64)
+        padded = np.pad(rows, ((0, 0), (0, len(further))))
+        with suppress(InputError):
+            pair = (rows, columns.names), (padded, columns.names + further)
+            own, wider = (self.asked.bound_to(x, names).entries(x, x) for x, names in pair)
+            return bool(abs(own - wider).max() > 1e-10 * abs(own).max())
+        return True
+
     def check_diagonal(self) -> None:
         kernel, stated = self.kernel, self.request.diagonal_bound
         largest = abs(self.diagonal).max() if not kernel.always_centred else 0.0
@@ -205,7 +223,9 @@ def fit_kernel(
         if len(tuning) < 2:
             raise InputError("no scale or width can be measured; at least 10 rows are needed")
         if scaling is None:
-            scaling = Scaling.standardising(tuning, names) if request.standardize else Scaling()
+            scaling, numeric = Scaling(), len(chunk.columns.features)
+            if request.standardize:
+                scaling = Scaling.standardising(tuning, names, numeric)
         rows = scaling(chunk.rows)
         bound = kernel.bound_to(scaling(tuning) if tuned else rows, names)
     if not rows.flags.writeable and rows.size <= _COPIED_CELLS:

@@ -121,7 +121,7 @@ class Round:
 def survey_file(
     path: str, request: Request, shards: int, chunk_rows: int, score_rows: int
 ) -> tuple[Survey, Excerpts, Round]:
-    """It reads the file twice, and computes kernel values only on samples of it."""
+    """It reads the file twice, and once more for any levels. It takes kernel values on samples."""
     kernel, reading, notes = asked_kernel(request)
     chunking = Chunking.of(path, reading, chunk_rows)
     chunks = partial(read_chunks, path, reading, chunking, Place())
@@ -141,17 +141,17 @@ def survey_file(
     ]
     gathered = _gathered(chunks(), wanted, len(names))
     random_rows, first_rows = gathered[2][0], gathered[3][0]
-    warnings = tally.warnings + suspect_warnings(names, first_rows, random_rows, reading)
+    warnings = tally.warnings + suspect_warnings(chunking.columns, first_rows, random_rows, reading)
     notes = [*tally.notes, *notes, _SAMPLED_LANDMARKS]
     piloted, tuning, searched, head = (
         Chunk(rows, numbers, chunking.columns, tally.dropped, notes=notes, warnings=warnings)
         for rows, numbers in gathered
     )
-    scaling = Scaling()
+    scaling, numeric = Scaling(), len(chunking.columns.features)
     if request.standardize and tuned:
-        scaling = Scaling.standardising(piloted.rows, names)
+        scaling = Scaling.standardising(piloted.rows, names, numeric)
     elif request.standardize:
-        scaling = tally.standardising(searched.rows, names)
+        scaling = tally.standardising(searched.rows, names, numeric)
     middle = scaling(tally.mean[None])[0] if request.center and kernel.centres_by_shift else None
     ends = [math.ceil(k * (len(tally.places) - 1) / shards) for k in range(shards + 1)]
     cuts, firsts = [tally.places[k] for k in ends], [tally.counts[k] for k in ends]
@@ -198,11 +198,11 @@ class _Tally:
         self.mean += share * step
         self.low, self.high = np.minimum(self.low, rows.min(0)), np.maximum(self.high, rows.max(0))
 
-    def standardising(self, some: Array, names: list[str]) -> Scaling:
+    def standardising(self, some: Array, names: list[str], count: int) -> Scaling:
         # With the extremes, a sample tells a constant column as all the rows would.
-        Scaling.standardising(np.vstack([some, self.low, self.high]), names)
+        Scaling.standardising(np.vstack([some, self.low, self.high]), names, count)
         spreads = np.sqrt(self.squares / self.counts[-1])
-        return Scaling(tuple(self.mean.tolist()), tuple(spreads.tolist()))
+        return Scaling.of_leading(self.mean[:count], spreads[:count], len(names))
 
 
 def _gathered(
@@ -337,7 +337,7 @@ class ShardPass:
 
 
 def pass_shard(path: str, request: Request, survey: Survey, round_: Round, shard: int) -> ShardPass:
-    columns, first = len(survey.chunking.columns.features), survey.firsts[shard]
+    columns, first = len(survey.chunking.columns.names), survey.firsts[shard]
     generator = np.random.default_rng([request.seed, round_.number, shard, *b"shard"])
     share = (survey.firsts[shard + 1] - first) / survey.n
     size = int(min(_MOMENT_ROWS, limits.HELD_CELLS // columns) * share) + _LEAST_MOMENT_ROWS
@@ -480,7 +480,7 @@ class Merge:
             constant_diagonal=is_constant(np.array([sums.least_diagonal, sums.largest_diagonal])),
         )
         head = factor.eigensystem(self.weighted.of_chunk(excerpts.head))
-        head.signs = signs
+        head.signs = system.signs = signs
         head.details |= {"passes": self.round.number, "shards": len(self.survey.cuts) - 1}
         typical = self.weighted.of_chunk(excerpts.typical)
         findings = findings_of(head, moments, self._evidence(), typical)

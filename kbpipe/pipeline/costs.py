@@ -25,6 +25,8 @@ _READING = {
 }
 #: Up to this many columns, a Cholesky factor usually spares the passes over the whole matrix.
 _FEW_COLUMNS = 10
+#: The columns that a categorical one is taken to become. Only reading the file would tell.
+USUAL_LEVELS = 20
 #: An experiment expected to take less than this is one submission on a cluster.
 SMALL_SECONDS = 300
 

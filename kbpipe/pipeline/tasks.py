@@ -217,7 +217,9 @@ class DatasetTasks:
         self.dataset, self.config = dataset, config
         self.folder = f"{config.prefix}datasets/{dataset.name}"
         self.files = [*data.files(dataset.path), *_kernel_plugins(dataset.kernel)]
-        self.extent = data.extent(dataset.path)
+        extent = data.extent(dataset.path)
+        coded = costs.USUAL_LEVELS * len(dataset.categorical or ())
+        self.extent = extent._replace(cells=extent.cells + coded * extent.rows)
         self.sharding = sharding(dataset, self.extent)
 
     def _optional_files(self) -> dict[str, bool]:

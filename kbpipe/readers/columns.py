@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
@@ -28,7 +28,11 @@ _ROW_NUMBER, _MATRIX_LABELS, _LEVELS = "a row number", "the matrix's labels", "t
 _HARMLESS = ("text", "empty", "not chosen", "the target", "the groups", _LEVELS, _MATRIX_LABELS)
 _REMEDIES = {
     WITH_UNITS: "remove its units to use it",
-    WITH_DIGITS: "make its cells plain numbers, or list its words under missing, to use it",
+    WITH_DIGITS: (
+        "make its cells plain numbers or list its words under missing, or name it under "
+        "categorical if it holds labels, to use it"
+    ),
+    "categories": "name it under categorical to use it as labels, or under columns as numbers",
     CUT_SHORT: "save them as lists to use it",
     RECORDS: "make each field a column to use it",
     NOT_NUMBERS: "convert it to numbers to use it",
@@ -46,39 +50,48 @@ class ColumnChoice:
     """Which columns are in use. The first chunk of a file decides that for all of it."""
 
     all_names: list[str]
-    #: Positions among all the columns: of the features, of the target, and of the groups' labels.
+    #: Positions among all the columns: of the numeric features, the target, and the groups' labels.
     features: list[int]
     target: list[int]
     groups: list[int]
     #: The other columns, each with the reason.
     left_out: dict[str, str]
     warnings: list[str]
+    #: The levels of each categorical feature, by its position. Their 0/1 columns come last.
+    levels: dict[int, list[str]] = field(default_factory=dict)
+    #: Whether the target's column holds class labels.
+    target_has_labels: bool = False
+    #: The position of the column under `by`.
+    by: list[int] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
 
     @cached_property
     def names(self) -> list[str]:
         """Those of the features."""
-        return [self.all_names[k] for k in self.features]
+        coded = (f"{self.all_names[k]}={one}" for k, each in self.levels.items() for one in each)
+        return [*(self.all_names[k] for k in self.features), *coded]
 
     def taking(self, places: Iterable[int]) -> Self:
-        """With only these of the features, in this order."""
-        return replace(self, features=[self.features[k] for k in places])
+        """With only these of the numeric features, in this order."""
+        return replace(self, features=[self.features[k] for k in places if k < len(self.features)])
 
     def positions_in(self, table: Table) -> list[int]:
-        """Of the same features among the columns of new rows.
+        """Of the same numeric features, and then the categorical ones, among new rows' columns.
 
         An array has either all the columns of the fitted table, with or without the groups, or
         those in use, in their order.
         """
+        used = [*self.features, *self.levels]
         width, fitted_width = len(table.names), len(self.all_names)
         if table.names != [str(k + 1) for k in range(width)]:
-            return [column_position(table.names, name, "the new rows") for name in self.names]
+            return [column_position(table.names, self.all_names[k], "the new rows") for k in used]
         if width == fitted_width:
-            return self.features
-        if width == len(self.features):
-            return list(range(width))
+            return used
+        if width == len(used):
+            return [sorted(used).index(k) for k in used] if self.levels else list(range(width))
         if width == fitted_width - len(self.groups):
-            return [k - sum(label < k for label in self.groups) for k in self.features]
-        raise InputError(f"the new rows have {width} column(s), not {len(self.features)}")
+            return [k - sum(label < k for label in self.groups) for k in used]
+        raise InputError(f"the new rows have {width} column(s), not {len(used)}")
 
 
 def choose_columns(numbers: NumberReader, options: RowOptions) -> ColumnChoice:
@@ -93,7 +106,12 @@ def choose_columns(numbers: NumberReader, options: RowOptions) -> ColumnChoice:
     levels = [] if by is None else [column_position(names, by, "by")]
     if set(levels) & {*target, *groups}:
         raise InputError("by: the column is also the target, or names the groups")
-    others = [k for k in range(len(names)) if k not in target + groups + levels]
+    named = [column_position(names, name, "categorical") for name in options.categorical or ()]
+    if set(named) & {*groups, *levels}:
+        raise InputError("categorical: a column under groups or by is no feature")
+    coded = [k for k in dict.fromkeys(named) if k not in target]
+    classes = any(k in named or numbers.not_numeric([k]).get(k) == "text" for k in target)
+    others = [k for k in range(len(names)) if k not in target + groups + levels + coded]
     warnings = []
     if options.columns is None:
         reasons = _row_labels(table) | table.labels
@@ -103,16 +121,18 @@ def choose_columns(numbers: NumberReader, options: RowOptions) -> ColumnChoice:
         features = [k for k in others if k not in reasons]
         if holds_matrix(options) and _starts_with_labels(table, features):
             reasons[features.pop(0)] = _MATRIX_LABELS
-        if not features:
+        if not features and not coded:
             for k in (k for k, why in reasons.items() if why in (CUT_SHORT, RECORDS)):
                 numbers.column(k).values(".")  # its own error says more
             raise InputError(
                 f"no column is numeric among {listed(names)}; if they were split wrongly, set "
-                "delimiter, and if a word stands for no value, list it under missing"
+                "delimiter; if a word stands for no value, list it under missing; and if they hold "
+                "labels, name them under categorical"
             )
         warnings = _mixed_kinds(numbers, features)
     else:
         features = [k for name in options.columns for k in _positions(table, name, "columns")]
+        features = [k for k in features if k not in coded]
         if set(groups) & set(features):
             raise InputError(f"columns: {options.groups!r} names the groups, so it is no feature")
         if set(levels) & set(features):
@@ -127,7 +147,13 @@ def choose_columns(numbers: NumberReader, options: RowOptions) -> ColumnChoice:
         lost = listed(name for name, why in left_out.items() if why == reason)
         remedy = _REMEDIES.get(reason, "name it under columns to use it")
         warnings.append(f"Column {lost} was left out as {reason}; {remedy}.")
-    return ColumnChoice(names, features, target, groups, left_out, warnings)
+    texts = listed(name for name, why in left_out.items() if why == "text")
+    note = f"Column {texts} holds text, and was left out; name it under categorical to use it."
+    notes = [note] if texts and not holds_matrix(options) else []
+    unlearnt: dict[int, list[str]] = {k: [] for k in coded}
+    return ColumnChoice(
+        names, features, target, groups, left_out, warnings, unlearnt, classes, levels, notes
+    )
 
 
 def _positions(table: Table, name: str, key: str) -> range | list[int]:
@@ -179,14 +205,15 @@ def _mixed_kinds(numbers: NumberReader, features: list[int]) -> list[str]:
 
 
 def suspect_warnings(
-    names: list[str], rows: Array, typical: Array, options: RowOptions
+    columns: ColumnChoice, rows: Array, typical: Array, options: RowOptions
 ) -> list[str]:
     """About numbers that are in use, but may be no measurements.
 
     Of a file that is read in chunks, `rows` are the first ones, and `typical` a random sample.
     """
-    if holds_matrix(options):
+    if holds_matrix(options) or not (count := len(columns.features)):
         return []
+    names, rows, typical = columns.names[:count], rows[:, :count], typical[:, :count]
     return [
         *matrix_warnings(rows),
         *_identifier_warnings(names, rows, options.columns is not None),

@@ -54,8 +54,8 @@ def grouping(labels: pd.Series, rows: int, missing: Sequence[str]) -> tuple[Arra
     except TypeError:  # lists have no hash
         numbers, distinct = pd.factorize(labels.map(str, na_action="ignore"))
     names = [str(label) for label in distinct.tolist()]
-    plain = pd.Series([_plain(name) for name in names], dtype=object)
-    absent = plain.isin([_plain(mark) for mark in (*MISSING, *missing)]).to_numpy()
+    plain = pd.Series([plain_label(name) for name in names], dtype=object)
+    absent = plain.isin([plain_label(mark) for mark in (*MISSING, *missing)]).to_numpy()
     warnings = []
     if any(isinstance(label, float) and abs(label) > 2**53 for label in distinct.tolist()):
         warnings.append(
@@ -78,7 +78,7 @@ def matched_groups(tables: Iterable[pd.DataFrame]) -> list[Array]:
     return [
         np.array(
             [
-                numbers.setdefault(tuple(_plain(str(cell)) for cell in row), len(numbers))
+                numbers.setdefault(tuple(plain_label(str(cell)) for cell in row), len(numbers))
                 for row in cells.itertuples(index=False)
             ]
         )
@@ -86,7 +86,7 @@ def matched_groups(tables: Iterable[pd.DataFrame]) -> list[Array]:
     ]
 
 
-def _plain(label: str) -> str:
+def plain_label(label: str) -> str:
     """The same for " A" and "a", and for 07 and 7.0."""
     text = label.strip().casefold()
     whole, point, fraction = text.partition(".")

@@ -4,7 +4,7 @@
 memory as many. Both make a chunk from one piece of the table, by `_complete_rows`.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from itertools import chain, pairwise
 from typing import Any
@@ -18,6 +18,13 @@ from kbpipe.base.errors import InputError, KbpipeWarning
 from kbpipe.base.plugins import blamed_on
 from kbpipe.config.data import Request, RowOptions
 from kbpipe.config.fields import listed
+from kbpipe.readers.categories import (
+    in_order,
+    indicators,
+    levels_in,
+    refuse_identifiers,
+    spelling_warnings,
+)
 from kbpipe.readers.columns import (
     ColumnChoice,
     choose_columns,
@@ -28,7 +35,7 @@ from kbpipe.readers.columns import (
 from kbpipe.readers.files import as_table, pieces
 from kbpipe.readers.groups import column_labels, copied_label_warnings, grouping
 from kbpipe.readers.table import Place, Table, holds_matrix
-from kbpipe.readers.values import WITH_DIGITS, WITH_UNITS, NumberReader, kept_rows
+from kbpipe.readers.values import WITH_DIGITS, WITH_UNITS, Column, NumberReader, kept_rows
 
 #: Keeps the draw for `rows` apart from the others that the seed governs, such as the pilot's.
 _SUBSET_STREAM = 7411
@@ -49,6 +56,7 @@ class Chunk:
     columns: ColumnChoice
     #: How many rows were left out for missing values.
     dropped: int = 0
+    #: Numbers, or for class labels a 0/1 column for each of the `classes`.
     target: Array | None = None
     #: A whole number for each row's group.
     groups: Array | None = None
@@ -56,6 +64,10 @@ class Chunk:
     warnings: list[str] = field(default_factory=list)
     #: Whether the rows look like a matrix that was not declared as one.
     like_matrix: bool = False
+    #: Each as the data first gives it.
+    classes: list[Any] = field(default_factory=list)
+    #: Each row's label under `by`, or else that of its group, as the data gives it.
+    labels: Array | None = None
 
     def taking(self, kept: Array, series: bool | int) -> "Chunk":
         """The rows at these positions, as a sample of their own."""
@@ -65,9 +77,21 @@ class Chunk:
             row_numbers=self.row_numbers[kept],
             target=None if self.target is None else self.target[kept],
             groups=None if self.groups is None else self.groups[kept],
+            labels=None if self.labels is None else self.labels[kept],
         )
         _refuse_too_few(part, series)
         return part
+
+    def with_levels_of(self, other: "Chunk") -> "Chunk":
+        """With a column of zeros for each level that only the other has."""
+        pairs = zip(self.columns.levels.items(), other.columns.levels.values(), strict=True)
+        levels = {k: in_order({*own, *theirs}) for (k, own), theirs in pairs}
+        if levels == self.columns.levels:
+            return self
+        held = [one in self.columns.levels[k] for k, each in levels.items() for one in each]
+        rows = np.zeros((len(self.rows), len(self.columns.features) + len(held)))
+        rows[:, [True] * len(self.columns.features) + held] = self.rows
+        return replace(self, rows=rows, columns=replace(self.columns, levels=levels))
 
 
 def read_whole(
@@ -84,8 +108,8 @@ def read_whole(
         table = _without_label_row(table)
     numbers = NumberReader(table, request)
     named = request if target is None else request.model_copy(update={"target": None})
-    columns = choose_columns(numbers, named)
-    decimal = numbers.decimal(columns.features + columns.target)
+    columns = _with_levels(choose_columns(numbers, named), [table], request)
+    decimal = numbers.decimal(columns.features + columns.target * (not columns.target_has_labels))
     chunk = _complete_rows(numbers, columns, decimal, request, True, labels, target)
     _refuse_too_few(chunk, request.series)
     if request.series and chunk.dropped:
@@ -93,7 +117,7 @@ def read_whole(
             f"{chunk.dropped:,} row(s) were dropped from the series, and the rows on either "
             "side of a gap were taken as neighbours."
         )
-    chunk.warnings.extend(suspect_warnings(columns.names, chunk.rows, chunk.rows, request))
+    chunk.warnings.extend(suspect_warnings(columns, chunk.rows, chunk.rows, request))
     like_matrix = not holds_matrix(request) and bool(matrix_warnings(chunk.rows))
     return _random_subset(replace(chunk, like_matrix=like_matrix), request)
 
@@ -110,20 +134,26 @@ def _complete_rows(
     table = numbers.table
     warnings = table.warnings + columns.warnings + (total_warnings(table) if is_last else [])
     rows, incomplete = numbers.read(columns.features, decimal)
-    # Each of these has one column, or none.
-    targets, groups = numbers.read(columns.target, decimal)[0], np.empty((len(rows), 0))
-    if target is not None:
-        targets = _given_target(target, len(rows))
+    coded = [
+        indicators(table.frame.iloc[:, k], v, options.missing)[0] for k, v in columns.levels.items()
+    ]
+    targets, classes, of_classes = _target(numbers, columns, decimal, options, target)
+    groups, cells, warnings = np.empty((len(rows), 0)), None, warnings + of_classes
     if columns.groups or labels is not None:
         cells = column_labels(table, columns.groups) if labels is None else labels
         group_numbers, of_labels = grouping(cells, len(rows), options.missing)
         groups, warnings = group_numbers[:, None], warnings + of_labels
-    incomplete |= np.isnan(targets).any(axis=1) | np.isnan(groups).any(axis=1)
+    if columns.by:
+        cells = column_labels(table, columns.by)
+    # In each of these, the first column shows a gap.
+    further = [part[:, :1] for part in (*coded, targets, groups)]
+    incomplete |= np.isnan(np.hstack(further)).any(axis=1)
     kept = np.flatnonzero(~incomplete)
     if incomplete.any():
         if not options.drop_missing:
-            gaps = np.concatenate([np.isnan(part).sum(axis=0) for part in (rows, targets, groups)])
-            names = [*columns.names, *[options.target] * targets.shape[1], options.groups]
+            gaps = np.concatenate([np.isnan(part).sum(axis=0) for part in (rows, *further)])
+            names: list[Any] = [columns.all_names[k] for k in (*columns.features, *columns.levels)]
+            names += [*[options.target] * bool(targets.size), options.groups]
             where = ", ".join([f"{k!r} ({n})" for k, n in zip(names, gaps, strict=False) if n][:20])
             remedy = "set drop_missing to leave those rows out"
             raise InputError(
@@ -133,24 +163,83 @@ def _complete_rows(
         rows = kept_rows(rows, kept)
     if labels is not None and len(kept):
         warnings += copied_label_warnings(labels.iloc[kept], columns.names, rows)
+    if coded:
+        rows = np.hstack([rows, *(part[kept] for part in coded)])
     return Chunk(
         rows,
         table.row_numbers[kept],
         columns,
         dropped=int(incomplete.sum()),
-        target=targets[kept, 0] if targets.size else None,
+        target=targets[kept, slice(None) if classes else 0] if targets.size else None,
         groups=groups[kept, 0].astype(int) if groups.size else None,
-        notes=list(table.notes),
+        notes=table.notes + columns.notes,
         warnings=warnings,
+        classes=classes,
+        labels=None if cells is None else cells.to_numpy()[kept],
     )
 
 
-def _given_target(values: pd.Series, rows: int) -> Array:
+def _with_levels(
+    columns: ColumnChoice, tables: Iterable[Table], options: RowOptions
+) -> ColumnChoice:
+    """The levels are those of all the rows, whichever are dropped or drawn later."""
+    if not columns.levels:
+        return columns
+    seen: dict[int, set[str]] = {k: set() for k in columns.levels}
+    rows, names = 0, columns.all_names
+    for table in tables:
+        rows += len(table.frame)
+        for k, levels in seen.items():
+            levels |= levels_in(table.frame.iloc[:, k], options.missing)
+            refuse_identifiers(levels, np.inf, names[k], "categorical")
+    warnings = list(columns.warnings)
+    for k, levels in seen.items():
+        if not levels:
+            raise InputError(f"categorical: column {names[k]!r} is empty")
+        refuse_identifiers(levels, rows, names[k], "categorical")
+        warnings += spelling_warnings(in_order(levels), names[k])
+    return replace(columns, levels={k: in_order(seen[k]) for k in seen}, warnings=warnings)
+
+
+def _target(
+    numbers: NumberReader,
+    columns: ColumnChoice,
+    decimal: str,
+    options: RowOptions,
+    given: pd.Series | None,
+) -> tuple[Array, list[Any], list[str]]:
+    """No column, one of numbers, or one for each class; then the classes, and any warnings."""
+    rows = len(numbers.table.frame)
+    if given is None and not columns.target_has_labels:
+        return numbers.read(columns.target, decimal)[0], [], []
+    labels = column_labels(numbers.table, columns.target) if given is None else given
+    if len(labels) != rows:
+        raise InputError(f"target: has {len(labels):,} values for {rows:,} rows")
+    if given is not None and not _holds_labels(given):
+        return _given_numbers(given), [], []
+    levels, name = in_order(levels_in(labels, options.missing)), str(options.target)
+    refuse_identifiers(levels, rows, name, "target")
+    if len(levels) < 2:
+        raise InputError(f"target: at least 2 classes are needed, and there are {len(levels)}")
+    coded = indicators(labels, levels, options.missing)[0]
+    classes = labels.iloc[(coded == 1).argmax(axis=0)].tolist()
+    return coded, classes, spelling_warnings(levels, name)
+
+
+def _holds_labels(values: pd.Series) -> bool:
+    """Text that spells numbers could mean either, and is refused as numbers."""
+    if isinstance(values.dtype, pd.CategoricalDtype):
+        return True
+    table = Table(pd.DataFrame({"target": values}))
+    return pd.api.types.infer_dtype(values) == "string" and bool(Column(table, 0).why_not_numeric)
+
+
+def _given_numbers(values: pd.Series) -> Array:
     """NaN where one is missing."""
-    if len(values) != rows:
-        raise InputError(f"target: has {len(values):,} values for {rows:,} rows")
     if values.infer_objects().dtype.kind not in "biuf":
-        raise InputError("target: must hold real numbers")
+        raise InputError(
+            "target: must hold real numbers, or labels as words or a pandas Categorical"
+        )
     numbers = values.to_numpy(dtype=float, na_value=np.nan)
     if np.any(abs(numbers) > 1e100):
         raise InputError(f"target: value {np.argmax(abs(numbers) > 1e100) + 1} is past 1e100")
@@ -227,7 +316,21 @@ def _whole_groups(random: np.random.Generator, groups: Array, size: int) -> Arra
 def read_new_rows(data: Any, columns: ColumnChoice, options: RowOptions) -> Array:
     """The fitted columns of further rows, none of which may have a gap."""
     table = as_table(data, options)
-    return NumberReader(table, options).complete(columns.positions_in(table))
+    numbers, positions = NumberReader(table, options), columns.positions_in(table)
+    count = len(columns.features)
+    parts = [numbers.complete(positions[:count])]
+    for k, levels in zip(positions[count:], columns.levels.values(), strict=True):
+        coded, unseen = indicators(table.frame.iloc[:, k], levels, options.missing)
+        if len(gaps := np.flatnonzero(np.isnan(coded[:, 0]))):
+            numbers.column(k).refuse(gaps, "is missing")
+        if unseen:
+            message = (
+                f"Column {table.names[k]!r} has the label {listed(unseen)}, which the fitted rows "
+                "lack. Such a row gets 0 for every level."
+            )
+            warn(message, KbpipeWarning, stacklevel=4)
+        parts.append(coded)
+    return np.hstack(parts) if columns.levels else parts[0]
 
 
 def plain_numbers(path: str) -> tuple[list[str], Array]:
@@ -259,6 +362,8 @@ class Chunking:
             raise InputError("there are no rows of data")
         numbers = NumberReader(table, options)
         columns = choose_columns(numbers, options)
+        rest = (_with_columns(later, table.names) for later in tables if not later.frame.empty)
+        columns = _with_levels(columns, chain([table], rest), options)
         decimal = numbers.decimal(columns.features)
         written = (k for k in columns.features if table.lines is not None or not table.is_typed(k))
         shown = options.decimal or any(numbers.column(k).only_with(decimal) for k in written)
@@ -327,7 +432,7 @@ def _refuse_other_spelling(numbers: NumberReader, chunking: Chunking) -> None:
             "set decimal to ','"
         )
     truths = _truths(numbers, columns.features)
-    for name, *kinds in zip(columns.names, chunking.truths, truths, strict=True):
+    for name, *kinds in zip(columns.names, chunking.truths, truths, strict=False):
         if set(kinds) == {True, False}:
             raise InputError(
                 f"column {name!r} holds both numbers and true and false, one in the "

@@ -109,9 +109,10 @@ def holds_matrix(options: FileOptions) -> bool:
 
 
 def label_positions(names: list[str], options: FileOptions) -> list[int]:
-    """Those of the columns under `groups` and `by`, where they occur. New rows need no labels."""
+    """Those of the columns under `groups`, `by` and `categorical`, where they occur."""
+    groups, by, categorical = (getattr(options, k, None) for k in ("groups", "by", "categorical"))
     positions = []
-    for name in filter(None, (getattr(options, key, None) for key in ("groups", "by"))):
+    for name in filter(None, (groups, by, *(categorical or ()))):
         with suppress(InputError):
             positions.append(column_position(names, name, ""))
     return positions

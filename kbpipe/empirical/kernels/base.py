@@ -501,25 +501,38 @@ class Power(Composite):
 class OnColumns(Transformed):
     columns: tuple[str, ...]
     positions: tuple[int, ...] = field(default=(), compare=False)
+    bound_names: tuple[str, ...] = field(default=(), compare=False)
 
     @property
     def own_columns(self) -> tuple[str, ...]:
         return self.columns
 
     def bound_to(self, rows: Array, names: Sequence[str]) -> Self:
-        positions = tuple(column_position(names, name, "kernel.columns") for name in self.columns)
+        positions = tuple(k for name in self.columns for k in _with_its_levels(names, name))
         inner = self.kernel.bound_to(rows[:, positions], [names[k] for k in positions])
-        return replace(self, kernel=inner, positions=positions)
+        seen = tuple(names[k] for k in positions)
+        return replace(self, kernel=inner, positions=positions, bound_names=seen)
 
     @property
     def seen_names(self) -> tuple[str, ...]:
-        return self.columns
+        return self.bound_names if len(self.bound_names) > len(self.columns) else self.columns
 
     def seen(self, rows: Array) -> Array:
         return rows[:, self.positions]
 
     def __repr__(self) -> str:
         return f"{self.kernel!r} on [{', '.join(self.columns)}]"
+
+
+def _with_its_levels(names: Sequence[str], name: str) -> list[int]:
+    """A categorical column has become one for each level, named as in island=Dream."""
+    try:
+        return [column_position(names, name, "kernel.columns")]
+    except InputError:
+        prefix = f"{name.strip()}=".casefold()
+        if not (levels := [k for k, one in enumerate(names) if one.casefold().startswith(prefix)]):
+            raise
+        return levels
 
 
 @dataclass(frozen=True, repr=False)

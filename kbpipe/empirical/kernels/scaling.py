@@ -47,14 +47,21 @@ class Scaling:
     scale: tuple[float, ...] = ()
 
     @classmethod
-    def standardising(cls, rows: Array, names: Sequence[str]) -> Self:
-        """To mean 0 and variance 1 on these rows, with the divisor n."""
+    def standardising(cls, rows: Array, names: Sequence[str], count: int | None = None) -> Self:
+        """To mean 0 and variance 1 on these rows, with the divisor n. Only the first `count`."""
+        width, rows = rows.shape[1], rows[:, :count]
         constant = constant_columns(rows) | ((scale := rows.std(axis=0)) == 0)
         if constant.any():
             name = names[constant.argmax()]
             how = " up to rounding" * bool(np.ptp(rows[:, constant.argmax()]))
             raise InputError(f"standardize: column {name!r} is constant{how}; choose other columns")
-        return cls(tuple(rows.mean(axis=0).tolist()), tuple(scale.tolist()))
+        return cls.of_leading(rows.mean(axis=0), scale, width)
+
+    @classmethod
+    def of_leading(cls, shift: Array, scale: Array, width: int) -> Self:
+        """The further columns, up to `width`, stay as they are."""
+        others = width - len(shift)
+        return cls((*shift.tolist(), *[0.0] * others), (*scale.tolist(), *[1.0] * others))
 
     def then_shifted(self, middle: Array) -> "Scaling":
         """This scaling, followed by subtracting `middle`."""
