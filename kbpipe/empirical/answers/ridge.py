@@ -1,11 +1,13 @@
 """A target column seen through the spectrum: its weights, and the ridge path."""
 
+import zlib
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
 from kbpipe.base.arrays import Array, Columns
-from kbpipe.empirical.answers.filter import filter_weights, spectral_coefficients, trace_bound
+from kbpipe.empirical.answers.filter import spectral_coefficients, trace_bound
 from kbpipe.empirical.solvers.eigensystem import Eigensystem
 from kbpipe.empirical.units import Units
 
@@ -18,6 +20,10 @@ class RidgeFit:
     #: A row for each eigenvector, and a row for each ridge.
     weights: Columns
     path: Columns
+    #: Each independent unit's share of the leave-one-out error at the best ridge.
+    unit_errors: Array
+    #: Fits with equal checksums have the same target and units, so their errors can be paired.
+    checksum: int
 
     def best(self) -> dict[str, float]:
         """The row of the path with the least leave-one-out error."""
@@ -25,91 +31,128 @@ class RidgeFit:
         return {name: float(column[place]) for name, column in self.path.items()}
 
 
-def _least_ridge(system: Eigensystem) -> float:
+def least_ridge(system: Eigensystem) -> float:
     """An input's error is a worst case that it comes nowhere near, so it needs less margin."""
     error = system.errors[0]
     return float(max(_SAFE_RIDGE * (error - system.input_error), 10 * error, 1e-100))
 
 
-def held_out_errors(
-    values: Array, vectors: Array, target: Array, units: Units, intercept: bool, ridges: Array
-) -> Array:
-    """For each ridge and unit: the unit's share of the error, under the fit to the other units.
+class LeaveOneOut:
+    """What ridge fits leave of each row's target, where they are fitted to the other units.
 
-    A unit's residuals are divided by its block of 1 − H, which is summed from the part that is
-    removed so that it doesn't cancel.
+    The target is a column of numbers, or has a column for each class. `vectors` are all the n.
     """
-    roots, removed = np.sqrt(units.shares), ridges / (values[:, None] + ridges)
-    weights = vectors.T @ _weighted(target, units, intercept)
-    residuals = vectors @ (removed * weights[:, None])
-    if intercept:
-        vectors = vectors - np.outer(roots, roots @ vectors)
-    if units.sizes is None:
-        return np.asarray((residuals / (vectors**2 @ removed)).T ** 2)
 
-    def errors(rows: Array, k: int) -> Array:
-        block = vectors[rows]
-        block *= np.sqrt(removed[:, k])
-        solved = np.linalg.solve(block @ block.mT, residuals[rows, k][..., None])
-        return np.asarray(np.sum(solved**2, axis=(1, 2)))
+    def __init__(
+        self, values: Array, vectors: Array, target: Array, units: Units, intercept: bool
+    ) -> None:
+        self.values, self.units = values, units
+        self.target, self._roots = target.reshape(units.n, -1), np.sqrt(units.shares)
+        centred = self.target - units.mean(self.target) * intercept
+        #: The target along each eigenvector.
+        self.weights = vectors.T @ (centred * self._roots[:, None])
+        if intercept:
+            vectors = vectors - np.outer(self._roots, self._roots @ vectors)
+        self._vectors = vectors
+        self._squares = vectors**2 if units.sizes is None else None
 
-    # The groups of one size are solved together.
-    return np.hstack([[errors(rows, k) for k in range(len(ridges))] for rows in units.stacks()])
+    @classmethod
+    def of(cls, system: Eigensystem) -> Self:
+        sample, target = system.sample, system.sample.chunk.target
+        assert system.vectors is not None and target is not None
+        return cls(system.values, system.vectors, target, sample.units, sample.center)
+
+    def residuals(self, ridges: Array) -> Array:
+        """By row, ridge and column of the target. A ridge may be complex.
+
+        A unit's residuals are divided by its block of 1 − H, which is summed from the part that is
+        removed so that it doesn't cancel.
+        """
+        removed = ridges / (self.values[:, None] + ridges)
+        residuals = _product(self._vectors, removed[:, :, None] * self.weights[:, None])
+        if self._squares is not None:
+            residuals /= _product(self._squares, removed)[:, :, None]
+        else:
+            for rows in self.units.stacks():  # the groups of one size are solved together
+                block = self._vectors[rows]
+                for k, factors in enumerate(removed.T):
+                    rest = block * factors.real @ block.mT
+                    if np.iscomplexobj(factors):
+                        rest = rest + 1j * (block * factors.imag @ block.mT)
+                    residuals[rows, k] = np.linalg.solve(rest, residuals[rows, k])
+        return np.asarray(residuals / self._roots[:, None, None])
+
+    def unit_errors(self, residuals: Array, independent: Units | None = None) -> Array:
+        """Each unit's share of the mean squared error, in a line for each fit."""
+        errors = np.vecdot(residuals, residuals).T * self.units.shares
+        labels = (independent or self.units).labels
+        return errors if labels is None else np.array([np.bincount(labels, e) for e in errors])
+
+    def misclassified(self, residuals: Array) -> Columns:
+        """The share of the rows that each fit puts in a wrong class. Nothing for numbers."""
+        if self.target.shape[1] == 1:
+            return {}
+        guesses = (self.target[:, None] - residuals).argmax(axis=2)
+        return {"misclassified": self.units.mean(guesses != self.target.argmax(axis=1)[:, None])}
 
 
-def _weighted(target: Array, units: Units, intercept: bool) -> Array:
-    return np.asarray(np.sqrt(units.shares) * (target - units.mean(target) * intercept))
+def _product(matrix: Array, other: Array) -> Array:
+    """Over the first axis of `other`. NumPy would make a complex copy of the real matrix."""
+    flat = np.ascontiguousarray(other).reshape(len(other), -1)
+    return np.asarray(matrix @ flat.view(float)).view(flat.dtype).reshape(-1, *other.shape[1:])
 
 
-def ridge_fit(system: Eigensystem) -> RidgeFit:
+def standard_error(unit_errors: Array) -> Array:
+    """Of their sum along the last axis, as if they were independent."""
+    return np.asarray(unit_errors.std(axis=-1, ddof=1) * unit_errors.shape[-1] ** 0.5)
+
+
+def ridge_fit(system: Eigensystem, independent: Units) -> RidgeFit:
     """From all the eigenvalues and eigenvectors. A centred matrix goes with a free intercept."""
-    sample, values, vectors = system.sample, system.values, system.vectors
-    target, units, intercept = sample.chunk.target, sample.units, sample.center
-    assert vectors is not None and target is not None
-    n, least = len(values), _least_ridge(system)
-    weighted = _weighted(target, units, intercept)
-    weights = vectors.T @ weighted
-    shares = weights**2 / (weighted @ weighted or 1.0)
+    values, held_out, least = system.values, LeaveOneOut.of(system), least_ridge(system)
+    squares = np.vecdot(held_out.weights, held_out.weights)
+    shares = squares / (squares.sum() or 1.0)
     highest = np.ceil(np.log10(max(values[0], least))) + 1
     ridges = 10 ** np.arange(max(highest - 10, np.ceil(np.log10(least))), highest + 0.1, 0.25)
-    errors = held_out_errors(values, vectors, target, units, intercept, ridges).sum(axis=1)
-
-    def fit_at(ridge: float, leave_one_out: float) -> dict[str, float]:
-        residuals = ridge / (values + ridge) * weights
-        norm = np.sqrt(max(np.sum(values * (weights / (values + ridge)) ** 2), 0))
-        return {
-            "ridge": ridge,
-            "effective_dimension": filter_weights(values, ridge).sum(),
-            "training_error": residuals @ residuals,
-            "leave_one_out": leave_one_out,
-            "norm": norm,
-            "rademacher_bound": float(trace_bound(values.sum(), units.count, norm)),
-        }
-
+    residuals = held_out.residuals(ridges)
+    errors, inverses = held_out.unit_errors(residuals, independent), 1 / (values + ridges[:, None])
+    norms = np.sqrt(np.maximum(inverses**2 @ (values * squares), 0))
     by_vector = {
-        "i": np.arange(1, n + 1),
+        "i": np.arange(1, len(values) + 1),
         "eigenvalue": values,
-        "weight": abs(weights),
+        "weight": np.sqrt(squares),
         "share": shares,
         "cumulative_share": np.cumsum(shares),
     }
-    fits = list(map(fit_at, ridges, errors))
-    return RidgeFit(by_vector, {name: np.array([fit[name] for fit in fits]) for name in fits[0]})
+    path = {
+        "ridge": ridges,
+        "effective_dimension": inverses @ values,
+        "training_error": (ridges[:, None] * inverses) ** 2 @ squares,
+        "leave_one_out": errors.sum(axis=1),
+        "norm": norms,
+        "rademacher_bound": trace_bound(values.sum(), held_out.units.count, norms),
+        "standard_error": standard_error(errors),
+    } | held_out.misclassified(residuals)
+    known_by = system.sample.chunk.row_numbers, held_out.target, independent.labels
+    checksum = zlib.crc32(b"".join(part.tobytes() for part in known_by if part is not None))
+    return RidgeFit(by_vector, path, errors[np.nanargmin(errors.sum(axis=1))], checksum)
 
 
 def predictions(system: Eigensystem, rows: Array, ridge: float) -> Array:
-    """Of rows as the kernel sees them."""
+    """Of rows as the kernel sees them: numbers, or the classes that score highest."""
     sample, target = system.sample, system.sample.chunk.target
     assert system.vectors is not None and target is not None
-    centred, units = sample.center, sample.units
-    level, roots = units.mean(target) * centred, np.sqrt(units.n * units.shares)
+    centred, units, target = sample.center, sample.units, target.reshape(sample.n, -1)
+    level, roots = units.mean(target) * centred, np.sqrt(units.n * units.shares)[:, None]
     weighted = roots * (target - level)
-    alpha = roots * spectral_coefficients(system.values, system.vectors, weighted, ridge)
-    alpha -= units.shares * alpha.sum() * centred
+    alpha = roots * spectral_coefficients(system.values[:, None], system.vectors, weighted, ridge)
+    alpha -= np.outer(units.shares, alpha.sum(axis=0)) * centred
     fit = replace(system.projection, coefficients=alpha, offset=np.zeros(1))
     if centred:
         fit = replace(fit, offset=units.mean(fit(sample.rows)) - level)
-    return fit(rows)
+    if classes := sample.chunk.classes:
+        return np.array(classes)[fit(rows).argmax(axis=1)]
+    return fit(rows)[:, 0]
 
 
 def path_warnings(fit: RidgeFit, rows: Array) -> list[str]:

@@ -12,7 +12,7 @@ from kbpipe.base.arrays import Array, ratio
 from kbpipe.base.workers import Workers, workers
 from kbpipe.empirical.answers.forecast.law import Dimensions
 from kbpipe.empirical.answers.forecast.subsamples import Parts, Subsample, generator_for
-from kbpipe.empirical.answers.ridge import RidgeFit
+from kbpipe.empirical.answers.ridge import RidgeFit, standard_error
 from kbpipe.empirical.intervals.moments import Moments
 from kbpipe.empirical.sample import Sample
 
@@ -84,7 +84,7 @@ def _ladder(
     if ridges is not None:
         errors = whole.errors(ridges)
         best = errors[np.nanargmin(errors.sum(axis=1))]
-        spread = float(ratio(best.std(ddof=1), best.mean() * len(best) ** 0.5))
+        spread = float(ratio(standard_error(best), best.sum()))
     return Ladder([step for step in steps if step.spectra], seen, varying, spread)
 
 
