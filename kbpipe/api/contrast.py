@@ -13,6 +13,8 @@ from kbpipe.api.estimate import KernelChoice, request_from, sorts_keywords
 from kbpipe.api.spectrum import Spectrum
 from kbpipe.base.errors import InputError, KbpipeWarning
 from kbpipe.config.data import GIVEN_LABELS, Questions
+from kbpipe.empirical.answers.alignment import alignment
+from kbpipe.empirical.answers.components import Estimate
 from kbpipe.empirical.answers.forecast.growth import CommonSize, at_common_size
 from kbpipe.empirical.answers.ratios import (
     common_ratio,
@@ -21,7 +23,7 @@ from kbpipe.empirical.answers.ratios import (
     sum_ratios,
 )
 from kbpipe.empirical.answers.sums import asked_quantities
-from kbpipe.empirical.answers.words import flag_key, verdict_of_test
+from kbpipe.empirical.answers.words import ends_in_words, flag_key, verdict_of_test
 from kbpipe.empirical.contrast import NAMES, Comparison, GivenSide, compare_pair
 from kbpipe.empirical.guarantee import OTHER_ROWS
 from kbpipe.empirical.solvers.eigensystem import Eigensystem
@@ -63,6 +65,7 @@ class Contrast:
         side: int,
         questions: Questions,
         systems: Sequence[Eigensystem | None] = (None, None),
+        paired: bool = False,
     ) -> None:
         # Of the comparison's sides, the first is A, and the one at `side` is B.
         both = comparison.sides[0], comparison.sides[side]
@@ -72,16 +75,46 @@ class Contrast:
         )
         self._moments, self._questions = [findings.moments for findings in both], questions
         self._link, test = comparison.links[side - 1], comparison.tests[side - 1]
+        self._paired = paired
         self._stored = comparison.common[side - 1] if comparison.common else None
         self.table = eigenvalue_ratios(
             self._moments, [self.first.table, self.second.table], self._link
         )
         self.p_value, self.note = test.p_value, test.note
 
+    @cached_property
+    def alignment(self) -> Estimate | None:
+        """How alike A and B place the same items, from 0 to 1. None unless they are `paired`.
+
+        It is the centred kernel alignment (CKA) without its bias, and so may fall a little below
+        0. It unpacks as (estimate, lower, upper), whose ends are approximate. Of more than 4,000
+        rows it reads a random part.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> from kbpipe import contrast
+        >>> a, b = np.random.default_rng(0).standard_normal((2, 100, 500))
+        >>> round(abs(contrast(a, b, "linear", paired=True).alignment), 1)
+        0.0
+        >>> round(contrast(a, a[:, ::-1], "linear", paired=True).alignment, 1)
+        1.0
+        """
+        if not self._paired:
+            return None
+        samples = [side._system.sample for side in (self.first, self.second)]
+        # Of a series, the longer blocks serve both sides.
+        coarser = min((self.first, self.second), key=lambda side: side._moments.units)
+        heavy = any("heavy_tails" in side._table.flag[0] for side in (self.first, self.second))
+        return alignment(samples, coarser._moments.units_of(samples[0]), coarser._quantile, heavy)
+
     def __repr__(self) -> str:
         first, second = self.first.info, self.second.info
         test = "" if self.p_value is None else verdict_of_test(self.p_value, first["delta"])
-        key = flag_key(self.table.flag)
+        key, aligned = flag_key(self.table.flag), self.alignment
+        if aligned is not None:
+            ends = ends_in_words(aligned.lower, aligned.upper, aligned.flag)
+            test = f"Their alignment (CKA without its bias) is {ends}. {test}".strip()
         lines = [
             f"B ({second['n']:,} rows) beside A ({first['n']:,} rows), "
             f"under k(x,y) = {first['formula']}" + ", centred" * first["center"],
@@ -175,6 +208,7 @@ def contrast(
     center: bool = False,
     standardize: bool = False,
     columns: str | Sequence[str] | None = None,
+    categorical: str | Sequence[str] | None = None,
     groups: Any = None,
     series: bool | int = False,
     drop_missing: bool = False,
@@ -212,7 +246,8 @@ def contrast(
         As in `estimate_spectrum`.
     paired
         Row j of A and row j of B are the same item. They may then differ in their columns; each
-        side gets its own scaling and default or median width, and there is no test.
+        side gets its own scaling and default or median width, and there is no test. The result
+        has their `alignment`.
     groups
         A column's name, a pair of arrays of labels, or one array if `paired`. A label that occurs
         on both sides is one group.
@@ -220,7 +255,7 @@ def contrast(
         Each side is a stationary series in order. Unless `paired`, the two are independent.
     drop_missing
         Leave out rows with missing values; if `paired`, from both sides.
-    top, center, standardize, columns, diagonal_bound, rounding
+    top, center, standardize, columns, categorical, diagonal_bound, rounding
         As in `estimate_spectrum`.
     delta, simultaneous, interval, ridge, noise, leftover, precision, vendi_order
         Likewise.
@@ -260,7 +295,7 @@ def contrast(
     for name, side in zip(NAMES, comparison.sides, strict=True):
         for message in side.warnings:
             warnings.warn(f"{name}: {message}", KbpipeWarning, stacklevel=3)
-    return Contrast(comparison, 1, request, systems)
+    return Contrast(comparison, 1, request, systems, bool(paired))
 
 
 def _each_sides(groups: Any, paired: bool) -> Sequence[Any]:

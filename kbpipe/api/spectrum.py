@@ -24,6 +24,8 @@ from kbpipe.empirical.answers.forecast import inversion
 from kbpipe.empirical.answers.forecast.growth import measure_growth
 from kbpipe.empirical.answers.forecast.table import Forecaster
 from kbpipe.empirical.answers.landmarks import Landmarks, choose_landmarks, landmark_table
+from kbpipe.empirical.answers.loadings import loading_table, measure_loadings
+from kbpipe.empirical.answers.relevance import Relevance, relevance
 from kbpipe.empirical.answers.ridge import predictions
 from kbpipe.empirical.answers.stability import Angles, resampled_angles, safe_cuts, stability
 from kbpipe.empirical.answers.whole import WholeSpectrum, as_solved, exact_spectrum, whole_spectrum
@@ -150,6 +152,21 @@ class Spectrum:
     @cached_property
     def _angles(self) -> Angles:
         return self._findings.angles or resampled_angles(self._moments, self._system)
+
+    @cached_property
+    def _loadings(self) -> pd.DataFrame:
+        findings = self._findings
+        if not (measured := findings.loadings):
+            if not self._held or self._held.sample.kernel.is_matrix:
+                raise InputError("loadings: a given matrix has no columns to correlate")
+            measured = measure_loadings(self._moments, self._system)
+        return loading_table(self._approximation, measured, findings.rows.columns)
+
+    @cached_property
+    def _relevance(self) -> Relevance | None:
+        if self._findings.relevance or not self._findings.ridge_fit:
+            return self._findings.relevance
+        return relevance(self._system, self._moments.units_of(self._system.sample))
 
     @cached_property
     def _forecaster(self) -> Forecaster:
@@ -445,6 +462,62 @@ class Spectrum:
         """
         return components.resolved_components(self._table)
 
+    def loadings(self) -> pd.DataFrame:
+        """What each component is: its correlation with each column.
+
+        Returns
+        -------
+        DataFrame
+            For each component `i` up to top, at most 50, and each `column`: the `correlation` in
+            these rows, approximate ends `lower` and `upper` for the population's, and a `flag`.
+            The signs are those of `transform`. Under the flag tie a single component means
+            nothing, and the ends hold for any mix of those that are tied.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> from kbpipe import estimate_spectrum
+        >>> rows = np.random.default_rng(0).standard_normal((500, 2)) * [3, 1]
+        >>> table = estimate_spectrum(rows, "linear", center=True, top=1).loadings()
+        >>> table.correlation.abs().round().tolist()
+        [1.0, 0.0]
+        """
+        return self._loadings.copy()
+
+    @property
+    def relevant_dimension(self) -> int | None:
+        """How many leading components predict the target best; None without a target.
+
+        It is chosen by leave-one-out among all the components, not only the `top`. It is 0 where
+        none predicts better than the mean does.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> from kbpipe import estimate_spectrum
+        >>> rows = np.random.default_rng(0).standard_normal((300, 6)) * [32, 16, 8, 4, 2, 1]
+        >>> y = rows[:, 2] + np.random.default_rng(1).standard_normal(300)
+        >>> estimate_spectrum(rows, "linear", center=True, target=y, top=2).relevant_dimension
+        3
+        """
+        return self._relevance.dimension if self._relevance else None
+
+    @property
+    def component_path(self) -> pd.DataFrame | None:
+        """The evidence for `relevant_dimension`; None without a target.
+
+        For each number of `components` that was tried: the `leave_one_out` error of a least-squares
+        fit to them, its `standard_error`, and for class labels the share `misclassified`.
+
+        Examples
+        --------
+        >>> from kbpipe import estimate_spectrum
+        >>> fit = estimate_spectrum([0, 1, 2, 3], "linear", center=True, target=[1, 3, 5, 7])
+        >>> fit.component_path.leave_one_out.round(2).tolist()
+        [8.89, 0.0]
+        """
+        return pd.DataFrame(self._relevance.path) if self._relevance else None
+
     def rows_needed(self, i: int, precision: float = 0.1, guaranteed: bool = False) -> float:
         """About how many rows would narrow the interval of λ_i to a given precision.
 
@@ -603,7 +676,7 @@ class Spectrum:
         Returns
         -------
         ndarray
-            One prediction for each row.
+            One prediction for each row: a number, or for class labels the likeliest class.
 
         Examples
         --------

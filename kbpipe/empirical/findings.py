@@ -8,6 +8,8 @@ from kbpipe.base.arrays import Array
 from kbpipe.empirical.answers.components import Overfit
 from kbpipe.empirical.answers.forecast.growth import Growth
 from kbpipe.empirical.answers.forecast.inversion import Inversion
+from kbpipe.empirical.answers.loadings import Loadings, Plane
+from kbpipe.empirical.answers.relevance import Relevance
 from kbpipe.empirical.answers.ridge import RidgeFit
 from kbpipe.empirical.answers.stability import Angles
 from kbpipe.empirical.answers.whole import WholeSpectrum
@@ -42,6 +44,8 @@ class KernelFacts:
     tuned_on_pilot: bool = False
     #: Whether an earlier fit took its width or scales from some of these rows.
     fitted_to_these_rows: bool = False
+    #: Whether it depends on how many levels of a categorical column these rows have.
+    counts_levels: bool = False
 
 
 @dataclass(frozen=True)
@@ -52,6 +56,9 @@ class RowFacts:
     #: The other columns, each with the reason.
     left_out: dict[str, str]
     target: str | None
+    #: The levels of each categorical feature, and those of a target of labels.
+    levels: dict[str, list[str]]
+    classes: list[str]
 
 
 @dataclass(frozen=True)
@@ -86,6 +93,9 @@ class Findings:
     overfit: Overfit | None = None
     angles: Angles | None = None
     growth: Growth | None = None
+    loadings: Loadings | None = None
+    plane: Plane | None = None
+    relevance: Relevance | None = None
 
     def facts(self) -> dict[str, Any]:
         """As one dictionary of plain values, for `info` and for a file's metadata."""

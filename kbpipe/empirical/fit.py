@@ -13,6 +13,8 @@ from kbpipe.base.errors import NotApplicable
 from kbpipe.config.data import DATA_SOLVERS, INTERVALS, interval_module, solver_module
 from kbpipe.empirical.answers.components import measure_overfit
 from kbpipe.empirical.answers.forecast.inversion import invert
+from kbpipe.empirical.answers.loadings import measure_loadings, plane
+from kbpipe.empirical.answers.relevance import relevance
 from kbpipe.empirical.answers.ridge import path_warnings, ridge_fit
 from kbpipe.empirical.answers.stability import resampled_angles
 from kbpipe.empirical.answers.whole import as_solved, whole_spectrum
@@ -27,6 +29,7 @@ from kbpipe.empirical.intervals.moments import Moments, score_moments
 from kbpipe.empirical.matrix import whole_matrix
 from kbpipe.empirical.sample import Sample
 from kbpipe.empirical.solvers.eigensystem import Eigensystem, Solver, TooSlow
+from kbpipe.readers.categories import level_name
 
 _ROWS_CHECKED = 1000
 
@@ -93,15 +96,14 @@ def findings_of(
         *system.warnings,
         *tolerance_warnings(system),
     ]
-    if ridges := ridge_fit(system) if sample.has_target else None:
+    if ridges := ridge_fit(system, moments.units_of(sample)) if sample.has_target else None:
         warnings += [] if sample.kernel.is_matrix else path_warnings(ridges, sample.rows)
         warnings += [OPTIMISTIC_IN_SERIES] if request.series else []
     if chunk.groups is None and not request.series:
         warnings += neighbour_warnings(system)
-    columns = chunk.columns
     return Findings(
         kernel=_kernel_facts(sample),
-        rows=RowFacts(moments.n, chunk.dropped, columns.names, columns.left_out, request.target),
+        rows=_row_facts(sample, moments.n),
         solver=SolverFacts(system.solver, system.details, system.error_kind, system.failure),
         center=sample.center,
         standardize=request.standardize,
@@ -120,8 +122,14 @@ def completed(findings: Findings, system: Eigensystem, stands_for: Array | None 
 
     `stands_for` weights single rows that are a sample of many more.
     """
-    angles = resampled_angles(findings.moments, system, stands_for)
-    return replace(with_sums(findings, system, stands_for), angles=angles)
+    moments, sample = findings.moments, system.sample
+    return replace(
+        with_sums(findings, system, stands_for),
+        angles=resampled_angles(moments, system, stands_for),
+        loadings=None if sample.kernel.is_matrix else measure_loadings(moments, system, stands_for),
+        plane=plane(system, stands_for),
+        relevance=relevance(system, moments.units_of(sample)) if sample.has_target else None,
+    )
 
 
 def with_sums(findings: Findings, system: Eigensystem, stands_for: Array | None = None) -> Findings:
@@ -129,6 +137,19 @@ def with_sums(findings: Findings, system: Eigensystem, stands_for: Array | None 
     moments = findings.moments
     whole = whole_spectrum(moments, system) if stands_for is None else as_solved(moments)
     return replace(findings, whole=whole, overfit=measure_overfit(moments, system, stands_for))
+
+
+def _row_facts(sample: Sample, n: int) -> RowFacts:
+    chunk, columns = sample.chunk, sample.chunk.columns
+    return RowFacts(
+        n,
+        chunk.dropped,
+        columns.names,
+        columns.left_out,
+        sample.request.target,
+        {columns.all_names[k]: levels for k, levels in columns.levels.items()},
+        list(map(level_name, chunk.classes)),
+    )
 
 
 def _kernel_facts(sample: Sample) -> KernelFacts:
@@ -143,6 +164,7 @@ def _kernel_facts(sample: Sample) -> KernelFacts:
         stated_bound=_stated_bound(sample),
         tuned_on_pilot=sample.tuned_on_pilot,
         fitted_to_these_rows=sample.fitted_to_these_rows,
+        counts_levels=sample.counts_levels,
     )
 
 

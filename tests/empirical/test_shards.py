@@ -34,6 +34,21 @@ def in_shards(path, kernel="rbf", shards=3, **keys):
             return kbpipe.Spectrum(finished.findings, request), finished.scores
 
 
+def test_shards_code_labels_as_one_job_does_even_a_level_of_the_last_rows(tmp_path):
+    site = np.where(NORMAL[:, 0] + NORMAL[::-1, 1] > 0, "north", "south").astype(object)
+    site[-300:], site[7] = "east", None
+    frame = pd.DataFrame({"a": 9 * NORMAL[:, 0], "site": site, "b": NORMAL[:, 1] + NORMAL[:, 0]})
+    frame.to_csv(path := tmp_path / "rows.csv", index=False)
+    keys = {"categorical": "site", "standardize": True, "drop_missing": True, "center": True}
+    sharded, _ = in_shards(path, top=3, tol=1e-5, **keys)
+    whole = kbpipe.estimate_spectrum(path, top=3, tol=1e-5, **keys)
+    assert sharded.info["levels"] == whole.info["levels"] == {"site": ["east", "north", "south"]}
+    assert_relative(sharded.table.eigenvalue, whole.table.eigenvalue, 1e-4)
+    ours, theirs = sharded.loadings(), whole.loadings()
+    np.testing.assert_allclose(ours.correlation, theirs.correlation, atol=1e-3)
+    assert_relative(ours.upper - ours.lower, theirs.upper - theirs.lower, 0.05)
+
+
 def saved(rows, folder):
     np.save(folder / "rows.npy", rows)
     return folder / "rows.npy"

@@ -22,6 +22,7 @@ FLAG_WORDS = {
     "heavy_tails": "a few large rows dominate it, so these ends may miss",
     "noise": "it is lost in rounding",
     "negative": "it is below 0",
+    "constant": "the column or the component does not vary",
     "unsettled": "it would still grow with more rows",
     "saturated": "it is near its ceiling, where it tells few samples apart",
     "numerical": "the solver's error outweighs the sampling error",
