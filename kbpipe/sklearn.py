@@ -6,6 +6,8 @@ from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
+import pyarrow as pa
 
 from kbpipe.api.estimate import data_kernel, request_from
 from kbpipe.api.spectrum import Spectrum
@@ -13,11 +15,13 @@ from kbpipe.base import limits
 from kbpipe.base.arrays import Array, ratio
 from kbpipe.base.errors import InputError, KbpipeWarning
 from kbpipe.base.workers import row_blocks
-from kbpipe.config.data import DEFAULT_DELTA, GIVEN_LABELS, Request
+from kbpipe.config.data import DEFAULT_DELTA, GIVEN_LABELS, GIVEN_TARGET, Request
 from kbpipe.config.data_kernels import is_matrix, kernel_names, registered
+from kbpipe.config.fields import as_list
+from kbpipe.empirical.answers.relevance import relevance
 from kbpipe.empirical.answers.stability import quick_safe_cuts
 from kbpipe.empirical.findings import Findings
-from kbpipe.empirical.fit import fit
+from kbpipe.empirical.fit import decompose, fit
 from kbpipe.empirical.guarantee import OTHER_ROWS
 from kbpipe.empirical.intervals.approximate import Approximation
 from kbpipe.empirical.kernels.base import DataKernel
@@ -26,13 +30,14 @@ from kbpipe.empirical.sample import read_sample
 from kbpipe.empirical.solvers.eigensystem import Eigensystem
 from kbpipe.empirical.solvers.pivots import BLOCK_ROWS
 from kbpipe.readers.groups import column_or_labels
+from kbpipe.readers.rows import read_new_rows
 
 try:
     from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
     from sklearn.exceptions import NotFittedError
     from sklearn.metrics import pairwise_kernels
     from sklearn.metrics.pairwise import kernel_metrics
-    from sklearn.utils import check_array, check_random_state
+    from sklearn.utils import check_array, check_random_state, column_or_1d
     from sklearn.utils.validation import check_is_fitted, validate_data
 except ImportError as error:
     raise ImportError(
@@ -47,6 +52,8 @@ _SOLVERS = {"arpack": "auto", "randomized": "auto"}
 #: What `tol=0` stands for. The dense solver is exact whatever it is.
 _DEFAULT_TOL = 1e-4
 _FIRST_TOP = 32
+#: Whole numbers in y are class labels if they have at most so many values.
+_FEW_CLASSES = 20
 _ROWS: dict[str, Any] = {"accept_sparse": "csr", "dtype": [np.float64, np.float32]}
 
 
@@ -54,13 +61,14 @@ class KernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
     """Kernel PCA that can choose how many components to keep, and says how sure they are.
 
     The arguments are those of `sklearn.decomposition.KernelPCA`, without `iterated_power` and
-    `n_jobs`, and with `series` and `delta`.
+    `n_jobs`, and with `categorical`, `series` and `delta`.
 
     Parameters
     ----------
     n_components
-        A number; a share of the variance, between 0 and 1; "stable" for the last safe cut; or None
-        for all that are not 0. "stable" is for reading and plotting: a model often needs more.
+        A number; a share of the variance, between 0 and 1; "stable" for the last safe cut, to read
+        or plot; "relevant" for the number that predicts y best, to feed a model; or None for all
+        that are not 0.
     kernel
         A name, a value from `kbpipe.data_kernel`, a kernel from scikit-learn's Gaussian processes,
         or a function of two single rows.
@@ -81,6 +89,9 @@ class KernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         For the randomised steps. None stands for 0, so that fits repeat.
     copy_X
         Keep a copy of the fitted rows, and not the rows themselves.
+    categorical
+        The columns whose values are labels: their names, or their positions from 0. Each level
+        becomes a 0/1 feature.
     series, delta
         As in `kbpipe.estimate_spectrum`.
 
@@ -121,6 +132,7 @@ class KernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         remove_zero_eig: bool = False,
         random_state: Any = None,
         copy_X: bool = True,
+        categorical: Any = None,
         series: bool | int = False,
         delta: float | None = None,
     ) -> None:
@@ -129,7 +141,7 @@ class KernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         self.alpha, self.fit_inverse_transform = alpha, fit_inverse_transform
         self.eigen_solver, self.tol, self.max_iter = eigen_solver, tol, max_iter
         self.remove_zero_eig, self.random_state, self.copy_X = remove_zero_eig, random_state, copy_X
-        self.series, self.delta = series, delta
+        self.categorical, self.series, self.delta = categorical, series, delta
 
     def fit(self, X: Any, y: Any = None, groups: Any = None) -> Self:
         """Find the components of these rows.
@@ -139,7 +151,7 @@ class KernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         X
             The rows, dense or sparse, or their matrix for the kernel "precomputed".
         y
-            Ignored.
+            Numbers or class labels. Only "relevant" reads them.
         groups
             One label for each row. The groups are independent, and count equally.
 
@@ -151,23 +163,30 @@ class KernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         column, labels = column_or_labels(groups, X)
         if column is not None:
             raise InputError("groups: must be one label for each row, and no column of X")
-        X = validate_data(self, X, copy=self.copy_X, ensure_min_samples=2, **_ROWS)
+        X = self._checked(X, copy=self.copy_X, ensure_min_samples=2)
+        target = _target(y) if self.n_components == "relevant" else None
         if self.kernel_params and isinstance(self.kernel, str) and self.kernel in kernel_metrics():
             message = (
                 f"kernel_params was used, though scikit-learn ignores it for {self.kernel!r}. "
                 "For scikit-learn's result leave it out; gamma, degree and coef0 are arguments."
             )
             warnings.warn(message, KbpipeWarning, stacklevel=2)
-        request = self._request_for(X.shape[0], labels is not None)
-        count, request, system = self._decompose(X, request, labels)
+        request = self._request_for(X, labels is not None)
+        if target is None:
+            count, request, system = self._decompose(X, request, labels)
+        else:
+            count, request, system = self._decompose_for_target(X, request, labels, target)
         self._keep(system, count)
         if any(str(name).endswith(".py") for name in kernel_names(request.kernel)):
             # The file may change or move before `spectrum_` is read.
             request = request.model_copy(update={"kernel": {"name": system.sample.asked}})
-        self.X_fit_, self._request, self._labels = X, request, labels
+        self.X_fit_, self._request, self._given = X, request, (labels, target)
+        self._columns = system.sample.chunk.columns if request.categorical else None
         # A list, since scikit-learn's checks let only `fit` set an attribute.
         self._spectra: list[Spectrum] = []
-        self.gamma_ = system.sample.fitted_kernel.parameters.get("gamma", 1 / X.shape[1])
+        self.gamma_ = system.sample.fitted_kernel.parameters.get(
+            "gamma", 1 / system.sample.rows.shape[1]
+        )
         if self.fit_inverse_transform:
             self._fit_inverse(system.sample.fitted_kernel)
         return self
@@ -179,7 +198,9 @@ class KernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
     def transform(self, X: Any) -> Array:
         """The scores of any rows, of shape (rows, n_components_)."""
         check_is_fitted(self)
-        X = validate_data(self, X, reset=False, **_ROWS)
+        X = self._checked(X, reset=False)
+        if self._columns:
+            X = read_new_rows(X, self._columns, self._request)
         blocks = (_dense(X[block]) for block in row_blocks(X.shape[0], 8 * BLOCK_ROWS))
         scores = [self._projection(self._scaling(block)) for block in blocks]
         return np.vstack(scores).astype(X.dtype, copy=False)
@@ -196,11 +217,39 @@ class KernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         check_is_fitted(self)
         if not self._spectra:
             request = self._request.model_copy(update={"interval": "auto"})
-            findings, system = fit(read_sample(self.X_fit_, request, self._labels))
+            findings, system = fit(read_sample(self.X_fit_, request, *self._given))
             for message in findings.warnings:
                 warnings.warn(message, KbpipeWarning, stacklevel=2)
             self._spectra.append(Spectrum(findings, request, system, OTHER_ROWS))
         return self._spectra[0]
+
+    def _checked(self, X: Any, reset: bool = True, copy: bool = False, **checks: Any) -> Any:
+        """With labels among its columns, it stays a table."""
+        if not self._labelled_columns():
+            return validate_data(self, X, reset=reset, copy=copy, **checks, **_ROWS)
+        if not hasattr(X, "columns"):
+            X = check_array(X, dtype=None, ensure_all_finite=False)
+        validate_data(self, X, reset=reset, skip_check_array=True)
+        names = getattr(self, "feature_names_in_", range(1, self.n_features_in_ + 1))
+        frame = X if isinstance(X, pd.DataFrame | np.ndarray) else pa.table(X).to_pandas()
+        return pd.DataFrame(frame, copy=copy).set_axis(list(map(str, names)), axis=1)
+
+    def _labelled_columns(self) -> list[Any]:
+        return [] if self.categorical is None else list(as_list(self.categorical))
+
+    def _column_keys(self, X: Any) -> dict[str, list[str]]:
+        """All the columns are named, so that none of text is left out in silence."""
+        if not (given := self._labelled_columns()):
+            return {}
+        names = list(X.columns)
+        for one in given:
+            is_position = isinstance(one, Integral) and not isinstance(one, bool)
+            if not (isinstance(one, str) or (is_position and -len(names) <= one < len(names))):
+                raise InputError(
+                    f"categorical: takes names, or positions 0 to {len(names) - 1}, not {one!r}"
+                )
+        chosen = [one if isinstance(one, str) else names[one] for one in given]
+        return {"columns": names, "categorical": chosen}
 
     def _kernel_spec(self) -> dict[str, Any]:
         kernel, parameters = self.kernel, dict(self.kernel_params or {})
@@ -213,8 +262,8 @@ class KernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
             return {"name": partial(pairwise_kernels, metric=partial(kernel, **parameters))}
         return {"name": kernel, **parameters}
 
-    def _request_for(self, n: int, grouped: bool) -> Request:
-        wanted, seed = self.n_components, self.random_state
+    def _request_for(self, X: Any, grouped: bool) -> Request:
+        n, wanted, seed = X.shape[0], self.n_components, self.random_state
         if isinstance(wanted, Integral) and wanted >= 1:
             top = int(wanted)
         elif isinstance(wanted, Real) and 0 < float(wanted) < 1:
@@ -223,10 +272,17 @@ class KernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
             top = n if n <= limits.EXACT_ROWS else _FIRST_TOP
         elif wanted == "stable":
             top = limits.STABLE_CUT
+        elif wanted == "relevant":
+            top = limits.DATA_TOP
+            if n > limits.DENSE_ROWS:
+                raise InputError(
+                    f"n_components: 'relevant' takes at most {limits.DENSE_ROWS:,} rows, not "
+                    f"{n:,}; find the number on a random subset"
+                )
         else:
             raise InputError(
                 "n_components: must be a whole number from 1, a share between 0 and 1, "
-                f"'stable' or None, not {wanted!r}"
+                f"'stable', 'relevant' or None, not {wanted!r}"
             )
         if min(top, n) > limits.DATA_TOP:
             raise InputError(f"n_components: must be at most {limits.DATA_TOP:,}, not {top:,}")
@@ -238,6 +294,7 @@ class KernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
             top=min(top, n),
             center=True,
             groups=GIVEN_LABELS if grouped else None,
+            target=GIVEN_TARGET if wanted == "relevant" else None,
             series=self.series,
             delta=self.delta,
             interval="chernoff",  # the sharper method is slow, and waits for `spectrum_`
@@ -245,10 +302,12 @@ class KernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
             tol=self.tol or _DEFAULT_TOL,
             seed=int(seed or 0),
             **({} if self.max_iter is None else {"max_passes": self.max_iter}),
+            **self._column_keys(X),
         )
-        if self.fit_inverse_transform and (is_matrix(request.kernel) or n > limits.DENSE_ROWS):
+        of_numbers = not (is_matrix(request.kernel) or request.categorical)
+        if self.fit_inverse_transform and not (of_numbers and n <= limits.DENSE_ROWS):
             raise InputError(
-                "fit_inverse_transform: needs rows, not a given matrix, and at most "
+                "fit_inverse_transform: needs rows of numbers, not a given matrix, and at most "
                 f"{limits.DENSE_ROWS:,} of them"
             )
         return request
@@ -268,6 +327,17 @@ class KernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
                 )
             top = count if count < len(system.values) else 4 * request.top
             request = request.model_copy(update={"top": min(top, most)})
+
+    def _decompose_for_target(
+        self, X: Any, request: Request, labels: Any, target: pd.Series
+    ) -> tuple[int, Request, Eigensystem]:
+        """One decomposition serves every number of components."""
+        sample = read_sample(X, request, labels, target)
+        system = decompose(sample)
+        if not (count := relevance(system, sample.units, request.top).dimension):
+            message = "No component predicts y better than its mean does, so one was kept."
+            warnings.warn(message, KbpipeWarning, stacklevel=3)
+        return max(count, 1), request.model_copy(update={"top": max(count, 1)}), system
 
     def _count(self, findings: Findings, system: Eigensystem, request: Request) -> int:
         wanted, values = self.n_components, system.values
@@ -302,7 +372,8 @@ class KernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         self._projection, self._scaling = system.projection.signed(signs), system.sample.from_read
 
     def _fitted_scores(self) -> Array:
-        return (self.eigenvectors_ * np.sqrt(self.eigenvalues_)).astype(self.X_fit_.dtype)
+        dtype = float if self._columns else self.X_fit_.dtype
+        return (self.eigenvectors_ * np.sqrt(self.eigenvalues_)).astype(dtype)
 
     def _fit_inverse(self, fitted: DataKernel) -> None:
         """scikit-learn applies the same kernel, with the same width, to the scores."""
@@ -323,8 +394,26 @@ class KernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         tags.input_tags.pairwise = is_matrix({"name": self.kernel})
+        tags.input_tags.categorical = tags.input_tags.string = bool(self._labelled_columns())
+        tags.target_tags.required = self.n_components == "relevant"
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
+
+
+def _target(y: Any) -> pd.Series:
+    """scikit-learn has no type for classes, so few whole numbers are taken as such."""
+    if y is None:
+        raise InputError(
+            "n_components='relevant' requires y to be passed, but the target y is None"
+        )
+    values = pd.Series(column_or_1d(y, warn=True)).infer_objects()
+    if values.dtype.kind in "biuf" and not isinstance(getattr(y, "dtype", 0), pd.CategoricalDtype):
+        distinct = np.unique(values).astype(float)
+        counted = distinct[0] in (0, 1) and (np.diff(distinct) == 1).all()
+        most = min(limits.CATEGORY_LEVELS if counted else _FEW_CLASSES, len(values) / 5)
+        if not (2 < len(distinct) <= most and (distinct == distinct.round()).all()):
+            return values
+    return values.astype("category")
 
 
 def _dense(rows: Any) -> Array:

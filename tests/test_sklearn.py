@@ -13,7 +13,7 @@ from project import ROOT
 from scipy.sparse import csr_array
 from sklearn import decomposition
 from sklearn.datasets import load_iris
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LinearRegression, LogisticRegression, RidgeClassifier
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
@@ -30,7 +30,7 @@ def of_two_rows(x, y, width):
     return np.exp(-abs(x - y).sum() / width)
 
 
-@parametrize_with_checks([KernelPCA(), KernelPCA(2, kernel="rbf")])
+@parametrize_with_checks([KernelPCA(), KernelPCA(2, kernel="rbf"), KernelPCA("relevant")])
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
 
@@ -128,3 +128,50 @@ def test_only_this_module_needs_scikit_learn():
     )
     run = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, cwd=ROOT)
     assert run.stderr.splitlines()[-1].startswith("ImportError: kbpipe.sklearn needs scikit-learn")
+
+
+def labelled_frame(n=120):
+    generator = np.random.default_rng(0)
+    site = generator.choice(["a", "b", "c"], n)
+    frame = pd.DataFrame(
+        {"x": generator.normal(size=n), "site": site, "z": generator.normal(size=n)}
+    )
+    return frame, np.sin(2 * frame.x) + (site == "b") + 0.1 * generator.normal(size=n)
+
+
+@pytest.mark.parametrize("categorical", ["site", ["site"], [1], -2])
+def test_labels_are_coded_as_pandas_codes_them(categorical):
+    frame, _ = labelled_frame()
+    ours = KernelPCA(3, kernel="rbf", categorical=categorical).fit(frame)
+    peer = KernelPCA(3, kernel="rbf").fit(coded := pd.get_dummies(frame, dtype=float))
+    some = frame.site == "b"
+    np.testing.assert_allclose(ours.transform(frame[some]), peer.transform(coded[some]), atol=1e-9)
+    assert list(ours.feature_names_in_) == ["x", "site", "z"]
+    assert pickle.loads(pickle.dumps(ours)).spectrum_.loadings().column[2] == "site=a"
+    array = KernelPCA(3, kernel="rbf", categorical=[1]).fit_transform(frame.to_numpy())
+    np.testing.assert_allclose(array, ours.transform(frame), atol=1e-9)
+
+
+def test_text_that_is_not_named_as_labels_is_an_error():
+    with pytest.raises(ValueError, match=r"'other'.*not a number"):
+        KernelPCA(2, categorical="site").fit(labelled_frame()[0].assign(other="word"))
+
+
+@pytest.mark.parametrize("as_classes", [False, True])
+def test_relevant_keeps_the_components_that_predict(as_classes):
+    frame, y = labelled_frame(240)
+    y = np.digitize(y, [0, 1]) if as_classes else y
+    model = RidgeClassifier(1e-8) if as_classes else LinearRegression()
+
+    def scored(count):
+        pipeline = make_pipeline(KernelPCA(count, kernel="rbf", categorical="site"), model)
+        return pipeline.fit(frame[:160], y[:160]).score(frame[160:], y[160:]), pipeline[0]
+
+    score, relevant = scored("relevant")
+    assert score > max(scored(count)[0] for count in (3, 10, 30, 60)) - 0.04 > scored(3)[0]
+    assert relevant.spectrum_.relevant_dimension == relevant.n_components_
+    assert ("misclassified" in relevant.spectrum_.ridge_path) == as_classes
+    fixed = scored(relevant.n_components_)[1]
+    np.testing.assert_allclose(relevant.transform(frame), fixed.transform(frame), atol=1e-7)
+    with pytest.raises(ValueError, match="requires y"):
+        KernelPCA("relevant").fit(frame[["x"]])
