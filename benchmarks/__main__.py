@@ -10,6 +10,8 @@ from kbpipe.render.tables import markdown
 GROUPS = (
     "known",
     "tightness",
+    "meaning",
+    "relevant",
     "data",
     "shapes",
     "coverage",
