@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from kbpipe.api.estimate import KernelChoice, request_from, sorts_keywords
-from kbpipe.api.spectrum import Spectrum
+from kbpipe.api.spectrum import Spectrum, drawn
 from kbpipe.base.errors import InputError, KbpipeWarning
 from kbpipe.config.data import GIVEN_LABELS, Questions
 from kbpipe.empirical.answers.alignment import alignment
@@ -179,7 +179,7 @@ class Contrast:
         Returns
         -------
         matplotlib.figure.Figure
-            Its `savefig` writes a file.
+            As from `Spectrum.plot`.
 
         Examples
         --------
@@ -189,11 +189,7 @@ class Contrast:
         >>> [axes.get_ylabel() for axes in contrast(a, b, top=4).plot().axes]
         ['eigenvalue', 'ratio of eigenvalues']
         """
-        from kbpipe.render.contrast import contrast_figure  # Matplotlib is slow to import
-        from kbpipe.render.style import themed
-
-        with themed():
-            return contrast_figure(_figure_parts(NAMES, [self]), "")
+        return drawn("contrast", _figure_parts(NAMES, [self]) | {"facts": self.first._facts()})
 
 
 @sorts_keywords

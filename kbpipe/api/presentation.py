@@ -17,6 +17,7 @@ from kbpipe.config.data import Questions
 from kbpipe.empirical.answers.decay import describe_decay
 from kbpipe.empirical.answers.forecast.growth import Growth
 from kbpipe.empirical.answers.landmarks import Landmarks, landmark_table
+from kbpipe.empirical.answers.loadings import leading_loadings
 from kbpipe.empirical.answers.stability import safe_cuts
 from kbpipe.empirical.answers.words import (
     cuts_in_words,
@@ -42,6 +43,8 @@ _SUMS = {
     "rankme": "RankMe",
     "vendi_order": "Vendi score of order {:g}",
 }
+#: A sentence on a component leaves out the columns that correlate less.
+_NOTABLE = 0.3
 _FORECASTS = {
     "vendi": ("Diversity of {size}", "the Vendi score"),
     "prediction_error": ("Prediction from {size}", "the mean squared error on new rows"),
@@ -64,7 +67,9 @@ def presented(
         findings, *sides = (replace(side, growth=its) for side, its in every)
         levels = levels and replace(levels, sides=sides)
     spectrum = Spectrum(findings, questions)
-    parts = spectrum._parts()
+    parts = spectrum._parts() | spectrum._plane_parts() | spectrum._target_parts()
+    if findings.loadings:
+        parts["loadings"] = spectrum.loadings()
     parts |= {"summary": spectrum.summary(), "landmarks": landmark_table(landmarks)}
     remarks = []
     if questions.forecast:
@@ -76,7 +81,7 @@ def presented(
         tests = zip(levels.names[1:], levels.tests, strict=True)
         remarks += [("note", f"Level {name!r}: {test.note}") for name, test in tests if test.note]
         remarks += [("warning", text) for text in levels.warnings]
-    flagged = ("table", "summary", "forecast", "contrast", "levels", "contrast_summary")
+    flagged = ("table", "loadings", "summary", "forecast", "contrast", "levels", "contrast_summary")
     if key := flag_key(flag for name in flagged if name in parts for flag in parts[name].flag):
         remarks.append(("note", f"The flags mean: {key}."))
     for remark in remarks:
@@ -170,6 +175,8 @@ def _questions(
             "best ridge",
             lambda: f"{best.ridge:.3g}, leave-one-out error {best.leave_one_out:.4g}",
         )
+        yield "standard error of that error", lambda: f"{best.standard_error:.2g}"
+        yield "components that predict best", lambda: f"{spectrum.relevant_dimension}"
         yield "effective dimension at that ridge", lambda: f"{best.effective_dimension:.4g}"
         yield "Rademacher bound at that ridge", lambda: f"{best.rademacher_bound:.4g}"
 
@@ -181,8 +188,10 @@ def _in_words(
     landmarks: Landmarks | str,
 ) -> pd.DataFrame:
     sentences = [
-        *_components(spectrum, parts["stability"]),
+        *_components(spectrum, parts["stability"], "ridge" in parts),
+        *_for_a_model(parts),
         *contrasts_in_words(parts, spectrum.info["delta"]),
+        *meanings_in_words(parts),
         *_largest(spectrum),
         *_sums(parts["summary"], "ridge" in parts),
         ("Inducing points", _landmarks(landmarks)),
@@ -192,7 +201,7 @@ def _in_words(
     return pd.DataFrame(sentences, columns=["topic", "answer"])
 
 
-def _components(spectrum: Spectrum, stability: pd.DataFrame) -> Sentences:
+def _components(spectrum: Spectrum, stability: pd.DataFrame, has_target: bool) -> Sentences:
     topic = "Components to read or plot"
     if not (cuts := safe_cuts(stability)):
         text = "another sample could give quite different ones. More rows may help"
@@ -210,7 +219,45 @@ def _components(spectrum: Spectrum, stability: pd.DataFrame) -> Sentences:
             f" {'It holds' if q == 1 else 'They hold'} {share.value:.1%} of the variance in these "
             f"rows, and {share_ends(share)} in the population."
         )
-    yield topic, f"{text} A model that predicts from components often needs many more."
+    more = " A model that predicts from components often needs many more: set target to find out."
+    yield topic, text + more * (not has_target)
+
+
+def _error_in_words(fit: pd.Series) -> str:
+    error = f"{number(fit.leave_one_out)} (standard error {fit.standard_error:.2g})"
+    wrong = f", and puts {fit.misclassified:.1%} in a wrong class" if "misclassified" in fit else ""
+    return f"On rows that are left out, it has a mean squared error of {error}{wrong}."
+
+
+def _for_a_model(parts: dict[str, pd.DataFrame]) -> Sentences:
+    if "components" not in parts:
+        return
+    count, path = parts["facts"].relevant_dimension[0], parts["components"].set_index("components")
+    text = "No component predicts the target better than its mean does."
+    if count:
+        text = (
+            f"A fit to the first {count} predicts the target best. "
+            f"{_error_in_words(path.loc[count])} "
+            f"With no component, the mean squared error is {number(path.leave_one_out[0])}."
+        )
+    yield "Components for a model", text
+
+
+def meanings_in_words(parts: dict[str, pd.DataFrame]) -> Sentences:
+    if "loadings" not in parts:
+        return
+    for i, rows in leading_loadings(parts["loadings"], components=3, columns=5).groupby("i"):
+        flag = parts["table"].flag[i - 1]
+        rows = rows[(rows.correlation.abs() >= _NOTABLE) & (rows.lower * rows.upper > 0)]
+        named = rows.column.astype(str) + rows.correlation.map(" ({:.2f})".format).astype(str)
+        sides = {"rises": named[rows.correlation > 0], "falls": named[rows.correlation < 0][::-1]}
+        moves = [f"{verb} with {listed(list(n), 'and')}" for verb, n in sides.items() if len(n)]
+        text = "No single column clearly follows it."
+        if "tie" in flag:
+            text = "It is tied with a neighbour, so by itself it means nothing."
+        elif moves:
+            text = f"It {'; it '.join(moves)}. Those are correlations{doubts(flag)}."
+        yield f"Component {i}", text
 
 
 def _largest(spectrum: Spectrum) -> Sentences:
@@ -270,8 +317,8 @@ def _landmarks(landmarks: Landmarks | str) -> str:
 def _target(findings: Findings) -> Sentences:
     if ridges := findings.ridge_fit:
         best = pd.Series(ridges.best())
-        error = f"a mean squared error of {number(best.leave_one_out)} on rows that are left out"
-        yield "Prediction", f"The ridge {best.ridge:.3g} predicts the target best, with {error}."
+        text = f"Ridge regression predicts the target best at the ridge {best.ridge:.3g}."
+        yield "Prediction", f"{text} {_error_in_words(best)}"
         size = f"{number(best.effective_dimension)} degrees of freedom"
         yield "Model size", f"At that ridge, {best.ridge:.3g}, the fit has {size}."
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from kbpipe.base.arrays import Array
+from kbpipe.base.arrays import Array, ratio
 from kbpipe.base.errors import InputError, KbpipeWarning
 from kbpipe.base.limits import DENSE_ROWS
 from kbpipe.config.data import DEFAULT_DELTA, Questions
@@ -24,7 +24,7 @@ from kbpipe.empirical.answers.forecast import inversion
 from kbpipe.empirical.answers.forecast.growth import measure_growth
 from kbpipe.empirical.answers.forecast.table import Forecaster
 from kbpipe.empirical.answers.landmarks import Landmarks, choose_landmarks, landmark_table
-from kbpipe.empirical.answers.loadings import loading_table, measure_loadings
+from kbpipe.empirical.answers.loadings import loading_table, measure_loadings, plane
 from kbpipe.empirical.answers.relevance import Relevance, relevance
 from kbpipe.empirical.answers.ridge import predictions
 from kbpipe.empirical.answers.stability import Angles, resampled_angles, safe_cuts, stability
@@ -706,7 +706,8 @@ class Spectrum:
         Returns
         -------
         matplotlib.figure.Figure
-            A notebook shows it, and `savefig` writes it.
+            As wide as a journal's column. A notebook shows it, and `savefig` writes it. Its
+            `caption` is text, and is not drawn.
 
         Examples
         --------
@@ -714,11 +715,61 @@ class Spectrum:
         >>> estimate_spectrum([0, 1, 2, 4], gamma=0.5).plot().axes[0].get_ylabel()
         'eigenvalue'
         """
-        from kbpipe.render.dataset import spectrum_figure  # Matplotlib is slow to import
-        from kbpipe.render.style import themed
+        return drawn("spectrum", self._parts())
 
-        with themed():
-            return spectrum_figure(self._parts(), "")
+    def plot_scores(self) -> "Figure":
+        """The rows in the plane of the first two components, and whether that plane is stable.
+
+        They are coloured by the target, or else by their groups. At most 3,000 are drawn.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+            As from `plot`.
+
+        Examples
+        --------
+        >>> from kbpipe import estimate_spectrum
+        >>> rows = [[0, 1], [0, -1], [3, 0], [-3, 0]]
+        >>> estimate_spectrum(rows, "linear", center=True).plot_scores().axes[0].get_xlabel()
+        'component 1 (90% of the variance)'
+        """
+        return drawn("scores", self._parts() | self._plane_parts())
+
+    def plot_loadings(self) -> "Figure":
+        """The first three components, each with the ten columns that correlate most with it.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+            As from `plot`.
+
+        Examples
+        --------
+        >>> from kbpipe import estimate_spectrum
+        >>> estimate_spectrum([0, 1, 2, 4], gamma=0.5, top=1).plot_loadings().axes[0].get_xlabel()
+        'correlation with the score'
+        """
+        return drawn("loadings", {"loadings": self._loadings, "facts": self._facts()})
+
+    def plot_prediction(self) -> "Figure":
+        """The target's leave-one-out error against the number of components, and against the ridge.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+            As from `plot`.
+
+        Examples
+        --------
+        >>> from kbpipe import estimate_spectrum
+        >>> fit = estimate_spectrum([0, 1, 2, 4], gamma=0.5, target=[1, 3, 5, 7])
+        >>> fit.plot_prediction().axes[0].get_xlabel()
+        'components kept'
+        """
+        if not (parts := self._target_parts()):
+            raise InputError("plot_prediction needs a target")
+        return drawn("prediction", parts)
 
     def plot_forecast(self, rows: float | Sequence[float] | None = None) -> "Figure":
         """The chief sums against the rows: measured, rehearsed, and forecast with their band.
@@ -731,7 +782,7 @@ class Spectrum:
         Returns
         -------
         matplotlib.figure.Figure
-            A notebook shows it, and `savefig` writes it.
+            As from `plot`.
 
         Examples
         --------
@@ -741,20 +792,37 @@ class Spectrum:
         >>> estimate_spectrum(rows, "linear").plot_forecast(600).axes[0].get_ylabel()
         'Vendi score'
         """
-        from kbpipe.render.forecast import forecast_figure  # Matplotlib is slow to import
-        from kbpipe.render.style import themed
+        curves = self._forecaster.curves(self._sizes(rows))
+        return drawn("forecast", {"curves": curves, "facts": self._facts()})
 
-        sizes = self._sizes(rows)
-        with themed():
-            return forecast_figure(self._forecaster.curves(sizes), "")
+    # The tables that figures and slim tables are made from.
+
+    def _facts(self) -> pd.DataFrame:
+        keys = ("n", "center", "delta", "simultaneous", "guarantee")
+        return pd.DataFrame([{key: self.info[key] for key in keys}])
 
     def _parts(self) -> dict[str, pd.DataFrame]:
-        """The tables that its figure shows."""
-        about = about_table(self._findings, self._guarantee.statement())
-        parts = {"table": self._table, "about": about, "stability": self.stability()}
-        if ridges := self._findings.ridge_fit:
-            parts |= {"weights": pd.DataFrame(ridges.weights), "ridge": pd.DataFrame(ridges.path)}
-        return parts
+        about, facts = about_table(self._findings, self._guarantee.statement()), self._facts()
+        return {"table": self._table, "about": about, "facts": facts, "stability": self.stability()}
+
+    def _plane_parts(self) -> dict[str, pd.DataFrame]:
+        shown, moments = self._findings.plane or plane(self._system), self._moments
+        first, second = ratio(np.maximum(moments.values[:2], 0), np.array(moments.trace))
+        about = {"coloured_by": shown.name, "first_share": first, "second_share": second}
+        scores = pd.DataFrame(shown.scores, columns=["first", "second"])
+        return {"scores": scores.assign(colour=shown.colours), "plane": pd.DataFrame([about])}
+
+    def _target_parts(self) -> dict[str, pd.DataFrame]:
+        if not ((ridges := self._findings.ridge_fit) and self._relevance):
+            return {}
+        facts = {"relevant_dimension": self._relevance.dimension, "checksum": ridges.checksum}
+        return {
+            "facts": self._facts().assign(**facts),
+            "weights": pd.DataFrame(ridges.weights),
+            "ridge": pd.DataFrame(ridges.path),
+            "components": pd.DataFrame(self._relevance.path),
+            "unit_errors": pd.DataFrame({"error": ridges.unit_errors}),
+        }
 
     def __repr__(self) -> str:
         from kbpipe.render.tables import plain_text  # so that no job of the workflow depends on it
@@ -791,6 +859,12 @@ class Spectrum:
             approximate=ends("approx_"), guaranteed=ends("")
         )
         return brief.assign(flag=self.table.flag)
+
+
+def drawn(kind: str, parts: dict[str, pd.DataFrame]) -> "Figure":
+    from kbpipe.render.style import dataset_figure  # Matplotlib is slow to import
+
+    return dataset_figure(kind, parts)
 
 
 def _checksum(system: Eigensystem) -> int:

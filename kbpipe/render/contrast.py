@@ -5,38 +5,39 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from kbpipe.empirical.answers.words import level_in_words
 from kbpipe.render.style import (
     COLOURS,
     INDEX_LABEL,
+    MARKERS,
+    Picture,
+    column,
     label,
     legend_below,
-    literal,
     log_y,
-    panels,
     plain_ticks,
+    short,
 )
 
-_MARKERS = "osD^v<>pXh"
 #: Under these flags the interval stands.
 _SOUND = ["", "tie", "tie, unequal_bias", "unequal_bias"]
 #: How far past the ratios, as a factor, the axis follows an interval.
 _REACH = 5
 
 
-def contrast_figure(parts: dict[str, pd.DataFrame], name: str) -> Figure:
-    figure, (spectra, ratios) = panels(2, 1, height=3.0)
+def draw(parts: dict[str, pd.DataFrame]) -> Picture:
     levels, table = parts["levels"], parts["contrast"]
-    names = list(levels.level.unique())
+    names, facts = list(levels.level.unique()), []
+    figure, (spectra, ratios) = column([2.5 + 0.05 * len(names)] * 2)
     shown = levels[levels.eigenvalue.gt(0) & levels.approx_lower.ne(0)]  # without numerical noise
     log_y(spectra, shown.eigenvalue, shown.approx_lower, shown.approx_upper)
     _ratio_axis(ratios, table)
     for k, level in enumerate(names):
         spectrum, compared = shown[shown.level == level], table[table.level == level]
-        text = f"{_short(level)} ($n$ = {levels.n[levels.level == level].iloc[0]:,}"
-        text += f"{_p_value(compared.p_value)})"
+        size = levels.n[levels.level == level].iloc[0]
+        facts.append(f"{level} has {size:,} rows{_p_value(compared.p_value)}.")
         spectra.fill_between(
             spectrum.i,
             spectrum.approx_lower,
@@ -45,30 +46,33 @@ def contrast_figure(parts: dict[str, pd.DataFrame], name: str) -> Figure:
             alpha=0.22,
             lw=0,
         )
-        marks: dict[str, Any] = {"marker": _MARKERS[k], "color": COLOURS[k], "ms": 3}
-        spectra.plot(spectrum.i, spectrum.eigenvalue, label=text, **marks)
+        marks: dict[str, Any] = {"marker": MARKERS[k], "color": COLOURS[k], "ms": 3}
+        spectra.plot(spectrum.i, spectrum.eigenvalue, label=short(level, 22), **marks)
         flagged = spectrum[~spectrum.flag.isin(_SOUND)]
         spectra.plot(flagged.i, flagged.eigenvalue, ls="", mfc="white", **marks)
         _ratios(ratios, compared, k, 0.7 * (k / len(names) - 0.5))
     if not table.flag[table.lower.notna()].isin(_SOUND).all():
-        ratios.plot([], [], "o:", color="0.3", mfc="white", label="flagged: interval in doubt")
-    label(spectra, INDEX_LABEL, "eigenvalue", "The spectra, with approximate intervals as bands")
-    label(ratios, INDEX_LABEL, "ratio of eigenvalues", f"Each over {_short(names[0])}")
+        ratios.plot([], [], "o:", color="0.3", mfc="white", label="flagged")
+    label(spectra, INDEX_LABEL, "eigenvalue")
+    label(ratios, INDEX_LABEL, "ratio of eigenvalues", f"Over {short(names[0], 26)}")
     for axes in (spectra, ratios):
         axes.set_xlim(0.4, max(shown.i.to_numpy().max(initial=1), 1) + 0.6)
-        axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-    figure.suptitle(literal(name))
+        axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
     legend_below(figure, [spectra, ratios], 2)
+    figure.caption = (
+        f"Top: the eigenvalues of each sample under one kernel. Bottom: their ratios to those of "
+        f"{names[0]}. Bands and bars are approximate {level_in_words(parts)} for the populations, "
+        f"which are in doubt at a hollow mark. {' '.join(facts)}"
+    )
     return figure
 
 
-def _short(level: str) -> str:
-    line = " ".join(level.split())
-    return literal(line if len(line) <= 30 else f"{line[:20]}…{line[-9:]}")
-
-
 def _p_value(values: pd.Series) -> str:
-    return f"; test for a difference: $p$ = {values.iloc[0]:.3g}" if values.notna().any() else ""
+    return (
+        f", and the test for a difference gives p = {values.iloc[0]:.3g}"
+        if values.notna().any()
+        else ""
+    )
 
 
 def _ratio_axis(axes: Axes, table: pd.DataFrame) -> None:
@@ -86,6 +90,6 @@ def _ratios(axes: Axes, table: pd.DataFrame, k: int, shift: float) -> None:
     for rows, dashes in ((sound, "solid"), (~sound, "dotted")):  # a null ratio has no mark
         axes.vlines(place[rows], *(end[rows] for end in ends), color=colour, lw=1, ls=dashes)
     for end in (table.lower, table.upper):  # wider than the marks, so a narrow interval shows
-        axes.plot(place, end, "_", color=colour, ms=6, zorder=3)
+        axes.plot(place, end, "_", color=colour, ms=3.5, zorder=3)
     for rows, fill in ((sound, colour), (~sound, "white")):
-        axes.plot(place[rows], table.ratio[rows], _MARKERS[k], color=colour, mfc=fill, ms=3)
+        axes.plot(place[rows], table.ratio[rows], MARKERS[k], color=colour, mfc=fill, ms=3)

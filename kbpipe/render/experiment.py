@@ -3,16 +3,16 @@
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from kbpipe.render.marks import bound_lines
 from kbpipe.render.style import (
     ERROR_LABEL,
     INDEX_LABEL,
+    Picture,
+    column,
     label,
     legend_below,
-    literal,
     log_y,
     panels,
 )
@@ -37,22 +37,27 @@ def errors_and_bounds(axes: Axes, rows: pd.DataFrame, title: str) -> None:
     label(axes, INDEX_LABEL, ERROR_LABEL, title)
 
 
-def draw(results: Results, name: str) -> Figure:
-    curves = results.parts(name, "summary")["curves"]
-    sizes = curves.n.unique()
-    shown = (
-        sizes[np.unique(np.linspace(0, len(sizes) - 1, _MOST_PANELS).round().astype(int))]
-        if len(sizes)
-        else []
-    )
-    count = max(len(shown), 1)
-    rows = (count + 1) // 2
-    figure, grid = panels(rows, min(count, 2), height=2.9 + 1.2 / rows, count=count)
-    for axes, n in zip(grid, shown, strict=False):
-        errors_and_bounds(axes, curves[curves.n == n], f"{literal(name)}, $n$ = {n:,}")
-    if not len(sizes):
-        label(
-            grid[0], INDEX_LABEL, ERROR_LABEL, f"{literal(name)}: no bound applies; see skipped.csv"
-        )
-    legend_below(figure, grid, 4)
+def draw(results: Results, name: str) -> Picture:
+    parts = results.parts(name, "summary")
+    curves, sizes = parts["curves"], parts["curves"].n.unique()
+    if len(sizes) > _MOST_PANELS:
+        sizes = sizes[np.linspace(0, len(sizes) - 1, _MOST_PANELS).round().astype(int)]
+    if len(sizes) > 2:
+        figure, grid = panels(rows := (len(sizes) + 1) // 2, 2, 2.9 + 1.2 / rows, len(sizes))
+    else:
+        figure, grid = column([3.0] * 2 if len(sizes) == 2 else [3.8])
+    label(grid[0], INDEX_LABEL, ERROR_LABEL)
+    for axes, n in zip(grid, sizes, strict=False):
+        errors_and_bounds(axes, curves[curves.n == n], f"$n$ = {n:,}")
+    legend_below(figure, grid, 4 if len(sizes) > 2 else 2)
+    shown = set(curves.bound)
+    sentences = [
+        "The error of each eigenvalue of the kernel matrix over n, beside bounds that each hold "
+        "with probability 1 − δ.",
+        "No bound applies; skipped.csv has the reasons." * (not len(sizes)),
+        "Theorem 1 is measured on each sample; its 95% quantile is shown." * ("theorem1" in shown),
+        "The yardstick bounds |l_i − E l_i|, not |l_i − λ_i|." * ("hoeffding" in shown),
+        *parts["caveat"].text,
+    ]
+    figure.caption = " ".join(filter(None, sentences))
     return figure

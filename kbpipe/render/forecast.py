@@ -1,38 +1,40 @@
 """Sums against the number of rows: as measured, as rehearsed, and as forecast."""
 
-import textwrap
-
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
-from kbpipe.empirical.answers.words import flag_key
-from kbpipe.render.style import COLOURS, label, legend_below, literal, log_y, panels, plain_ticks
+from kbpipe.empirical.answers.words import flag_key, level_in_words
+from kbpipe.render.style import COLOURS, Picture, column, label, legend_below, log_y, plain_ticks
 
 #: The first four of these that a forecast has are drawn.
 _SHOWN = {
     "vendi": "Vendi score",
     "rankme": "RankMe",
-    "rank_leaving": "rank that leaves {:g} of the trace",
-    "prediction_error": "mean squared error on new rows",
+    "rank_leaving": "rank leaving {:g}",
+    "prediction_error": "prediction error",
     "effective_dimension": "effective dimension",
 }
 
 
-def forecast_figure(curves: pd.DataFrame, name: str) -> Figure:
-    figure, grid = panels(2, 2, height=2.9)
-    present = [quantity for quantity in _SHOWN if quantity in set(curves.quantity)]
-    for axes, quantity in zip(grid, present, strict=False):
+def draw(parts: dict[str, pd.DataFrame]) -> Picture:
+    curves, doubts = parts["curves"], []
+    present = [quantity for quantity in _SHOWN if quantity in set(curves.quantity)][:4]
+    figure, grid = column([1.85] * len(present))
+    for axes, quantity in zip(grid, present, strict=True):
         rows = curves[curves.quantity == quantity]
         # Of several ridges, the first.
         rows = rows[rows.groupby(["part", "rows"]).cumcount() == 0]
         _panel(axes, rows)
-        label(axes, "rows", _SHOWN[quantity].format(rows.parameter.iloc[0]))
+        label(axes, "rows", name := _SHOWN[quantity].format(rows.parameter.iloc[0]))
         flags = rows.flag[rows.part == "asked"].str.replace(r"unsettled(, )?", "", regex=True)
-        axes.set_title(textwrap.fill(flag_key(flags), 62), fontsize=7.5, color="0.25")
-    figure.suptitle(f"{literal(name)}: an approximate forecast" if name else "Approximate forecast")
+        doubts += [f" Flags of the {name}: {key}." for key in [flag_key(flags)] if key]
     legend_below(figure, grid, 3)
+    figure.caption = (
+        "Sums over the spectrum against the number of rows: as measured on subsamples, and as an "
+        f"approximate forecast, with {level_in_words(parts, each=True)}. The rehearsal forecasts "
+        f"all the rows from a quarter of them.{''.join(doubts)}"
+    )
     return figure
 
 
@@ -46,13 +48,12 @@ def _panel(axes: Axes, rows: pd.DataFrame) -> None:
         axes.set(xticks=[], yticks=[])
         return
     band = forecast.rows, forecast.lower, forecast.upper
-    axes.plot(measured.rows, measured.estimate, "o-", color="black", label="measured on subsamples")
+    axes.plot(measured.rows, measured.estimate, "o-", color="black", label="measured")
     axes.plot(forecast.rows, forecast.estimate, color=COLOURS[0], label="forecast")
-    axes.fill_between(*band, color=COLOURS[0], alpha=0.2, lw=0, label="its approximate ends")
+    axes.fill_between(*band, color=COLOURS[0], alpha=0.2, lw=0, label="its ends")
     if len(rehearsal):
-        text = "rehearsal: forecast from a quarter"
         points = rehearsal.rows, rehearsal.estimate
-        axes.plot(*points, "x:", color=COLOURS[3], ms=8, markevery=[1], label=text)
+        axes.plot(*points, "x:", color=COLOURS[3], ms=8, markevery=[1], label="rehearsal")
     if len(finite := asked[np.isfinite(asked.rows)]):
         marks = {"color": COLOURS[0], "mfc": "white", "label": "sizes asked for"}
         axes.plot(finite.rows, finite.estimate, "D", ms=4.5, **marks)  # type: ignore[arg-type]

@@ -1,8 +1,9 @@
 """The look that all figures share."""
 
 import io
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,7 @@ from matplotlib.rcsetup import cycler
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter, NullLocator
 from numpy.typing import ArrayLike
 
-from kbpipe.base.files import atomic
+from kbpipe.base.files import atomic, write_text
 
 #: seaborn's palette for colour-blind readers. Only figures that aggregate import seaborn itself,
 #: which takes longer than drawing does.
@@ -31,8 +32,9 @@ COLOURS = [
     "#fbafe4",
     "#ece133",
 ]
-#: The width of a journal's page, in inches.
-PAGE_WIDTH = 7.2
+MARKERS = "osD^v<>pXh"
+#: The widths of a journal's page and of one of its two columns, in inches.
+PAGE_WIDTH, COLUMN_WIDTH = 7.2, 3.4
 INDEX_LABEL = "index $i$"
 SIZE_LABEL = "sample size $n$"
 ERROR_LABEL = r"error $|l_i - \lambda_i|$"
@@ -60,7 +62,9 @@ _DETAILS: Any = {
 
 
 class Picture(Figure):
-    """A figure that a notebook shows without pyplot."""
+    """A figure that a notebook shows without pyplot. Its caption is text, and is never drawn."""
+
+    caption = ""
 
     def _repr_png_(self) -> bytes:
         return as_png(self, dpi=120)
@@ -68,7 +72,8 @@ class Picture(Figure):
 
 def as_png(figure: Figure, dpi: int = 200) -> bytes:
     content = io.BytesIO()
-    figure.savefig(content, format="png", dpi=dpi)
+    with themed():
+        figure.savefig(content, format="png", dpi=dpi)
     return content.getvalue()
 
 
@@ -80,11 +85,24 @@ def themed() -> Iterator[None]:
 
 def panels(
     rows: int = 1, columns: int = 1, height: float = 3.0, count: int | None = None
-) -> tuple[Figure, list[Axes]]:
+) -> tuple[Picture, list[Axes]]:
     """A page-wide figure; `height` is that of one row."""
     figure = Picture(figsize=(PAGE_WIDTH, height * rows), layout="constrained")
     places = range(1, (count or rows * columns) + 1)
     return figure, [figure.add_subplot(rows, columns, place) for place in places]
+
+
+def column(heights: Sequence[float]) -> tuple[Picture, list[Axes]]:
+    """A column-wide figure, with panels of these heights below each other."""
+    figure = Picture(figsize=(COLUMN_WIDTH, sum(heights)), layout="constrained")
+    return figure, list(figure.subplots(len(heights), squeeze=False, height_ratios=heights)[:, 0])
+
+
+def dataset_figure(kind: str, parts: Mapping[str, Any]) -> Picture:
+    """Each kind has a module of its name, so that a job depends only on those that it draws."""
+    with themed():
+        figure: Picture = import_module(f"kbpipe.render.{kind}").draw(parts)
+    return figure
 
 
 def label(axes: Axes, x: str, y: str, title: str = "") -> None:
@@ -115,7 +133,9 @@ def plain_ticks(axis: Axis) -> None:
         axis.set_minor_formatter(NullFormatter())
 
 
-def legend_below(figure: Figure | SubFigure, sources: Iterable[Axes], columns: int = 4) -> None:
+def legend_below(
+    figure: Figure | SubFigure, sources: Iterable[Axes], columns: int = 4, title: str = ""
+) -> None:
     """One legend outside the axes, where it can hide nothing."""
     entries: dict[str, Any] = {}
     for axes in sources:
@@ -123,7 +143,10 @@ def legend_below(figure: Figure | SubFigure, sources: Iterable[Axes], columns: i
         entries |= {text: h for text, h in zip(labels, handles, strict=True) if text not in entries}
     if entries:
         outside: Any = "outside lower center"  # missing from Matplotlib's type hints
-        figure.legend(entries.values(), entries.keys(), loc=outside, ncols=columns)
+        close: Any = {"fontsize": 8, "columnspacing": 1, "handlelength": 1.6, "handletextpad": 0.5}
+        options = close if figure.bbox.width < PAGE_WIDTH / 2 * figure.dpi else {}
+        options |= {"loc": outside, "ncols": columns, "title": title or None}
+        figure.legend(entries.values(), entries.keys(), **options)
 
 
 def literal(text: str) -> str:
@@ -132,11 +155,23 @@ def literal(text: str) -> str:
     return f" {escaped}" if escaped.startswith("_") else escaped
 
 
-def save(figure: Figure, paths: Sequence[str | Path]) -> None:
+def short(value: object, longest: int) -> str:
+    """A user's value as literal text on one line, without its middle if it is long."""
+    text = " ".join((f"{value:g}" if isinstance(value, float) else str(value)).split())
+    longest = 2 * longest // 3 if text.isupper() else longest  # capitals are wide
+    kept = (longest - 1) // 2
+    return literal(text if len(text) <= longest else f"{text[:kept]}…{text[-kept:]}")
+
+
+def save(figure: Picture, paths: Sequence[str | Path]) -> None:
+    """A path that ends in .txt gets the caption."""
     for path in paths:
-        ending = Path(path).suffix[1:].lower()
+        if (ending := Path(path).suffix[1:].lower()) == "txt":
+            write_text(path, f"{figure.caption}\n")
+            continue
         # Without a date, equal results give equal files.
         undated = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}.get(ending)
-        with atomic(path) as partial:
-            figure.savefig(partial, format=ending, dpi=200, metadata=undated)
+        dpi = 200 if figure.get_figwidth() > COLUMN_WIDTH else 300
+        with atomic(path) as partial, themed():
+            figure.savefig(partial, format=ending, dpi=dpi, metadata=undated)
         figure.set_layout_engine("none")  # the layout is the slow part, and it is done

@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 import seaborn as sns
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
 
 from kbpipe.render.marks import bound_styles
@@ -21,8 +20,11 @@ from kbpipe.render.style import (
     legend_below,
     literal,
     log_y,
+    plain_ticks,
+    short,
 )
-from kbpipe.results.tables import Results
+from kbpipe.render.style import column as in_a_column
+from kbpipe.results.tables import Results, with_paths_shown
 
 _WIDTHS = ("gamma", "length_scale")
 _MOST_FACETS = 12
@@ -43,9 +45,20 @@ class Facets:
     shown: list[tuple[str, pd.DataFrame]]
     count: int
 
-    def title(self, name: str) -> str:
-        some = f": {len(self.shown)} of {self.count} facets; the table has all"
-        return literal(f"Sweep {name}") + some * (len(self.shown) < self.count)
+    def remark(self) -> str:
+        some = f" It shows {len(self.shown)} of {self.count} rows of panels; the table has all."
+        return some * (len(self.shown) < self.count)
+
+    def figure(self, panels: int) -> tuple[Picture, list[list[Axes]]]:
+        """With the panels of each facet. One facet stands in a column, and several in rows."""
+        if len(self.shown) <= 1:
+            figure, grid = in_a_column([0.3 + 6.6 / max(panels, 3)] * panels)
+            return figure, [grid]
+        figure = Picture(figsize=(PAGE_WIDTH, 0.8 + 2.4 * len(self.shown)), layout="constrained")
+        rows = figure.subfigures(len(self.shown), squeeze=False)[:, 0]
+        for row, (title, _) in zip(rows, self.shown, strict=True):
+            row.suptitle(title, fontsize=10)
+        return figure, [list(row.subplots(1, panels, squeeze=False)[0]) for row in rows]
 
     def dress(self, axes: Axes, places: pd.Series) -> None:
         ticks = np.unique(places)
@@ -59,8 +72,8 @@ class Facets:
             axes.set_xticks(ticks)
             axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
             axes.xaxis.set_minor_locator(NullLocator())
-            axes.tick_params(axis="x", labelrotation=45 * (len(ticks) > 3))
-        axes.set_xlabel(SIZE_LABEL if self.key == "n" else literal(self.key))
+            axes.tick_params(axis="x", labelrotation=45 * (len(ticks) > 3 and len(self.shown) > 1))
+        axes.set_xlabel(SIZE_LABEL if self.key == "n" else short(self.key, 40))
 
 
 def _spread(count: int, most: int) -> list[int]:
@@ -68,10 +81,12 @@ def _spread(count: int, most: int) -> list[int]:
 
 
 def _short(value: object, longest: int) -> str:
-    text = " ".join(
-        (f"{value:g}" if isinstance(value, float) else str(value)).replace('"', "").split()
-    )
-    return literal(text if len(text) <= longest else f"{text[: longest - 9]}…{text[-8:]}")
+    return short(value.replace('"', "") if isinstance(value, str) else value, longest)
+
+
+def _read(results: Results, name: str) -> tuple[pd.DataFrame, list[str]]:
+    table, metadata = results.table(name, "table"), results.metadata(name, "table")
+    return with_paths_shown(table, metadata["parameters"]), metadata["keys"]
 
 
 def _is_number(column: pd.Series) -> bool:
@@ -109,24 +124,27 @@ _SUMS = {
 }
 
 
-def dataset_figure(results: Results, name: str) -> Figure:
-    table, keys = results.table(name, "table"), results.metadata(name, "table")["keys"]
+def dataset_figure(results: Results, name: str) -> Picture:
+    table, keys = _read(results, name)
     axis = likeliest_axis(table, keys)
     grid = facets(table, axis, [key for key in keys if key != axis])
     panels = [_spectrum, _cuts, _sums, *[_prediction] * ("leave_one_out" in table)]
-    shape = (2, 2) if len(panels) == 4 and len(grid.shown) == 1 else (1, len(panels))
-    height = 1.2 + 2.4 * shape[0] * len(grid.shown)
-    figure = Picture(figsize=(PAGE_WIDTH, height), layout="constrained")
-    rows = figure.subfigures(len(grid.shown), squeeze=False)[:, 0]
-    for row, (title, facet) in zip(rows, grid.shown, strict=True):
-        row.suptitle(title, fontsize=10)
-        for place, panel in enumerate(panels, start=1):
-            axes = row.add_subplot(*shape, place)
+    figure, rows = grid.figure(len(panels))
+    for row, (_, facet) in zip(rows, grid.shown, strict=True):
+        for axes, panel in zip(row, panels, strict=True):
             panel(axes, facet.sort_values(X, kind="stable"))
             grid.dress(axes, facet[X])
-    bands = "\nLines are for these rows, and bands are the population's approximate intervals"
-    figure.suptitle(grid.title(name) + bands, fontsize=10)
-    legend_below(figure, figure.axes, 3 if "forecast_rows" in table else 4)
+    legend_below(figure, figure.axes, 2 if len(rows) == 1 else 3 if "forecast_rows" in table else 4)
+    errors = (
+        " The leave-one-out error is that of the best ridge, with bars of one standard error. A "
+        "filled mark can't be told from the least error on the same rows, by a paired test."
+    )
+    figure.caption = (
+        f"Eigenvalues, safe cuts and sums over the spectrum against {axis}. Lines are for these "
+        "rows, and bands are approximate intervals for the population. An unsettled sum would "
+        "still grow with the rows, and a flagged interval is in doubt."
+        f"{errors * ('leave_one_out' in table)}{grid.remark()}"
+    )
     return figure
 
 
@@ -141,8 +159,8 @@ def _line(
 def _flags(axes: Axes, rows: pd.DataFrame, column: str, flags: pd.Series, colour: Any) -> None:
     unsettled = flags.str.contains("unsettled")
     for marked, marker, text in [
-        (unsettled, "^", "unsettled: still grows with the rows"),
-        (~unsettled & ~flags.isin(["", "tie"]), "o", "flagged: interval in doubt"),
+        (unsettled, "^", "unsettled"),
+        (~unsettled & ~flags.isin(["", "tie"]), "o", "flagged"),
     ]:
         if marked.any():
             marks: dict[str, Any] = {"mfc": "white", "ms": 7, "zorder": 4}
@@ -173,8 +191,8 @@ def _cuts(axes: Axes, rows: pd.DataFrame) -> None:
     ]:
         marks = {"color": colour, "s": size, "marker": "s", "linewidth": 0, "label": text}
         sns.scatterplot(marked, x=X, y="i", legend=False, ax=axes, **marks)
-    axes.yaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-    axes.set(title="Safe cuts", ylabel="components kept $q$")
+    axes.yaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
+    axes.set(title="Safe cuts", ylabel="components $q$")
 
 
 def _sums(axes: Axes, rows: pd.DataFrame) -> None:
@@ -183,21 +201,21 @@ def _sums(axes: Axes, rows: pd.DataFrame) -> None:
         if column in rows:
             ridges = rows.effective_dimension_ridge.unique()
             if column == "effective_dimension" and len(ridges) == 1:
-                text += f" at ridge {ridges[0]:.3g}"
+                text += f", {ridges[0]:.3g}"
             _line(axes, rows, column, text, colour, "D")
             _flags(axes, rows, column, rows[f"{column}_flag"], colour)
             ends = (rows[f"{column}_{end}"].astype(float) for end in ("lower", "upper"))
             axes.fill_between(rows[X], *ends, color=colour, alpha=0.2, lw=0)
     _forecast(axes, rows, "vendi", *_SUMS["vendi"])
     log_y(axes)
-    axes.set(title="Sums", ylabel="sum over the spectrum")
+    axes.set(title="Sums", ylabel="sum")
 
 
 def _forecast(axes: Axes, rows: pd.DataFrame, quantity: str, text: str, colour: str) -> None:
     if (column := f"{quantity}_forecast") not in rows or rows[column].isna().all():
         return
     sizes = rows.forecast_rows.dropna().unique()
-    text += ": approximate forecast" + f" for {sizes[0]:,.0f} rows" * (len(sizes) == 1)
+    text += ", forecast" + f" at {sizes[0]:,.0f}" * (len(sizes) == 1)
     ends = (rows[f"{column}_{end}"].astype(float) for end in ("lower", "upper"))
     axes.plot(rows[X], rows[column], "x--", color=colour, label=text)
     axes.vlines(rows[X], *ends, color=colour, lw=0.8)
@@ -205,13 +223,19 @@ def _forecast(axes: Axes, rows: pd.DataFrame, quantity: str, text: str, colour: 
 
 def _prediction(axes: Axes, rows: pd.DataFrame) -> None:
     rows = rows.drop_duplicates("entry")
-    _line(axes, rows, "leave_one_out", None, "black", "o")
+    errors = rows.leave_one_out, rows.leave_one_out_standard_error
+    axes.errorbar(rows[X], *errors, color="black", elinewidth=0.8)
+    for like_best, fill, text in [(True, "black", "like the best"), (False, "white", "worse")]:
+        if len(some := rows[rows.like_best == like_best]):
+            axes.plot(some[X], some.leave_one_out, "s", c="black", mfc=fill, ms=4, label=text)
     _forecast(axes, rows, "prediction_error", "error", "black")
+    log_y(axes)
+    plain_ticks(axes.yaxis)
     axes.set(title="At the best ridge", ylabel="leave-one-out error")
 
 
-def experiment_figure(results: Results, name: str) -> Figure:
-    table, keys = results.table(name, "table"), results.metadata(name, "table")["keys"]
+def experiment_figure(results: Results, name: str) -> Picture:
+    table, keys = _read(results, name)
     others = [key for key in keys if key != "sizes"]
     against_n = not others or table.groupby(others).n.nunique().max() > 1 or table.empty
     axis = "n" if against_n else likeliest_axis(table, others)
@@ -220,18 +244,18 @@ def experiment_figure(results: Results, name: str) -> Figure:
     indices = np.unique(
         known[np.minimum(np.searchsorted(known, _EXPERIMENT_INDICES), len(known) - 1)]
     )
-    count = max(len(grid.shown), 1)
-    figure = Picture(figsize=(PAGE_WIDTH, 1.2 + 2.3 * count), layout="constrained")
-    rows = figure.subfigures(count, squeeze=False)[:, 0]
-    for row, (title, facet) in zip(rows, grid.shown, strict=False):
-        row.suptitle(title, fontsize=10)
-        for place, i in enumerate(indices, start=1):
-            axes = row.add_subplot(1, len(indices), place)
+    figure, rows = grid.figure(len(indices))
+    for row, (_, facet) in zip(rows, grid.shown, strict=False):
+        for axes, i in zip(row, indices, strict=True):
             _panel(axes, facet[facet.i == i], grid, bound_styles(table.bound.unique()))
-            axes.set(title=f"$i$ = {i}", ylabel=ERROR_LABEL * (place == 1))
-    rates = "\nBeside each panel: the fitted rate $p$ of each line, as in $n^p$" * int(against_n)
-    figure.suptitle(grid.title(name) + rates, fontsize=10)
-    legend_below(figure, figure.axes, 4)
+            axes.set(title=f"$i$ = {i}", ylabel=ERROR_LABEL * (len(rows) == 1 or axes is row[0]))
+    legend_below(figure, figure.axes, 2 if len(rows) == 1 else 4)
+    rates = " Beside each panel is the fitted rate p of each line, as in n^p." * int(against_n)
+    caveat = results.metadata(name, "table")["caveat"]
+    figure.caption = (
+        f"The observed error of an eigenvalue and its bounds, against {axis}.{rates}"
+        f"{grid.remark()} {caveat}"
+    ).strip()
     return figure
 
 

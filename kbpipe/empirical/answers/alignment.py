@@ -38,8 +38,9 @@ def alignment(samples: Sequence[Sample], units: Units, quantile: float, heavy: b
     error = float(influence.std(ddof=1)) / math.sqrt(batch.count)
     middle, slope = math.atanh(value * (1 - 1e-12)), max(1 - value**2, 1e-12)
     reach = quantile * error
-    # A larger alignment would have a larger variance, so a low estimate looks too sure.
-    growth = quantile**2 / 2 * slope * _variance_slope(first * second, batch) / scale
+    # A larger alignment would have a larger variance, so a low estimate looks too sure. Half of
+    # the most that it can gain is allowed for.
+    growth = quantile**2 / 4 * slope * _variance_slope(first * second, batch) / scale
     lower = math.tanh(middle - reach / slope)
     upper = max(math.tanh(middle + (growth + math.hypot(growth, reach)) / slope), value, 0)
     carried = min(part.sum() ** 2 / (part @ part) for part in of_own)

@@ -11,6 +11,7 @@ import pandas as pd
 from kbpipe.base import limits
 from kbpipe.base.arrays import Array, ratio
 from kbpipe.base.workers import row_blocks
+from kbpipe.config.data import GIVEN_LABELS, GIVEN_TARGET
 from kbpipe.empirical.intervals.approximate import Approximation
 from kbpipe.empirical.intervals.moments import Moments
 from kbpipe.empirical.kernels.scaling import constant_columns
@@ -173,13 +174,20 @@ def loading_table(
     )
 
 
+def leading_loadings(table: pd.DataFrame, components: int, columns: int) -> pd.DataFrame:
+    """For each leading component, the columns that correlate most, from positive to negative."""
+    known = table[(table.i <= components) & table.correlation.notna()]
+    strongest = known.sort_values("correlation", key=abs, ascending=False, kind="stable")
+    kept = strongest.groupby("i").head(columns)
+    return kept.sort_values(["i", "correlation"], ascending=[True, False], kind="stable")
+
+
 @dataclass(frozen=True)
 class Plane:
     """The first two scores of some of the rows, and what colours them."""
 
     scores: Array
-    #: The key that gives the colours, with its column's name. Both are empty where none does.
-    key: str
+    #: What the colours show. Empty where there are none.
     name: str
     #: Numbers, or the text of labels.
     colours: Array
@@ -197,9 +205,11 @@ def plane(system: Eigensystem, stands_for: Array | None = None) -> Plane:
         colours = chunk.target[rows]
         if chunk.classes:
             colours = np.array(list(map(level_name, chunk.classes)))[colours.argmax(axis=1)]
-        return Plane(scores, "target", str(request.target), colours)
+        return Plane(
+            scores, "target" if request.target == GIVEN_TARGET else str(request.target), colours
+        )
     if chunk.labels is None:
-        return Plane(scores, "", "", np.zeros(len(rows)))
-    key = "groups" if request.by is None else "by"
+        return Plane(scores, "", np.zeros(len(rows)))
+    name = request.by or ("group" if request.groups == GIVEN_LABELS else str(request.groups))
     texts = ["no label" if pd.isna(one) is True else level_name(one) for one in chunk.labels[rows]]
-    return Plane(scores, key, getattr(request, key), np.array(texts))
+    return Plane(scores, name, np.array(texts))

@@ -8,7 +8,7 @@ import pandas as pd
 from kbpipe.base.limits import FORECAST_ROWS, LEAST_FORECAST_UNITS
 from kbpipe.empirical.answers.components import Estimate
 from kbpipe.empirical.answers.stability import safe_cuts
-from kbpipe.empirical.findings import Findings
+from kbpipe.empirical.findings import Findings, RowFacts
 from kbpipe.empirical.intervals.moments import Moments
 
 _MOST_NAMES = 30
@@ -42,7 +42,7 @@ FLAG_WORDS = {
 SEES_TO = "sees_to_"
 
 
-def listed(numbers: Sequence[int], joint: str = "or") -> str:
+def listed(numbers: Sequence[object], joint: str = "or") -> str:
     *others, last = map(str, numbers)
     if len(others) > _MOST_NUMBERS:
         others = [*others[:_MOST_NUMBERS], "…"]
@@ -96,6 +96,26 @@ def verdict_of_test(p_value: float, delta: float) -> str:
     return f"The test finds no clear difference in how they vary (p = {p_value:.3g})."
 
 
+def level_in_words(parts: dict[str, pd.DataFrame], each: bool = False) -> str:
+    """`each` for intervals that never share δ."""
+    facts = parts["facts"].iloc[0]
+    together = " for all indices at once" * bool(facts.simultaneous and not each)
+    return f"{100 * (1 - facts.delta):.10g}% intervals{together}"
+
+
+def plane_in_words(parts: dict[str, pd.DataFrame]) -> tuple[str, str]:
+    """Whether the plane of the first two components is stable: in two words, and in a sentence."""
+    cuts = parts["stability"].set_index("q")
+    if 2 not in cuts.index or pd.isna(cuts.angle[2]):
+        cause = "these rows can't show it" if 2 in cuts.index else "top is 1"
+        return "Stability unknown", f"Whether the plane is stable is unknown, since {cause}."
+    if not cuts.stable[2]:
+        return "Unstable plane", "The plane is not stable: another sample could give another."
+    turning = "" if cuts.stable[1] else ", though its two axes may turn within it"
+    reason = f"it lies within about {cuts.angle[2]:.0f}° of the population's{turning}"
+    return "Stable plane", f"The plane is stable: {reason}."
+
+
 def about_table(findings: Findings, stated: dict[str, Any]) -> pd.DataFrame:
     """What was computed and assumed. `stated` is the part of `info` that depends on δ."""
 
@@ -113,6 +133,7 @@ def about_table(findings: Findings, stated: dict[str, Any]) -> pd.DataFrame:
         ("rows", f"{rows.n:,} used, {rows.dropped_rows:,} dropped for missing values"),
         *_units(findings.moments),
         ("columns used", _names(rows.columns)),
+        *([("target", _target(rows))] if rows.target else []),
         ("columns left out", _names([f"{name} ({why})" for name, why in rows.left_out.items()])),
         (
             "solver",
@@ -125,6 +146,12 @@ def about_table(findings: Findings, stated: dict[str, Any]) -> pd.DataFrame:
         *(("warning", text) for text in findings.warnings),
     ]
     return pd.DataFrame(items, columns=["item", "value"])
+
+
+def _target(rows: RowFacts) -> str:
+    return f"{rows.target}, " + (
+        f"with the classes {_names(rows.classes)}" if rows.classes else "as numbers"
+    )
 
 
 def _names(items: list[str]) -> str:
