@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from kbpipe.base.files import write_csv, write_text
@@ -33,7 +34,7 @@ def cell_text(value: object) -> str:
     """A value as people read it: four digits, and nothing for a null."""
     if pd.isna(value):
         return ""
-    if isinstance(value, bool):
+    if isinstance(value, bool | np.bool_):
         return "yes" if value else "no"
     if isinstance(value, float):
         return f"{value:.0f}" if 1e4 <= abs(value) < 1e7 else f"{value:.4g}"
@@ -87,6 +88,10 @@ def _latex_character(character: str) -> str:
     )
 
 
+def latex_text(text: str) -> str:
+    return "".join(map(_latex_character, text))
+
+
 def latex(table: pd.DataFrame) -> str:
     """`tabular` environments for \\input, which need no package. A long table is split."""
     headings, cells, numeric = readable(table)
@@ -97,10 +102,7 @@ def latex(table: pd.DataFrame) -> str:
         "r" if right else paragraph if width > _WRAPPED_FROM else "l"
         for right, width in zip(numeric, widths, strict=True)
     )
-    head, *lines = (
-        " & ".join("".join(map(_latex_character, text)) for text in row) + " \\\\\n"
-        for row in (headings, *cells)
-    )
+    head, *lines = (" & ".join(map(latex_text, row)) + " \\\\\n" for row in (headings, *cells))
     step = 6 if wrapped else 40
     return "\n".join(
         f"\\begin{{tabular}}{{{layout}}}\n\\hline\n{head}\\hline\n"
