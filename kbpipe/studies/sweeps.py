@@ -5,7 +5,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from kbpipe.base.arrays import Array
 from kbpipe.config.sweeps import value_text
+from kbpipe.empirical.answers.ridge import standard_error
+from kbpipe.empirical.intervals.approximate import normal_quantile
 from kbpipe.results.tables import Results
 
 #: The value of each swept key, by the point's folder.
@@ -71,6 +74,8 @@ def _dataset_rows(results: Results, name: str) -> pd.DataFrame:
         best = parts["ridge"].loc[parts["ridge"].leave_one_out.idxmin()]
         whole |= {"best_ridge": best.ridge, "leave_one_out": best.leave_one_out}
         whole["best_ridge_dimension"] = best.effective_dimension
+        whole["leave_one_out_standard_error"] = best.standard_error
+        whole["relevant_dimension"] = parts["facts"].relevant_dimension[0]
     whole["warnings"] = " ".join(about.value[about["item"] == "warning"])
     table = parts["table"].join(parts["stability"].drop(columns="q")).assign(**whole)
     table.insert(0, "n", results.metadata(name, "answers")["n"])
@@ -79,7 +84,32 @@ def _dataset_rows(results: Results, name: str) -> pd.DataFrame:
 
 def dataset_table(results: Results, points: Points) -> pd.DataFrame:
     """A row for each point and index. What belongs to the whole spectrum is repeated in each."""
-    return _stacked(points, [_dataset_rows(results, name) for name in points])
+    table = _stacked(points, [_dataset_rows(results, name) for name in points])
+    return (
+        table.join(_behind_the_best(results, points), on="entry")
+        if "best_ridge" in table
+        else table
+    )
+
+
+def _behind_the_best(results: Results, points: Points) -> pd.DataFrame:
+    """Each point's leave-one-out error beside the least among those with its rows and target.
+
+    The same rows are hard for every point, so a difference is far surer than either error.
+    """
+    by_rows: dict[int, dict[str, tuple[Array, float]]] = {}
+    for name in points:
+        if "unit_errors" in (parts := results.parts(name, "answers")):
+            facts, errors = parts["facts"].iloc[0], parts["unit_errors"].error.to_numpy()
+            by_rows.setdefault(facts.checksum, {})[name] = errors, facts.delta
+    rows = {}
+    for alike in by_rows.values():
+        best = min((errors for errors, _ in alike.values()), key=np.sum)
+        for name, (errors, delta) in alike.items():
+            behind, error = (errors - best).sum(), float(standard_error(errors - best))
+            rows[name] = behind, error, behind <= normal_quantile(delta) * error
+    columns = ["behind_best", "behind_best_standard_error", "like_best"]
+    return pd.DataFrame.from_dict(rows, orient="index", columns=columns)
 
 
 def overview(table: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
@@ -97,7 +127,8 @@ def overview(table: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
     rows = rows.assign(safe_cuts=rows.entry.map(safe).fillna("none"))
     size = ["effective_dimension_ridge", "effective_dimension", "effective_dimension_flag"]
     if "best_ridge" in rows:  # the size that matters is then that of the best fit
-        size = ["best_ridge", "best_ridge_dimension", "leave_one_out"]
+        size = ["best_ridge", "best_ridge_dimension", "relevant_dimension", "leave_one_out"]
+        size += ["leave_one_out_standard_error", "like_best"]
     ahead = ["forecast_rows", "vendi_forecast", "vendi_forecast_flag", "prediction_error_forecast"]
     size += [column for column in ahead if column in rows]
     shown = ["n", "safe_cuts", "vendi", "vendi_flag", *size, "landmarks", "guarantee", "warnings"]
