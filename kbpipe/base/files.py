@@ -39,9 +39,14 @@ def write_text(path: str | Path, text: str) -> None:
         partial.write_text(text, encoding="utf-8")
 
 
-def content_digest(path: str | Path) -> str:
+def sha256(path: str | Path) -> str:
     with open(path, "rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:32]
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def content_digest(path: str | Path, whole: Callable[[str | Path], str] = sha256) -> str:
+    """The part of the digest that a receipt holds. `whole` may have it in a cache."""
+    return whole(path)[:32]
 
 
 def keep_copy(path: Path, copy: Path) -> Path:

@@ -1,21 +1,37 @@
 """The report of a run, and the page of one dataset. Each needs no other file and no network."""
 
 import base64
+import platform
 import re
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import jinja2
+import numpy as np
 import pandas as pd
 from markupsafe import Markup, escape
 
+from kbpipe.base.paths import paths_shown
 from kbpipe.base.version import VERSION
 from kbpipe.config.studies import Outcome, tally
+from kbpipe.empirical.answers.loadings import leading_loadings
 from kbpipe.render.tables import readable
 from kbpipe.results.tables import Results
 
 _SUBSCRIPT = re.compile(r"(?<![A-Za-z])([lλψΛkmu])_(?:\{(.*?)\}|([a-z]\b|\d+))")
 _SUPERSCRIPT = re.compile(r"\^(−?[\d.]*\d|[ab]\b)")
+_PICTURE = "data:image/png;base64,"
+_LIBRARIES = ("numpy", "scipy", "pandas", "pyarrow", "matplotlib")
+#: Each kind of a dataset's figure, with a table that it needs.
+_FIGURES = {
+    "scores": "scores",
+    "loadings": "loadings",
+    "spectrum": "table",
+    "prediction": "ridge",
+    "contrast": "contrast",
+    "forecast": "forecast",
+}
 #: Theorem 1 is measured on the sample itself, and the yardstick bounds another quantity.
 _NOT_ERROR_BOUNDS = ["theorem1", "hoeffding"]
 
@@ -26,35 +42,64 @@ def _typeset(text: str) -> Markup:
     return Markup(_SUPERSCRIPT.sub(r"<sup>\1</sup>", lowered))
 
 
-def _rendered(template: str, **values: Any) -> str:
+def _rendered(template: str, origin: dict[str, Any], **values: Any) -> str:
+    def without_folders(value: Any) -> Any:
+        is_text = type(value) is str and not value.startswith(_PICTURE)
+        return paths_shown(value, origin["paths"]) if is_text else value
+
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
+        finalize=without_folders,
     )
     environment.filters |= {"typeset": _typeset, "readable": readable, "tally": tally}
-    return environment.get_template(template).render(values, version=VERSION)
+    environment.globals["leading_loadings"] = leading_loadings
+    versions = {"kbpipe": VERSION, "Python": platform.python_version()}
+    versions |= {name: version(name) for name in _LIBRARIES}
+    if blas := np.show_config("dicts").get("Build Dependencies", {}).get("blas"):
+        versions[blas["name"]] = blas.get("version", "")
+    return environment.get_template(template).render(values, origin=origin, versions=versions)
 
 
-def _inline(png: bytes) -> str:
-    return f"data:image/png;base64,{base64.b64encode(png).decode()}"
+class Illustration(NamedTuple):
+    png: bytes
+    caption: str
+
+    @property
+    def source(self) -> str:
+        return _PICTURE + base64.b64encode(self.png).decode()
+
+    @property
+    def is_narrow(self) -> bool:
+        """As wide as a column. A PNG holds its width in these four bytes."""
+        return int.from_bytes(self.png[16:20]) < 1200
 
 
-def dataset_page(name: str, parts: dict[str, pd.DataFrame], pictures: dict[str, bytes]) -> str:
-    inline = {kind: _inline(png) for kind, png in pictures.items()}
-    return _rendered("page.html", name=name, parts=parts, pictures=inline)
+def figure_kinds(parts: dict[str, pd.DataFrame]) -> list[str]:
+    """Those that a dataset's tables allow, in the order of a report."""
+    return [kind for kind, part in _FIGURES.items() if part in parts]
+
+
+def dataset_page(
+    name: str,
+    parts: dict[str, pd.DataFrame],
+    pictures: dict[str, Illustration],
+    origin: dict[str, Any],
+) -> str:
+    return _rendered("page.html", origin, name=name, parts=parts, pictures=pictures)
 
 
 def report_page(results: Results, settings: dict[str, Any]) -> str:
-    def picture(folder: str, name: str) -> str:
-        return _inline(results.path(folder, f"{name}.png").read_bytes())
+    def picture(folder: str, name: str) -> Illustration:
+        caption = results.path(folder, f"{name}.caption.txt").read_text("utf-8")
+        return Illustration(results.path(folder, f"{name}.png").read_bytes(), caption.strip())
 
-    def dataset_pictures(name: str) -> dict[str, str]:
-        parts = results.parts(name, "answers")
-        further = {kind: picture(name, kind) for kind in ("contrast", "forecast") if kind in parts}
-        return {"spectrum": picture(name, "figure")} | further
+    def dataset_pictures(name: str) -> dict[str, Illustration]:
+        kinds = figure_kinds(results.parts(name, "answers"))
+        return {kind: picture(name, "figure" if kind == "spectrum" else kind) for kind in kinds}
 
     return _rendered(
         "report.html",

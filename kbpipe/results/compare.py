@@ -23,7 +23,20 @@ _REORDERED = 1e-10
 #: The share of an angle by which two independent resamplings may differ.
 _OF_ANGLE = 0.4
 _FRACTION = re.compile(r"(\d+\.\d+(?:e[-+]?\d+)?)")
-_PLACES = ("n", "replicate", "bound", "i", "q", "r", "row", "level", "quantity", "study", "id")
+_PLACES = (
+    "n",
+    "replicate",
+    "bound",
+    "i",
+    "q",
+    "r",
+    "row",
+    "column",
+    "level",
+    "quantity",
+    "study",
+    "id",
+)
 _INTERVALS = ("lower", "upper", "approx_lower", "approx_upper", "estimate")
 _STATED = ("formula", "width", "scaling", "centring", "delta", "simultaneous", "n", "columns")
 
@@ -99,6 +112,8 @@ def _compare(first: Path, second: Path) -> Iterator[str]:
         slack |= _other_scores_slack(a, b, slack.get("value", 0.0))
     if mixed and first.stem == "forecast":  # they read other subsamples
         slack |= dict.fromkeys(_INTERVALS, (a.upper - a.lower + b.upper - b.lower).fillna(np.inf))
+    if first.stem == "loadings":
+        slack = _loading_slack(a, b, mixed)
     if mixed and first.stem == "spectrum":
         slack |= _sharded_spectrum_slack(a, b, slack["eigenvalue"], stated[0]["standardize"])
     if mixed and first.stem == "stability":
@@ -166,6 +181,17 @@ def _other_scores_slack(a: pd.DataFrame, b: pd.DataFrame, numerical: Any) -> Sla
     """A sum's population interval is estimated from the scores, and solvers hold different ones."""
     sampling = _OF_WIDTH * (a.upper - a.lower).where((a.flag == "") & (b.flag == ""))
     return dict.fromkeys(_INTERVALS, numerical + sampling.fillna(np.inf)) | {"flag": np.inf}
+
+
+def _loading_slack(a: pd.DataFrame, b: pd.DataFrame, mixed: bool) -> Slack:
+    """Shards take the loadings, and so their signs, from a sample. It turns b's to agree."""
+    if mixed:
+        turned = (a.correlation * b.correlation).groupby(a.i).transform("sum") < 0
+        ends = ["correlation", "lower", "upper"]
+        b.loc[turned, ends] = -b.loc[turned, ["correlation", "upper", "lower"]].to_numpy()
+    widths = (a.upper - a.lower + b.upper - b.lower).where((a.flag == "") & (b.flag == ""))
+    slack = (widths * (1 if mixed else _OF_WIDTH) + _RELATIVE).fillna(np.inf)
+    return dict.fromkeys(("correlation", "lower", "upper"), slack) | {"flag": np.inf}
 
 
 def _score_slack(first: Path, second: Path) -> Slack:

@@ -116,6 +116,15 @@ SCHEMAS: dict[str, pa.Schema] = {
             *(_optional(name, pa.float64()) for name in ("left", "uniform_left")),
         ]
     ),
+    "loadings": pa.schema(
+        [
+            _I,
+            _required("column", pa.string()),
+            _optional("correlation", pa.float64()),
+            *_INTERVAL,
+            _FLAG,
+        ]
+    ),
     "contrast": pa.schema(
         [
             *(_required(name, pa.string()) for name in ("level", "reference")),
@@ -133,7 +142,7 @@ SCHEMAS: dict[str, pa.Schema] = {
 #: Columns that came after the first files of this format. Reading one of those adds them as nulls.
 LATER_COLUMNS = {"spectrum": {"estimate"}, "eigenvalues": {"true_error"}, "optimal": {"true_error"}}
 #: Kinds that came later. An older file may have one of these names, and hold something else.
-LATER_KINDS = {"summary", "stability", "landmarks", "contrast", "forecast"}
+LATER_KINDS = {"summary", "stability", "landmarks", "contrast", "forecast", "loadings"}
 
 
 Metadata = dict[str, Any]

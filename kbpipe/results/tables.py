@@ -2,6 +2,7 @@
 
 import csv
 from collections.abc import Iterable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ import pandas as pd
 import pyarrow as pa
 
 from kbpipe.base.arrays import Array, Columns
+from kbpipe.base.paths import paths_shown
 from kbpipe.results.storage import (
     LATER_KINDS,
     SCHEMAS,
@@ -141,6 +143,13 @@ def write_spectrum(
 ) -> None:
     facts = {key: info[key] for key in ("solver", "numerical_error")}
     write_frame(path, "spectrum", table, metadata | facts | {"info": info})
+
+
+def with_paths_shown(table: pd.DataFrame, settings: Metadata) -> pd.DataFrame:
+    """A sweep's table for others to read: without the folders of its swept absolute paths."""
+    texts = [key for key in settings["keys"] if table[key].dtype.kind not in "biuf"]
+    shown = partial(paths_shown, names=settings["paths"])
+    return table.assign(**{key: table[key].map(shown) for key in texts})
 
 
 def score_columns(row_numbers: Array, scores: Array) -> Columns:
