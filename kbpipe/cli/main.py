@@ -29,7 +29,8 @@ from kbpipe.config.fields import Strict
 
 _OUTPUTS = {
     "plot": "the plot as .png, .pdf or .svg",
-    "scores": "the kernel PCA scores as .csv or .parquet",
+    "scores": "the kernel PCA scores as .csv or .parquet, or the first two as a plot",
+    "loadings": "each column's correlation with each component, as a table or a plot",
     "new-rows": "give the scores of this file's rows instead",
     "report": "one self-contained page with the answers, figures and assumptions, as .html",
     "summary": "the sums over the spectrum, as a table",
@@ -105,6 +106,8 @@ def _parser() -> argparse.ArgumentParser:
     outputs = spectrum.add_argument_group("output")
     table = "the table as .csv, .parquet, .md or .tex, or the plot; repeatable"
     outputs.add_argument("--output", action="append", help=table)
+    slim = "the eigenvalues, rounded for a paper, as .tex or .csv; repeatable"
+    outputs.add_argument("--slim", action="append", help=slim)
     for flag, text in _OUTPUTS.items():
         outputs.add_argument(f"--{flag}", help=text)
     command("init", "Write a commented config/config.yaml to start from.")

@@ -3,32 +3,37 @@
 import shutil
 import sys
 import textwrap
-from collections.abc import Iterator
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 
 from kbpipe.api.estimate import request_from
-from kbpipe.api.presentation import contrasts_in_words, forecasts_in_words, presented
+from kbpipe.api.presentation import (
+    contrasts_in_words,
+    forecasts_in_words,
+    meanings_in_words,
+    presented,
+)
 from kbpipe.base.errors import InputError
-from kbpipe.base.files import content_digest, write_text
+from kbpipe.base.files import content_digest, sha256, write_text
 from kbpipe.base.folders import table_files
 from kbpipe.base.paths import located
-from kbpipe.config.data import KERNEL_FIELDS, takes_several
+from kbpipe.config.data import KERNEL_FIELDS, Request, takes_several
+from kbpipe.config.data_kernels import is_matrix
 from kbpipe.empirical.answers.forecast.growth import measure_growth
 from kbpipe.empirical.answers.landmarks import landmarks_or_reason
 from kbpipe.empirical.contrast import compare_levels, growth_of_levels
 from kbpipe.empirical.fit import completed, fit
 from kbpipe.empirical.sample import read_sample
 from kbpipe.readers.files import as_table
+from kbpipe.render.slim import OF_DATASET, write_slim
 from kbpipe.render.tables import plain_text, printable, write_table_files
+from kbpipe.results.origin import origin
 from kbpipe.results.storage import write_columns
 from kbpipe.results.tables import score_columns, write_frame, write_spectrum
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 _NAME_LISTS = ("columns", "categorical")
 _PLOTS = (".png", ".pdf", ".svg")
@@ -53,15 +58,27 @@ def main(
     landmarks: str | None = None,
     contrast: str | None = None,
     forecast_table: str | None = None,
+    loadings: str | None = None,
+    slim: tuple[str, ...] = (),
     **options: Any,
 ) -> int:
+    given = {"path": file, "kernel": kernel, **options}
     for key in filter(takes_several, set(options) - set(_NAME_LISTS)):
         options[key] = ",".join(options[key]).split(",")
     parameters = {key: options.pop(key) for key in KERNEL_FIELDS if key in options}
     request = request_from(kernel, parameters, **options)
+    figures = {p: "spectrum" for p in (*output, plot) if p and p.lower().endswith(_PLOTS)}
+    if scores and scores.lower().endswith(_PLOTS):
+        figures[scores], scores = "scores", None
+    if loadings and is_matrix(request.kernel):
+        raise InputError("--loadings: a given matrix has no columns to correlate")
+    if loadings and loadings.lower().endswith(_PLOTS):
+        figures[loadings], loadings = "loadings", None
     if new_rows and not scores:
-        raise InputError("--new-rows needs --scores, the file to write")
+        raise InputError("--new-rows needs --scores, the table to write")
     wanted = [(path, _TABLES + _PLOTS) for path in output] + [(plot, _PLOTS), (scores, _TABLES[:2])]
+    wanted += [(path, _PLOTS) for path, kind in figures.items() if kind != "spectrum"]
+    wanted += [(path, (".csv", ".tex")) for path in slim]
     if contrast and not request.by:
         raise InputError("--contrast needs --by, the column whose levels are compared")
     if forecast_table and not request.forecast:
@@ -72,19 +89,19 @@ def main(
         "landmarks": landmarks,
         "contrast": contrast,
         "forecast": forecast_table,
+        "loadings": loadings,
     }
     wanted += [(report, _PAGES), *((path, _TABLES) for path in further_tables.values())]
     companions = [_beside(Path(p), "about") for p in output if p.lower().endswith(_TEXTS)]
-    plots = (p for p in filter(None, (*output, plot)) if p.lower().endswith(_PLOTS))
-    kinds = ["contrast"] * bool(request.by) + ["forecast"] * bool(request.forecast)
-    companions += [_beside(Path(p), kind) for p in plots for kind in kinds]
+    pictures = _picture_files(figures, request)
+    companions += [p for p in chain(*pictures.values()) if p not in map(Path, figures)]
     named = [(Path(p), endings) for p, endings in wanted if p]
     _check_outputs(named, companions, [file, new_rows, kernel * kernel.endswith(".py")])
     table = as_table(file, request)
     names, labelled = [*table.names, *table.lists], request.categorical
     for key in _NAME_LISTS:  # a comma separates names, unless a column's name has it
-        if given := getattr(request, key):
-            setattr(request, key, [n for c in given for n in ([c] if c in names else c.split(","))])
+        if typed := getattr(request, key):
+            setattr(request, key, [n for c in typed for n in ([c] if c in names else c.split(","))])
     if request.categorical != labelled:  # labels must be read as text
         table = as_table(file, request)
     further = as_table(new_rows, request) if new_rows else None
@@ -108,12 +125,10 @@ def main(
             write_table_files(pd.DataFrame(score_columns(rows, values)), [scores])
         else:
             write_columns(scores, "scores", score_columns(rows, values), metadata)
-    for path in map(Path, filter(None, (*output, plot))):
-        if path.suffix.lower() in _PLOTS:
-            _save_plots(parts, Path(file).name, path)
-        elif path.suffix.lower() == ".parquet":
+    for path in map(Path, output):
+        if path.suffix.lower() == ".parquet":
             write_spectrum(path, parts["table"], info, metadata)
-        else:
+        elif path.suffix.lower() in _TEXTS:
             # These formats have no place for metadata, so the statement goes beside them.
             write_table_files(parts["table"], [path])
             write_table_files(parts["about"], [_beside(path, "about")])
@@ -122,10 +137,14 @@ def main(
             write_frame(target, kind, parts[kind], metadata)
         elif target:
             write_table_files(parts[kind], [target])
+    write_slim(OF_DATASET["table"](parts), slim)
+    _save_pictures(parts, pictures)
     for path in companions:
         write_text(_receipt(path), content_digest(path))
     if report:
-        _save_page(parts, Path(file).name, Path(report))
+        inputs = [*table_files(located(file)), *[located(kernel)] * kernel.endswith(".py")]
+        made_from = origin(given | {"seed": request.seed}, inputs, sha256)
+        _save_page(parts, Path(file).name, Path(report), made_from)
     # Last, so that a reader who stops early, as `head` does, loses no file and no warning.
     with suppress(BrokenPipeError):
         _show(parts, info["delta"])
@@ -168,33 +187,35 @@ def _check_outputs(
             )
 
 
-def _figures(parts: dict[str, pd.DataFrame], title: str) -> Iterator[tuple[str, "Figure"]]:
-    from kbpipe.render.contrast import contrast_figure  # Matplotlib is slow to import
-    from kbpipe.render.dataset import spectrum_figure
-    from kbpipe.render.forecast import forecast_figure
-
-    yield "spectrum", spectrum_figure(parts, title)
-    if "contrast" in parts:
-        yield "contrast", contrast_figure(parts, title)
-    if "forecast" in parts:
-        yield "forecast", forecast_figure(parts["curves"], title)
-
-
-def _save_plots(parts: dict[str, pd.DataFrame], title: str, path: Path) -> None:
-    from kbpipe.render.style import save, themed
-
-    with themed():
-        for kind, figure in _figures(parts, title):
-            save(figure, [path if kind == "spectrum" else _beside(path, kind)])
+def _picture_files(figures: dict[str, str], request: Request) -> dict[str, list[Path]]:
+    """The files of each kind of figure. The spectrum brings others along, and each its caption."""
+    further = {"prediction": request.target, "contrast": request.by, "forecast": request.forecast}
+    files: dict[str, list[Path]] = {}
+    for name, kind in figures.items():
+        files.setdefault(kind, []).append(Path(name))
+        for other in filter(further.get, further) if kind == "spectrum" else ():
+            files.setdefault(other, []).append(_beside(Path(name), other))
+    for paths in files.values():
+        paths += dict.fromkeys(path.with_suffix(".caption.txt") for path in paths)
+    return files
 
 
-def _save_page(parts: dict[str, pd.DataFrame], title: str, path: Path) -> None:
-    from kbpipe.render.report import dataset_page
-    from kbpipe.render.style import as_png, themed
+def _save_pictures(parts: dict[str, pd.DataFrame], files: dict[str, list[Path]]) -> None:
+    for kind, paths in files.items():
+        from kbpipe.render.style import dataset_figure, save  # Matplotlib is slow to import
 
-    with themed():
-        pictures = {kind: as_png(figure) for kind, figure in _figures(parts, title)}
-    write_text(path, dataset_page(title, parts, pictures))
+        save(dataset_figure(kind, parts), paths)
+
+
+def _save_page(
+    parts: dict[str, pd.DataFrame], title: str, path: Path, made_from: dict[str, Any]
+) -> None:
+    from kbpipe.render.report import Illustration, dataset_page, figure_kinds
+    from kbpipe.render.style import as_png, dataset_figure
+
+    figures = {kind: dataset_figure(kind, parts) for kind in figure_kinds(parts)}
+    pictures = {kind: Illustration(as_png(one, 300), one.caption) for kind, one in figures.items()}
+    write_text(path, dataset_page(title, parts, pictures, made_from))
 
 
 def _show(parts: dict[str, pd.DataFrame], delta: float) -> None:
@@ -214,7 +235,11 @@ def _show(parts: dict[str, pd.DataFrame], delta: float) -> None:
         tables[f"Sums{_RATIOS}"] = parts["contrast_summary"]
     for title, table in tables.items():
         print(f"{title}:", plain_text(table.dropna(axis=1, how="all")), sep="\n", end="\n\n")
-    if sentences := [*forecasts_in_words(parts), *contrasts_in_words(parts, delta)]:
+    if sentences := [
+        *meanings_in_words(parts),
+        *forecasts_in_words(parts),
+        *contrasts_in_words(parts, delta),
+    ]:
         _show_pairs(pd.DataFrame(sentences))
     _show_pairs(about[~closing & (about["item"] != "warning")])
     _show_pairs(about[closing])

@@ -136,7 +136,7 @@ class ReceiptWriter:
             raise InputError(_CHANGED)
         file_cache = FileCache(FILE_CACHE)
         for path in self._sources:
-            self._read[path] = file_state(path), file_cache.get(path, content_digest)
+            self._read[path] = file_state(path), file_cache.content_digest(path)
         contents = {path: content for path, (_, content) in self._read.items()}
         if digest_of_contents(contents) != planned_digest:
             raise InputError(_CHANGED)

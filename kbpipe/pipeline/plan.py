@@ -7,7 +7,7 @@ from typing import Any
 
 from kbpipe.base.errors import InputError
 from kbpipe.base.folders import is_hidden
-from kbpipe.base.paths import PACKAGE
+from kbpipe.base.paths import PACKAGE, names_to_show
 from kbpipe.config.fields import validated
 from kbpipe.config.model import STUDIES, Config
 from kbpipe.config.studies import load_study, step_function
@@ -16,12 +16,14 @@ from kbpipe.pipeline.parts import Part, round_number, shard_part
 from kbpipe.pipeline.provenance import FileCache, Receipts, SourceDigests, module_file
 from kbpipe.pipeline.tasks import (
     FIGURE_FORMATS,
+    SLIM_FORMATS,
     TABLE_FORMATS,
     DataFiles,
     DatasetTasks,
     ExperimentTasks,
     Task,
 )
+from kbpipe.results.origin import origin
 
 Names = list[str]
 
@@ -34,7 +36,7 @@ class Plan:
     ) -> None:
         file_cache = file_cache or FileCache()
         self._home, self.digests = Path(home).resolve(), SourceDigests(file_cache)
-        self.config = validated(Config, config)
+        self._given, self.config = config, validated(Config, config)
         self.config.results = self.results = Path(self.config.results).expanduser().as_posix()
         self.receipts, self.prefix = Receipts(self.results), self.config.prefix
         self.all_studies = {s: load_study(PACKAGE / "studies" / s / "study.yaml") for s in STUDIES}
@@ -121,11 +123,12 @@ class Plan:
             folder = self.experiments[entry.name].folder
             files += self.experiments[entry.name].results()
             files += [f"{folder}/figure.{ending}" for ending in FIGURE_FORMATS]
-            files += [f"{folder}/table.{ending}" for ending in TABLE_FORMATS]
+            files += [f"{folder}/table.{ending}" for ending in TABLE_FORMATS + SLIM_FORMATS]
         files += [
             f for entry in self.config.datasets for f in self.datasets[entry.name].everything()
         ]
         gathered = ["table.parquet", *(f"figure.{ending}" for ending in FIGURE_FORMATS)]
+        gathered += [f"table.{ending}" for ending in SLIM_FORMATS]
         files += [f"{self.prefix}sweeps/{name}/{f}" for name in self.users_sweeps for f in gathered]
         return [*files, f"{self.prefix}report.html"]
 
@@ -153,7 +156,8 @@ class Plan:
 
     def _figure(self, name: str) -> Task:
         module, function = step_function(self._study_of[name], "figures", name)
-        return self._step("figure", module, 300, function=function)
+        caption = f"{self.figures[name].title}. {self.figures[name].caption}"
+        return self._step("figure", module, 300, function=function, caption=caption)
 
     def _table(self, name: str) -> Task:
         return Task("table", {"part": name})
@@ -162,18 +166,40 @@ class Plan:
         return self._step("figure", "kbpipe.render.experiment", 300, arguments=[name])
 
     def _experiment_table(self, name: str) -> Task:
-        return Task("table", {"part": "table"})
+        return Task("experiment_table", {})
 
     def _sweep(self, name: str) -> Task:
         points = [(entry.name, entry.point.values) for entry in self.sweeps[name] if entry.point]
         settings = {"name": name, "keys": list(points[0][1]), "points": points}
-        return Task("sweep", settings, (), 200 + 10 * len(points))
+        return Task(
+            "sweep", settings | {"paths": names_to_show(points)}, (), 200 + 10 * len(points)
+        )
 
     def _sweep_figure(self, name: str) -> Task:
         kind = "dataset" if self.sweeps[name][0].name in self.datasets else "experiment"
         return self._step(
             "figure", "kbpipe.render.sweep", 400, function=f"{kind}_figure", arguments=[name]
         )
+
+    def _origin(self) -> dict[str, Any]:
+        """The user's entries as they were written, with all else that the results depend on."""
+        config = {
+            "seed": self.config.seed,
+            "delta": self.config.delta,
+            "studies": list(self.studies),
+        }
+        config |= {
+            key: self._given[key] for key in ("experiments", "datasets") if self._given.get(key)
+        }
+        files = [
+            f for entry in self.config.experiments for f in self.experiments[entry.name].files()
+        ]
+        built_in = [entry for study in self.studies.values() for entry in study.datasets]
+        files += [
+            f for e in (*self.config.datasets, *built_in) for f in self.datasets[e.name].files
+        ]
+        inputs = [f for f in files if f.suffix != ".py" or not f.is_relative_to(PACKAGE)]
+        return origin(config, inputs, self.digests.sha256)
 
     def _report(self) -> Task:
         studies = [
@@ -188,6 +214,7 @@ class Plan:
             "delta": self.config.delta,
             "studies": studies,
             "experiments": self.unswept(self.config.experiments),
+            "origin": self._origin(),
         }
         return Task("report", settings, list(PACKAGE.glob("render/templates/*.html")), 200)
 
@@ -295,17 +322,16 @@ class FanOut:
     def if_contrasted(self, name: str) -> Names:
         return [name] if self._plan.datasets[name].dataset.by is not None else []
 
-    def contrasted(self) -> Names:
-        return [name for name in self.datasets() if self.if_contrasted(name)]
+    def dataset_figures(self) -> Names:
+        """Each by its folder and its name."""
+        tasks = self._plan.datasets
+        return [f"{name}/{figure}" for name in self.datasets() for figure in tasks[name].figures()]
 
     def if_sharded(self, name: str) -> Names:
         return [name] if self._plan.datasets[name].sharding else []
 
     def if_forecast(self, name: str) -> Names:
         return [name] if self._plan.datasets[name].dataset.forecast else []
-
-    def forecast(self) -> Names:
-        return [name for name in self.datasets() if self.if_forecast(name)]
 
 
 def _refuse_results_within(folder: Path, results: Path) -> None:

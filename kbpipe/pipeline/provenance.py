@@ -16,7 +16,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from kbpipe.base.files import content_digest, write_text
+from kbpipe.base.files import content_digest, sha256, write_text
 from kbpipe.base.paths import PACKAGE, portable
 
 #: What kbpipe keeps for one working directory. Deleting it loses only time.
@@ -62,6 +62,12 @@ class FileCache:
             if time.time() - state[-1] / 1e9 > _SETTLED_SECONDS:
                 self._entries[key], self._has_grown = (state, value), True
         return value
+
+    def sha256(self, path: str | Path) -> str:
+        return str(self.get(path, sha256))
+
+    def content_digest(self, path: str | Path) -> str:
+        return content_digest(path, self.sha256)
 
     def save(self) -> None:
         if self._path is not None and self._has_grown:
@@ -111,7 +117,7 @@ class SourceDigests:
     def __init__(self, file_cache: FileCache) -> None:
         self._file_cache = file_cache
         self._imports = cache(self._read_imports)
-        self._content = cache(lambda path: file_cache.get(path, content_digest))
+        self.sha256 = cache(file_cache.sha256)
         self.of_files = cache(self._digest)
 
     def _read_imports(self, path: Path) -> list[Path]:
@@ -128,7 +134,9 @@ class SourceDigests:
         return reached
 
     def _digest(self, *roots: Path) -> str:
-        return digest_of_contents({path: self._content(path) for path in self.source_files(*roots)})
+        return digest_of_contents(
+            {path: content_digest(path, self.sha256) for path in self.source_files(*roots)}
+        )
 
 
 @dataclass(frozen=True)

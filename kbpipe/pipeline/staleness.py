@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from kbpipe.base.errors import InputError
-from kbpipe.base.files import content_digest, keep_copy, write_text
+from kbpipe.base.files import keep_copy, write_text
 from kbpipe.base.paths import from_portable, portable
 from kbpipe.pipeline.execution import RunRecord
 from kbpipe.pipeline.plan import Plan
@@ -121,7 +121,7 @@ class Audit:
 
     def _content(self, path: str) -> str | None:
         try:
-            return str(self._file_cache.get(path, content_digest))
+            return self._file_cache.content_digest(path)
         except OSError:
             return None
 

@@ -6,6 +6,7 @@ A method that returns a `Task` has the name of its rule.
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,7 @@ from kbpipe.base.folders import table_files
 from kbpipe.base.limits import DENSE_ROWS
 from kbpipe.base.paths import PACKAGE, located
 from kbpipe.config.data import Dataset, Questions, SolverOptions
-from kbpipe.config.data_kernels import kernel_names
+from kbpipe.config.data_kernels import is_matrix, kernel_names
 from kbpipe.config.experiment import SCHEMES, Experiment
 from kbpipe.config.kernels import (
     KERNELS,
@@ -30,7 +31,8 @@ from kbpipe.pipeline.parts import Part, shard_number, sharding
 from kbpipe.pipeline.provenance import FileCache, digest_of_value, module_file
 from kbpipe.readers.extent import Extent, file_extent
 
-FIGURE_FORMATS = ("pdf", "png")
+FIGURE_FORMATS = ("pdf", "png", "caption.txt")
+SLIM_FORMATS = ("slim.csv", "slim.tex")
 TABLE_FORMATS = ("csv", "md", "tex")
 
 
@@ -222,19 +224,39 @@ class DatasetTasks:
         self.extent = extent._replace(cells=extent.cells + coded * extent.rows)
         self.sharding = sharding(dataset, self.extent)
 
+    def _further_results(self) -> dict[str, bool]:
+        """Those with a figure that only some settings make, and whether these do."""
+        dataset = self.dataset
+        return {
+            "loadings": not is_matrix(dataset.kernel),
+            "prediction": dataset.target is not None,
+            "contrast": dataset.by is not None,
+            "forecast": dataset.forecast is not None,
+        }
+
+    def figures(self) -> list[str]:
+        return [
+            "figure",
+            "scores",
+            *(name for name, made in self._further_results().items() if made),
+        ]
+
     def _optional_files(self) -> dict[str, bool]:
-        """Those that only some settings make, and whether these do."""
-        tables = [f"{name}.{ending}" for name in ("weights", "ridge") for ending in TABLE_FORMATS]
-        made = dict.fromkeys(tables, self.dataset.target is not None)
-        for name, key in ("contrast", self.dataset.by), ("forecast", self.dataset.forecast):
-            made |= {f"{name}.{ending}": key is not None for ending in ("parquet", *FIGURE_FORMATS)}
-        return made
+        tables = product(("weights", "ridge", "components"), TABLE_FORMATS)
+        files = dict.fromkeys(map(".".join, tables), self.dataset.target is not None)
+        for name, made in self._further_results().items():
+            stored = () if name == "prediction" else ("parquet", *SLIM_FORMATS)
+            files |= {f"{name}.{ending}": made for ending in (*stored, *FIGURE_FORMATS)}
+        return files
 
     def everything(self) -> list[str]:
-        files = [f"{name}.{e}" for name in ("table", "answers", "about") for e in TABLE_FORMATS]
-        kinds = ["spectrum", "scores", "summary", "stability", "landmarks"]
-        files += [*(f"{kind}.parquet" for kind in kinds), *(f"figure.{e}" for e in FIGURE_FORMATS)]
-        files += [file for file, made in self._optional_files().items() if made]
+        kinds = [
+            *product(("table", "answers", "about"), TABLE_FORMATS),
+            *product(("table", "summary"), SLIM_FORMATS),
+            *product(("spectrum", "scores", "summary", "stability", "landmarks"), ["parquet"]),
+            *product(("figure", "scores"), FIGURE_FORMATS),
+        ]
+        files = [*map(".".join, kinds), *(f for f, made in self._optional_files().items() if made)]
         return [f"{self.folder}/{file}" for file in files]
 
     def _on_rows(
@@ -300,12 +322,6 @@ class DatasetTasks:
     def sample_landmarks(self) -> Task:
         return replace(self.landmarks(), megabytes=500, seconds=120)
 
-    def contrast(self) -> Task:
-        return Task("contrast", {"name": self.dataset.name}, (), 300)
-
-    def forecast(self) -> Task:
-        return Task("forecast", {"name": self.dataset.name}, (), 300)
-
     def intervals(self) -> Task:
         settings = self.dataset.model_dump(include={"name", "path", *Questions.model_fields})
         settings |= {"delta": self.dataset.delta or self.config.delta, "seed": self.config.seed}
@@ -315,9 +331,9 @@ class DatasetTasks:
         return Task("intervals", settings, (), 100 + size, obsolete=obsolete)
 
     def dataset_figure(self) -> Task:
-        module = "kbpipe.render.dataset"
-        settings = {"module": module, "arguments": [self.dataset.name]}
-        return Task("figure", settings, [module_file(module)], 300)
+        return Task("dataset_figure", {"name": self.dataset.name}, (), 300)
+
+    loadings = prediction = contrast = forecast = dataset_figure
 
     def dataset_table(self) -> Task:
         return Task("dataset_table", {})

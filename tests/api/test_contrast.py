@@ -15,7 +15,7 @@ from kbpipe.config.data import Questions
 from kbpipe.empirical.contrast import compare_levels
 from kbpipe.empirical.fit import fit
 from kbpipe.empirical.sample import read_sample
-from kbpipe.render.contrast import contrast_figure
+from kbpipe.render.style import dataset_figure
 from kbpipe.results.storage import read_record, write_record
 
 pytestmark = pytest.mark.filterwarnings("ignore::kbpipe.KbpipeWarning")
@@ -199,7 +199,8 @@ def test_bad_levels_are_refused(labels, keys, message):
 def test_the_figure_keeps_names_as_text(tmp_path):
     data = frame(60).assign(arm=["_a", r"$\b$", "c"] * 20)
     parts = contrast_parts(compare_levels(data, request(), "arm"), Questions())
-    figure = contrast_figure(parts, "$x^$")
+    facts = pd.DataFrame({"delta": [0.05], "simultaneous": False})
+    figure = dataset_figure("contrast", parts | {"facts": facts})
     figure.savefig(tmp_path / "figure.png", dpi=30)
     texts = [text.get_text().split()[0] for text in figure.legends[0].get_texts()]
     assert texts[:3] == ["_a", r"\$\b\$", "c"]

@@ -79,7 +79,7 @@ def test_a_module_loaded_by_name_or_lazily_reruns_only_the_jobs_that_loaded_it(c
 
 
 def test_edited_code_for_figures_reruns_no_numbers(copied):
-    copied.edit("kbpipe/render/dataset.py")
+    copied.edit("kbpipe/render/spectrum.py")
     copied.edit("kbpipe/render/experiment.py")
     jobs = copied.jobs_of_dry_run()
     assert rules(jobs) - {"contrast"} == {"dataset_figure", "experiment_figure", "report"}

@@ -17,7 +17,7 @@ from kbpipe.pipeline.job import RUN_VARIABLE
 from kbpipe.pipeline.plan import FanOut, Plan
 from kbpipe.pipeline.provenance import FILE_CACHE, FileCache
 from kbpipe.pipeline.staleness import Audit, SettingsFiles
-from kbpipe.pipeline.tasks import TABLE_FORMATS, Task
+from kbpipe.pipeline.tasks import SLIM_FORMATS, TABLE_FORMATS, Task
 
 ENVIRONMENT = os.path.join(HOME, "workflow", "envs", "jobs.yaml")
 IN_CONDA = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method
@@ -47,6 +47,7 @@ CACHE = f"{RESULTS}cache"
 LOGS = f"{RESULTS}logs"
 SAMPLED = ["eigenvalues.parquet", "measured.parquet"]
 BOUNDS = ["bounds.parquet", "optimal.parquet", "tails.parquet", "skipped.csv"]
+PICTURED = ["png", "caption.txt"]
 JOB_COMMAND = "{params.script} <<< {params.files:q} 2> {log:q}"
 # Each matches the names of such datasets, and nothing if there is none. Only one rule may fit a
 # result, since the other would find it stale.
@@ -72,6 +73,10 @@ def each(pattern, **choices):
 
 def in_each_format(table):
     return [f"{table}.{ending}" for ending in TABLE_FORMATS]
+
+
+def slim(table):
+    return [f"{table}.{ending}" for ending in SLIM_FORMATS]
 
 
 @functools.cache

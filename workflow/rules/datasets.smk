@@ -69,6 +69,36 @@ use rule _job as intervals with:
     localrule: True
 
 
+# Each column's correlation with each component.
+use rule _job as loadings with:
+    input:
+        answers=f"{CACHE}/answers/{{name}}/answers.parquet",
+        settings=settings("loadings"),
+    output:
+        table=f"{RESULTS}datasets/{{name}}/loadings.parquet",
+        slim=slim(f"{RESULTS}datasets/{{name}}/loadings"),
+        pdf=f"{RESULTS}datasets/{{name}}/loadings.pdf",
+        png=shown(f"{RESULTS}datasets/{{name}}/loadings.png", "Loadings"),
+        caption=f"{RESULTS}datasets/{{name}}/loadings.caption.txt",
+    log:
+        f"{LOGS}/loadings/{{name}}.log",
+    localrule: True
+
+
+# With a target, its errors against the components and the ridge.
+use rule _job as prediction with:
+    input:
+        answers=f"{CACHE}/answers/{{name}}/answers.parquet",
+        settings=settings("prediction"),
+    output:
+        pdf=f"{RESULTS}datasets/{{name}}/prediction.pdf",
+        png=shown(f"{RESULTS}datasets/{{name}}/prediction.png", "Dataset figures"),
+        caption=f"{RESULTS}datasets/{{name}}/prediction.caption.txt",
+    log:
+        f"{LOGS}/prediction/{{name}}.log",
+    localrule: True
+
+
 # The ratios of the levels' eigenvalues, and their overlay.
 use rule _job as contrast with:
     input:
@@ -76,8 +106,10 @@ use rule _job as contrast with:
         settings=settings("contrast"),
     output:
         table=f"{RESULTS}datasets/{{name}}/contrast.parquet",
+        slim=slim(f"{RESULTS}datasets/{{name}}/contrast"),
         pdf=f"{RESULTS}datasets/{{name}}/contrast.pdf",
         png=shown(f"{RESULTS}datasets/{{name}}/contrast.png", "Contrasts"),
+        caption=f"{RESULTS}datasets/{{name}}/contrast.caption.txt",
     log:
         f"{LOGS}/contrast/{{name}}.log",
     localrule: True
@@ -90,14 +122,16 @@ use rule _job as forecast with:
         settings=settings("forecast"),
     output:
         table=f"{RESULTS}datasets/{{name}}/forecast.parquet",
+        slim=slim(f"{RESULTS}datasets/{{name}}/forecast"),
         pdf=f"{RESULTS}datasets/{{name}}/forecast.pdf",
         png=shown(f"{RESULTS}datasets/{{name}}/forecast.png", "Forecasts"),
+        caption=f"{RESULTS}datasets/{{name}}/forecast.caption.txt",
     log:
         f"{LOGS}/forecast/{{name}}.log",
     localrule: True
 
 
-# A dataset's spectrum with both intervals.
+# A dataset's spectrum with both intervals, and its rows in the plane of two components.
 use rule _job as dataset_figure with:
     input:
         answers=f"{CACHE}/answers/{{name}}/answers.parquet",
@@ -105,6 +139,10 @@ use rule _job as dataset_figure with:
     output:
         pdf=f"{RESULTS}datasets/{{name}}/figure.pdf",
         png=shown(f"{RESULTS}datasets/{{name}}/figure.png", "Dataset figures"),
+        caption=f"{RESULTS}datasets/{{name}}/figure.caption.txt",
+        scores_pdf=f"{RESULTS}datasets/{{name}}/scores.pdf",
+        scores_png=shown(f"{RESULTS}datasets/{{name}}/scores.png", "Scores"),
+        scores_caption=f"{RESULTS}datasets/{{name}}/scores.caption.txt",
     log:
         f"{LOGS}/dataset_figure/{{name}}.log",
     localrule: True
@@ -119,12 +157,14 @@ use rule _job as dataset_table with:
         table=in_each_format(f"{RESULTS}datasets/{{name}}/table"),
         answers=in_each_format(f"{RESULTS}datasets/{{name}}/answers"),
         about=in_each_format(f"{RESULTS}datasets/{{name}}/about"),
+        slim_table=slim(f"{RESULTS}datasets/{{name}}/table"),
+        slim_summary=slim(f"{RESULTS}datasets/{{name}}/summary"),
     log:
         f"{LOGS}/dataset_table/{{name}}.log",
     localrule: True
 
 
-# With a target, the tables of its ridge fit.
+# With a target, the tables of its fits.
 use rule _job as target_table with:
     input:
         answers=f"{CACHE}/answers/{{name}}/answers.parquet",
@@ -132,6 +172,7 @@ use rule _job as target_table with:
     output:
         weights=in_each_format(f"{RESULTS}datasets/{{name}}/weights"),
         ridge=in_each_format(f"{RESULTS}datasets/{{name}}/ridge"),
+        components=in_each_format(f"{RESULTS}datasets/{{name}}/components"),
     log:
         f"{LOGS}/target_table/{{name}}.log",
     localrule: True

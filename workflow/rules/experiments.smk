@@ -21,6 +21,7 @@ use rule _job as experiment_figure with:
     output:
         pdf=f"{RESULTS}experiments/{{name}}/figure.pdf",
         png=shown(f"{RESULTS}experiments/{{name}}/figure.png", "Experiment figures"),
+        caption=f"{RESULTS}experiments/{{name}}/figure.caption.txt",
     log:
         f"{LOGS}/experiment_figure/{{name}}.log",
     localrule: True
@@ -35,6 +36,7 @@ use rule _job as experiment_table with:
         csv=shown(f"{RESULTS}experiments/{{name}}/table.csv", "Experiment tables"),
         markdown=f"{RESULTS}experiments/{{name}}/table.md",
         latex=f"{RESULTS}experiments/{{name}}/table.tex",
+        slim=slim(f"{RESULTS}experiments/{{name}}/table"),
     log:
         f"{LOGS}/experiment_table/{{name}}.log",
     localrule: True

@@ -64,6 +64,7 @@ use rule _job as figure with:
     output:
         pdf=f"{RESULTS}figures/{{name}}.pdf",
         png=shown(f"{RESULTS}figures/{{name}}.png", "Figures"),
+        caption=f"{RESULTS}figures/{{name}}.caption.txt",
     log:
         f"{LOGS}/figure/{{name}}.log",
     localrule: True

@@ -7,6 +7,7 @@ use rule _job as sweep with:
     output:
         table=f"{RESULTS}sweeps/{{name}}/table.parquet",
         overview=f"{CACHE}/sweeps/{{name}}/overview.parquet",
+        slim=slim(f"{RESULTS}sweeps/{{name}}/table"),
     log:
         f"{LOGS}/sweep/{{name}}.log",
     localrule: True
@@ -20,6 +21,7 @@ use rule _job as sweep_figure with:
     output:
         pdf=f"{RESULTS}sweeps/{{name}}/figure.pdf",
         png=shown(f"{RESULTS}sweeps/{{name}}/figure.png", "Sweeps"),
+        caption=f"{RESULTS}sweeps/{{name}}/figure.caption.txt",
     log:
         f"{LOGS}/sweep_figure/{{name}}.log",
     localrule: True

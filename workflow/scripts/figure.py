@@ -10,7 +10,9 @@ from kbpipe.results.tables import Results
 def main(job: Job) -> None:
     draw = getattr(import_module(job.settings["module"]), job.settings.get("function", "draw"))
     with themed():
-        save(draw(Results(job.inputs), *job.settings.get("arguments", ())), job.outputs)
+        figure = draw(Results(job.inputs), *job.settings.get("arguments", ()))
+    figure.caption = job.settings.get("caption") or figure.caption
+    save(figure, job.outputs)
 
 
 if __name__ == "__main__":
