@@ -59,6 +59,7 @@ nav:
       - answers.md
       - forecasts.md
       - contrast.md
+      - publishing.md
       - sklearn.md
       - known-spectra.md
   - Workflow:
