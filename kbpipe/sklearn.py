@@ -1,6 +1,7 @@
 """Kernel PCA as a scikit-learn transformer. It needs the extra `sklearn`; see docs/sklearn.md."""
 
 import warnings
+from dataclasses import replace
 from functools import partial
 from numbers import Integral, Real
 from typing import Any, Self
@@ -52,8 +53,8 @@ _SOLVERS = {"arpack": "auto", "randomized": "auto"}
 #: What `tol=0` stands for. The dense solver is exact whatever it is.
 _DEFAULT_TOL = 1e-4
 _FIRST_TOP = 32
-#: Whole numbers in y are class labels if they have at most so many values.
-_FEW_CLASSES = 20
+#: Whole numbers in y may be class labels if each has so many rows on average.
+_ROWS_PER_CLASS = 5
 _ROWS: dict[str, Any] = {"accept_sparse": "csr", "dtype": [np.float64, np.float32]}
 
 
@@ -175,7 +176,7 @@ class KernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         if target is None:
             count, request, system = self._decompose(X, request, labels)
         else:
-            count, request, system = self._decompose_for_target(X, request, labels, target)
+            count, request, system, target = self._decompose_for_target(X, request, labels, target)
         self._keep(system, count)
         if any(str(name).endswith(".py") for name in kernel_names(request.kernel)):
             # The file may change or move before `spectrum_` is read.
@@ -330,14 +331,20 @@ class KernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
 
     def _decompose_for_target(
         self, X: Any, request: Request, labels: Any, target: pd.Series
-    ) -> tuple[int, Request, Eigensystem]:
-        """One decomposition serves every number of components."""
+    ) -> tuple[int, Request, Eigensystem, pd.Series]:
+        """One decomposition serves every number of components, and each reading of the target."""
         sample = read_sample(X, request, labels, target)
         system = decompose(sample)
-        if not (count := relevance(system, sample.units, request.top).dimension):
+        count = relevance(system, sample.units, request.top).dimension
+        if _may_be_classes(target):
+            coded = replace(sample.chunk, target=pd.get_dummies(target).to_numpy(float))
+            as_classes = replace(system, sample=replace(sample, chunk=coded))
+            if (more := relevance(as_classes, sample.units, request.top).dimension) >= count:
+                count, target = more, target.astype("category")
+        if not count:
             message = "No component predicts y better than its mean does, so one was kept."
             warnings.warn(message, KbpipeWarning, stacklevel=3)
-        return max(count, 1), request.model_copy(update={"top": max(count, 1)}), system
+        return max(count, 1), request.model_copy(update={"top": max(count, 1)}), system, target
 
     def _count(self, findings: Findings, system: Eigensystem, request: Request) -> int:
         wanted, values = self.n_components, system.values
@@ -401,19 +408,20 @@ class KernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
 
 
 def _target(y: Any) -> pd.Series:
-    """scikit-learn has no type for classes, so few whole numbers are taken as such."""
     if y is None:
         raise InputError(
             "n_components='relevant' requires y to be passed, but the target y is None"
         )
     values = pd.Series(column_or_1d(y, warn=True)).infer_objects()
     if values.dtype.kind in "biuf" and not isinstance(getattr(y, "dtype", 0), pd.CategoricalDtype):
-        distinct = np.unique(values).astype(float)
-        counted = distinct[0] in (0, 1) and (np.diff(distinct) == 1).all()
-        most = min(limits.CATEGORY_LEVELS if counted else _FEW_CLASSES, len(values) / 5)
-        if not (2 < len(distinct) <= most and (distinct == distinct.round()).all()):
-            return values
+        return values
     return values.astype("category")
+
+
+def _may_be_classes(target: pd.Series) -> bool:
+    """scikit-learn writes both counts and classes as whole numbers. Two classes are as numbers."""
+    most = min(limits.CATEGORY_LEVELS, len(target) / _ROWS_PER_CLASS)
+    return target.dtype.kind in "iuf" and 2 < target.nunique() <= most and not (target % 1).any()
 
 
 def _dense(rows: Any) -> Array:

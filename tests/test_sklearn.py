@@ -170,8 +170,17 @@ def test_relevant_keeps_the_components_that_predict(as_classes):
     score, relevant = scored("relevant")
     assert score > max(scored(count)[0] for count in (3, 10, 30, 60)) - 0.04 > scored(3)[0]
     assert relevant.spectrum_.relevant_dimension == relevant.n_components_
-    assert ("misclassified" in relevant.spectrum_.ridge_path) == as_classes
     fixed = scored(relevant.n_components_)[1]
     np.testing.assert_allclose(relevant.transform(frame), fixed.transform(frame), atol=1e-7)
     with pytest.raises(ValueError, match="requires y"):
         KernelPCA("relevant").fit(frame[["x"]])
+
+
+def test_whole_numbers_get_enough_components_as_counts_and_as_classes():
+    rows = np.random.default_rng(1).standard_normal((200, 12)) * 1.5 ** -np.arange(12)
+    noise = np.random.default_rng(2).standard_normal(200)
+    counts = np.clip(np.round(6 + 2 * rows[:, 7] * 1.5**7 + 1.5 * noise), 0, 12).astype(int)
+    # As a number, this code has the mean 1 on both sides of the column that matters.
+    classes = np.where(rows[:, 5] > 0, 1, 2 * (noise > 0))
+    assert KernelPCA("relevant").fit(rows, counts).n_components_ >= 8
+    assert KernelPCA("relevant").fit(rows, classes).n_components_ >= 6

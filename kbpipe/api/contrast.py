@@ -3,6 +3,7 @@
 import textwrap
 import warnings
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -31,6 +32,8 @@ from kbpipe.readers.groups import column_or_labels
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+_PRINTED_ALIGNMENT_ROWS = 1500
 
 
 class Contrast:
@@ -111,10 +114,11 @@ class Contrast:
     def __repr__(self) -> str:
         first, second = self.first.info, self.second.info
         test = "" if self.p_value is None else verdict_of_test(self.p_value, first["delta"])
-        key, aligned = flag_key(self.table.flag), self.alignment
-        if aligned is not None:
-            ends = ends_in_words(aligned.lower, aligned.upper, aligned.flag)
-            test = f"Their alignment (CKA without its bias) is {ends}. {test}".strip()
+        key = flag_key(self.table.flag)
+        with suppress(InputError):  # printing is quick, and works after an array has changed
+            if first["n"] <= _PRINTED_ALIGNMENT_ROWS and (aligned := self.alignment) is not None:
+                ends = ends_in_words(aligned.lower, aligned.upper, aligned.flag)
+                test = f"Their alignment (CKA without its bias) is {ends}. {test}".strip()
         lines = [
             f"B ({second['n']:,} rows) beside A ({first['n']:,} rows), "
             f"under k(x,y) = {first['formula']}" + ", centred" * first["center"],

@@ -113,7 +113,7 @@ def estimate_spectrum(
         Use a random subset of this many rows.
     target
         What to predict: a column's name, or one value for each row. Words are class labels, and
-        so are the values of a pandas Categorical that is given by itself.
+        so are the values of a pandas Categorical.
     groups
         A column's name, or one label for each row. Rows of one group may depend on each other;
         the groups are independent, and count equally.

@@ -238,9 +238,10 @@ def _for_a_model(parts: dict[str, pd.DataFrame]) -> Sentences:
         text = (
             f"A fit to the first {count} predicts the target best. "
             f"{_error_in_words(path.loc[count])} "
-            f"With no component, the mean squared error is {number(path.leave_one_out[0])}."
+            f"The target's mean alone has the error {number(path.leave_one_out[0])}."
         )
-    yield "Components for a model", text
+    uncentred = " Without center the fit has no intercept." * (not parts["facts"].center[0])
+    yield "Components for a model", text + uncentred
 
 
 def meanings_in_words(parts: dict[str, pd.DataFrame]) -> Sentences:

@@ -468,8 +468,9 @@ class Spectrum:
         Returns
         -------
         DataFrame
-            For each component `i` up to top, at most 50, and each `column`: the `correlation` in
-            these rows, approximate ends `lower` and `upper` for the population's, and a `flag`.
+            For each component `i` and each `column`: the `correlation` in these rows, approximate
+            ends `lower` and `upper` for the population's, and a `flag`. It has the `top`
+            components, but at most 50, and fewer if the columns are many thousands.
             The signs are those of `transform`. Under the flag tie a single component means
             nothing, and the ends hold for any mix of those that are tied.
 
@@ -507,7 +508,8 @@ class Spectrum:
         """The evidence for `relevant_dimension`; None without a target.
 
         For each number of `components` that was tried: the `leave_one_out` error of a least-squares
-        fit to them, its `standard_error`, and for class labels the share `misclassified`.
+        fit to them, its `standard_error`, and for class labels the share `misclassified`. With 0
+        components it is that of the mean. Among tied eigenvalues the error is too low.
 
         Examples
         --------

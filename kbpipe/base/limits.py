@@ -43,6 +43,8 @@ FEATURES = 5_000
 SPLIT_INDEX = 100
 #: The last cut whose angle is computed, and the last component with loadings.
 STABLE_CUT = 50
+#: The loadings past those of the first three components.
+LOADINGS = 200_000
 #: Rows of a `population`, whose whole matrix each job solves.
 POPULATION_ROWS = 5_000
 #: Axes of a `covariance`'s box, and the eigenvalues that it can be asked to resolve.

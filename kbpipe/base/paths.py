@@ -71,7 +71,8 @@ def names_to_show(config: Any) -> dict[str, str]:
         )
         if place.is_relative_to(Path.cwd()):
             name = place.relative_to(Path.cwd())
-        names |= dict.fromkeys((text, str(place), str(place.resolve())), name.as_posix())
+        names |= dict.fromkeys((str(place), str(place.resolve())), name.as_posix())
+        names[text] = name.as_posix() + "/" * text.endswith("/")
     return names
 
 

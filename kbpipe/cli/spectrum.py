@@ -20,7 +20,7 @@ from kbpipe.api.presentation import (
 from kbpipe.base.errors import InputError
 from kbpipe.base.files import content_digest, sha256, write_text
 from kbpipe.base.folders import table_files
-from kbpipe.base.paths import located
+from kbpipe.base.paths import located, names_to_show, paths_shown
 from kbpipe.config.data import KERNEL_FIELDS, Request, takes_several
 from kbpipe.config.data_kernels import is_matrix
 from kbpipe.empirical.answers.forecast.growth import measure_growth
@@ -138,7 +138,7 @@ def main(
         elif target:
             write_table_files(parts[kind], [target])
     write_slim(OF_DATASET["table"](parts), slim)
-    _save_pictures(parts, pictures)
+    _save_pictures(parts, pictures, names_to_show(given))
     for path in companions:
         write_text(_receipt(path), content_digest(path))
     if report:
@@ -200,11 +200,15 @@ def _picture_files(figures: dict[str, str], request: Request) -> dict[str, list[
     return files
 
 
-def _save_pictures(parts: dict[str, pd.DataFrame], files: dict[str, list[Path]]) -> None:
+def _save_pictures(
+    parts: dict[str, pd.DataFrame], files: dict[str, list[Path]], names: dict[str, str]
+) -> None:
     for kind, paths in files.items():
         from kbpipe.render.style import dataset_figure, save  # Matplotlib is slow to import
 
-        save(dataset_figure(kind, parts), paths)
+        figure = dataset_figure(kind, parts)
+        figure.caption = paths_shown(figure.caption, names)
+        save(figure, paths)
 
 
 def _save_page(

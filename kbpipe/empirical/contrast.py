@@ -4,6 +4,7 @@ They are two tables, for `contrast`, or the levels of one column, for the key `b
 """
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -117,7 +118,13 @@ def compare_pair(given: Sequence[GivenSide], paired: bool) -> tuple[Comparison, 
     for name, side in zip(NAMES, given, strict=True):
         with blamed_on(name):
             tables.append(as_table(side.data, side.request))
-            chunk, kernel = read_rows(tables[-1], side.request, side.labels)
+    for name, side, table, other in zip(NAMES, given, tables, tables[::-1], strict=True):
+        # Paired sides may differ in their columns, so a column of labels may be the other's alone.
+        named = side.request.categorical or []
+        own = [one for one in named if not paired or _has(table, one) or not _has(other, one)]
+        with blamed_on(name):
+            reading = side.request.model_copy(update={"categorical": own})
+            chunk, kernel = read_rows(table, reading, side.labels)
         chunks.append(chunk)
     if paired:
         _refuse_unpaired(given, tables)
@@ -128,6 +135,12 @@ def compare_pair(given: Sequence[GivenSide], paired: bool) -> tuple[Comparison, 
     else:
         units = [groups] * 2 if paired else matched_groups(map(_label_cells, given, tables, chunks))
     return _compare(NAMES, NAMES, samples, units, paired, no_test)
+
+
+def _has(table: Table, column: str) -> bool:
+    with suppress(InputError):
+        return column_position(table.names, column, "") >= 0
+    return False
 
 
 def _pooled(blames: Sequence[str], pooled: Sample, chunks: Sequence[Chunk]) -> list[Sample]:

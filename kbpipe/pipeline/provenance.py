@@ -9,7 +9,7 @@ import hashlib
 import json
 import os
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from functools import cache
@@ -182,6 +182,18 @@ class Receipts:
             return Receipt(**stored)
         except (OSError, ValueError, TypeError):
             return None
+
+    def versions_behind(self, names: Iterable[str]) -> dict[str, set[str]]:
+        """Of the libraries that made these results or their inputs. An upgrade reruns nothing."""
+        versions: dict[str, set[str]] = {}
+        seen, waiting = set(), list(names)
+        while waiting:
+            if (name := waiting.pop()) not in seen and (receipt := self.read(name)):
+                seen.add(name)
+                waiting += receipt.inputs
+                for library, version in receipt.versions.items():
+                    versions.setdefault(library, set()).add(version)
+        return versions
 
     def write(self, name: str, receipt: Receipt) -> None:
         write_text(self.folder / f"{name}.json", json.dumps(asdict(receipt)))

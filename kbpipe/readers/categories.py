@@ -15,6 +15,8 @@ from kbpipe.readers.table import MISSING
 
 #: Past this many levels, a column needs two rows for each on average.
 _FEW_LEVELS = 10
+#: Among labels, as in none, mild and severe, that word is a level.
+_MISSING = [mark for mark in MISSING if mark != "none"]
 
 
 def level_name(label: object) -> str:
@@ -31,7 +33,7 @@ def _factorised(labels: pd.Series, missing: Sequence[str]) -> tuple[Array, list[
         places, distinct = pd.factorize(labels)
     except TypeError:  # lists have no hash
         places, distinct = pd.factorize(labels.map(str, na_action="ignore"))
-    marks = {plain_label(mark) for mark in (*MISSING, *missing)}
+    marks = {plain_label(mark) for mark in (*_MISSING, *missing)}
     names = [None if plain_label(name) in marks else name for name in map(level_name, distinct)]
     return places, [*names, None]  # factorize gives a missing label the place −1
 

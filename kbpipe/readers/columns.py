@@ -26,6 +26,8 @@ from kbpipe.readers.values import (
 _ROW_NUMBER, _MATRIX_LABELS, _LEVELS = "a row number", "the matrix's labels", "the levels"
 #: Reasons that lose no number, or that the user gave.
 _HARMLESS = ("text", "empty", "not chosen", "the target", "the groups", _LEVELS, _MATRIX_LABELS)
+#: A target that is no number for these reasons holds class labels.
+_LABELS = ("text", "categories")
 _REMEDIES = {
     WITH_UNITS: "remove its units to use it",
     WITH_DIGITS: (
@@ -110,7 +112,7 @@ def choose_columns(numbers: NumberReader, options: RowOptions) -> ColumnChoice:
     if set(named) & {*groups, *levels}:
         raise InputError("categorical: a column under groups or by is no feature")
     coded = [k for k in dict.fromkeys(named) if k not in target]
-    classes = any(k in named or numbers.not_numeric([k]).get(k) == "text" for k in target)
+    classes = any(k in named or numbers.not_numeric([k]).get(k) in _LABELS for k in target)
     others = [k for k in range(len(names)) if k not in target + groups + levels + coded]
     warnings = []
     if options.columns is None:

@@ -84,8 +84,11 @@ class Chunk:
 
     def with_levels_of(self, other: "Chunk") -> "Chunk":
         """With a column of zeros for each level that only the other has."""
-        pairs = zip(self.columns.levels.items(), other.columns.levels.values(), strict=True)
-        levels = {k: in_order({*own, *theirs}) for (k, own), theirs in pairs}
+        theirs = {other.columns.all_names[k]: each for k, each in other.columns.levels.items()}
+        levels = {
+            k: in_order({*own, *theirs.get(self.columns.all_names[k], ())})
+            for k, own in self.columns.levels.items()
+        }
         if levels == self.columns.levels:
             return self
         held = [one in self.columns.levels[k] for k, each in levels.items() for one in each]
@@ -251,6 +254,8 @@ def _refuse_too_few(chunk: Chunk, series: bool | int) -> None:
         raise InputError(f"at least 2 complete rows are needed, and there are {n}")
     if chunk.groups is not None and not np.ptp(chunk.groups):
         raise InputError("groups: at least 2 groups are needed, and all the rows are in one")
+    if chunk.target is not None and chunk.classes and chunk.target.any(axis=0).sum() < 2:
+        raise InputError("target: at least 2 classes are needed, and the rows in use have one")
     if n < 2 * series:
         raise InputError(
             f"series: {n:,} rows make fewer than 2 blocks of {series:,}; set it to at most "

@@ -21,6 +21,8 @@ from kbpipe.results.tables import Results
 
 _SUBSCRIPT = re.compile(r"(?<![A-Za-z])([lλψΛkmu])_(?:\{(.*?)\}|([a-z]\b|\d+))")
 _SUPERSCRIPT = re.compile(r"\^(−?[\d.]*\d|[ab]\b)")
+#: Those of each library that made the results, where that may not be the one installed.
+Versions = dict[str, set[str]]
 _PICTURE = "data:image/png;base64,"
 _LIBRARIES = ("numpy", "scipy", "pandas", "pyarrow", "matplotlib")
 #: Each kind of a dataset's figure, with a table that it needs.
@@ -42,7 +44,9 @@ def _typeset(text: str) -> Markup:
     return Markup(_SUPERSCRIPT.sub(r"<sup>\1</sup>", lowered))
 
 
-def _rendered(template: str, origin: dict[str, Any], **values: Any) -> str:
+def _rendered(
+    template: str, origin: dict[str, Any], used: Versions | None = None, **values: Any
+) -> str:
     def without_folders(value: Any) -> Any:
         is_text = type(value) is str and not value.startswith(_PICTURE)
         return paths_shown(value, origin["paths"]) if is_text else value
@@ -58,7 +62,9 @@ def _rendered(template: str, origin: dict[str, Any], **values: Any) -> str:
     environment.filters |= {"typeset": _typeset, "readable": readable, "tally": tally}
     environment.globals["leading_loadings"] = leading_loadings
     versions = {"kbpipe": VERSION, "Python": platform.python_version()}
-    versions |= {name: version(name) for name in _LIBRARIES}
+    versions |= {
+        name: " and ".join(sorted((used or {}).get(name, [version(name)]))) for name in _LIBRARIES
+    }
     if blas := np.show_config("dicts").get("Build Dependencies", {}).get("blas"):
         versions[blas["name"]] = blas.get("version", "")
     return environment.get_template(template).render(values, origin=origin, versions=versions)
@@ -92,7 +98,7 @@ def dataset_page(
     return _rendered("page.html", origin, name=name, parts=parts, pictures=pictures)
 
 
-def report_page(results: Results, settings: dict[str, Any]) -> str:
+def report_page(results: Results, settings: dict[str, Any], used: Versions | None = None) -> str:
     def picture(folder: str, name: str) -> Illustration:
         caption = results.path(folder, f"{name}.caption.txt").read_text("utf-8")
         return Illustration(results.path(folder, f"{name}.png").read_bytes(), caption.strip())
@@ -103,6 +109,7 @@ def report_page(results: Results, settings: dict[str, Any]) -> str:
 
     return _rendered(
         "report.html",
+        used=used,
         **settings,
         results=results,
         claims={study["name"]: judged_claims(results, study) for study in settings["studies"]},

@@ -36,7 +36,7 @@ def test_the_page_gives_answers_then_figures_then_assumptions(frame, tmp_path, c
     parser.handle_starttag = lambda tag, attributes: tags.append((tag, dict(attributes)))
     parser.feed(text)
     assert not {"script", "b", "i"} & {tag for tag, _ in tags}
-    assert [own["src"][:5] for tag, own in tags if tag == "img"] == ["data:"] * 2
+    assert [own["src"][:5] for tag, own in tags if tag == "img"] == ["data:"] * 4
     marks = ["It is safe to keep 1:", "clearly larger at i = 1", "<img", "independent draws"]
     places = [text.index(mark) for mark in marks]
     assert places == sorted(places)

@@ -173,3 +173,28 @@ def test_two_samples_share_the_levels_of_both():
     assert_same(found.second, expected.second)
     assert found.p_value == expected.p_value
     np.testing.assert_allclose(found.second.transform(b), found.second.transform(), atol=1e-9)
+
+
+def test_none_is_a_level_unless_it_is_listed_as_missing():
+    frame = table().replace({"site": {"north": "None"}})
+    assert "None" in fitted(frame, drop_missing=True).info["levels"]["site"]
+    assert (
+        fitted(frame, drop_missing=True, missing="none").info["n"] == (frame.site != "None").sum()
+    )
+
+
+def test_of_two_paired_sides_one_may_have_the_labels():
+    frame = table()
+    found = contrast(frame, coded(frame).to_numpy()[:, :5], paired=True, categorical=LABELS, **RBF)
+    assert_same(found.first, fitted(frame))
+    with pytest.raises(InputError, match="unknown column 'sight'"):
+        contrast(frame, frame, paired=True, categorical="sight")
+
+
+def test_a_categorical_target_has_classes_and_needs_two_in_the_rows_in_use():
+    frame = table()[["y", "year"]].astype({"year": "category"})
+    for target in ("year", frame.year, frame.year.to_numpy().astype(str).astype(object) + " AD"):
+        assert len(estimate_spectrum(frame, columns="y", target=target).info["classes"]) == 3
+    frame.loc[frame.year != 999, "y"] = np.nan
+    with pytest.raises(InputError, match="the rows in use have one"):
+        estimate_spectrum(frame, target="year", drop_missing=True)

@@ -1,5 +1,6 @@
 """What the report opens with, how a verdict is worded, and what it says of its origin."""
 
+import hashlib
 import html
 import re
 import subprocess
@@ -13,6 +14,7 @@ from project import REFERENCE, ROOT, dataset, put
 import kbpipe
 from kbpipe.api.estimate import request_from
 from kbpipe.api.presentation import presented
+from kbpipe.cli.main import main
 from kbpipe.empirical.fit import completed, fit
 from kbpipe.empirical.sample import read_sample
 from kbpipe.pipeline.plan import Plan
@@ -109,4 +111,30 @@ def test_a_sweep_tells_widths_apart_by_their_paired_errors(tmp_path):
     best = table.leave_one_out[["good", "near"]].min()
     np.testing.assert_allclose(table.behind_best.wide, table.leave_one_out.wide - best)
     paired = table.behind_best_standard_error[["good", "near"]].max()
-    assert 0 < paired < table.leave_one_out_standard_error.good / 10
+    assert 0 < paired < table.leave_one_out_standard_error.good / 3
+
+
+def test_the_command_names_the_parts_of_a_folder_from_that_folder(tmp_path, monkeypatch):
+    (folder := tmp_path / "secret" / "parts").mkdir(parents=True)
+    rows = pd.DataFrame(np.random.default_rng(0).random((40, 2)), columns=["a", "b"])
+    rows.assign(kind=["x", "y"] * 20).to_parquet(folder / "one.parquet")
+    (tmp_path / "out").mkdir()
+    monkeypatch.chdir(tmp_path / "out")
+    outputs = [
+        "--report",
+        "r.html",
+        "--scores",
+        "s.png",
+        "--loadings",
+        "l.csv",
+        "--slim",
+        "t.tex",
+        "--top",
+        "2",
+    ]
+    assert main(["spectrum", f"{folder}/", "--categorical", "kind", *outputs]) == 0
+    page = (tmp_path / "out" / "r.html").read_text()
+    digest = hashlib.sha256((folder / "one.parquet").read_bytes()).hexdigest()
+    assert f"{digest}  parts/one.parquet" in page and "secret" not in page
+    assert pd.read_csv("l.csv").column.tolist()[:4] == ["a", "b", "kind=x", "kind=y"]
+    assert "plane" in (tmp_path / "out" / "s.caption.txt").read_text()

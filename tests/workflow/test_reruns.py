@@ -13,9 +13,11 @@ from project import SINE, Project, dataset, experiment, rules
 from shared_run import BOUND, CONFIG, A, B, D, E
 
 import kbpipe
+from kbpipe.pipeline.provenance import Receipts
 
 AFTER_BOUNDS = {"optimal", "summary", "experiment_figure", "experiment_table", "report"}
 AFTER_INTERVALS = {"dataset_figure", "dataset_table", "target_table", "contrast", "report"}
+AFTER_INTERVALS |= {"loadings", "prediction"}
 
 
 def entries(jobs):
@@ -48,6 +50,8 @@ def test_a_deleted_cache_and_another_numpy_rerun_nothing(copied):
     output = copied.run(*copied.targets("datasets/d/table.csv", "experiments/a/table.csv"))
     assert "made with numpy 1.0" in output and "Nothing to be done" in output
     assert "report.html" not in output  # it exists, but this run doesn't know if it is current
+    versions = Receipts(str(copied.results)).versions_behind(["datasets/d/spectrum.parquet"])
+    assert versions["numpy"] == {"1.0", np.__version__}
 
 
 def test_delta_reruns_the_bounds_and_the_intervals_onward(copied):
@@ -82,7 +86,7 @@ def test_edited_code_for_figures_reruns_no_numbers(copied):
     copied.edit("kbpipe/render/spectrum.py")
     copied.edit("kbpipe/render/experiment.py")
     jobs = copied.jobs_of_dry_run()
-    assert rules(jobs) - {"contrast"} == {"dataset_figure", "experiment_figure", "report"}
+    assert rules(jobs) == {"dataset_figure", "experiment_figure", "report"}
 
 
 def test_an_edited_bound_and_an_edited_solver_rerun_their_stages_onward(copied):
@@ -98,7 +102,8 @@ def test_a_folder_holds_only_what_the_settings_make(copied):
     (folder / "notes.txt").write_text("the user's own")
     copied.configure(**CONFIG | {"datasets": [E | {"target": None}]})
     copied.run(*copied.targets(f"datasets/{E['name']}/spectrum.parquet"))
-    assert {path.stem for path in folder.iterdir()} ^ before == {"notes", "ridge", "weights"}
+    gone = {"ridge", "weights", "components", "prediction", "prediction.caption"}
+    assert {path.stem for path in folder.iterdir()} ^ before == {"notes", *gone}
 
 
 @pytest.mark.long

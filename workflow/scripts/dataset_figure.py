@@ -3,6 +3,7 @@
 from itertools import groupby
 from pathlib import Path
 
+from kbpipe.base.paths import names_to_show, paths_shown
 from kbpipe.pipeline.job import Job, run
 from kbpipe.render.slim import OF_DATASET, write_slim
 from kbpipe.render.style import dataset_figure, save
@@ -23,6 +24,7 @@ def main(job: Job) -> None:
         if slim:
             write_slim(OF_DATASET[kind](parts), slim)
         figure = dataset_figure("spectrum" if kind == "figure" else kind, parts)
+        figure.caption = paths_shown(figure.caption, names_to_show(cached["parameters"]))
         save(figure, [path for path in paths if path not in stored + slim])
 
 

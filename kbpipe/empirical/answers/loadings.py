@@ -82,8 +82,9 @@ def measure_loadings(
     moments: Moments, system: Eigensystem, stands_for: Array | None = None
 ) -> Loadings:
     """`stands_for` weights single rows that are a sample of many more."""
-    sample, served = system.sample, min(moments.top, limits.STABLE_CUT)
-    count, columns = min(served + limits.NEIGHBOURS, moments.singles), sample.rows.shape[1]
+    sample, columns = system.sample, system.sample.rows.shape[1]
+    served = min(moments.top, limits.STABLE_CUT, max(limits.LOADINGS // columns, 3))
+    count = min(served + limits.NEIGHBOURS, moments.singles)
     shares = sample.units.shares if stands_for is None else stands_for / stands_for.sum()
     standard = _Standardised(system, shares, count)
     r, values = standard.correlations, moments.values[:count]

@@ -16,8 +16,9 @@ from kbpipe.empirical.answers.ridge import LeaveOneOut, least_ridge, standard_er
 from kbpipe.empirical.solvers.eigensystem import Eigensystem
 from kbpipe.empirical.units import Units
 
-#: Every number up to this is tried. Later ones grow by the step.
-_EVERY_NUMBER, _STEP = 20, 1.12
+#: Every number of components up to the first of these is tried, and later ones grow by the second.
+#: Groups of more rows than `_LARGE_GROUP` make each trial dear, and get the coarse steps.
+_FINE, _COARSE, _LARGE_GROUP = (20, 1.12), (5, 1.5), 30
 #: The power p for those first numbers and for the later ones. The work is in proportion to it.
 _SHARP, _SOFT = 32, 8
 #: Fewer components are preferred if they lose at most a standard error, and at most this share of
@@ -29,22 +30,24 @@ _ROOM = 2**22
 
 @dataclass(frozen=True)
 class Relevance:
-    #: A row for each number of components that was tried, from 0.
+    #: A row for each number of components that was tried, from 0, which is the mean.
     path: Columns
     dimension: int
 
 
 def relevance(system: Eigensystem, independent: Units, most: int | None = None) -> Relevance:
     held_out, values = LeaveOneOut.of(system), system.values
+    units = held_out.units
     usable = min(int(np.sum(values > least_ridge(system))), most or len(values))
-    steps = np.arange(np.log(max(usable, 1)) / np.log(_STEP))
-    later = np.minimum(np.round(_EVERY_NUMBER * _STEP**steps), usable)
-    counts = np.union1d(np.arange(min(usable, _EVERY_NUMBER) + 1), later).astype(int)
-    padded = np.concatenate([[100 * max(values[0], 1e-100)], values, [0]])
-    thresholds = np.sqrt(padded[counts] * np.maximum(padded[counts + 1], padded[counts] / 100))
+    every, step = _COARSE if units.n > _LARGE_GROUP * units.count else _FINE
+    later = np.round(every * step ** np.arange(np.log(max(usable, 1)) / np.log(step)))
+    counts = np.union1d(np.arange(min(usable, every) + 1), np.minimum(later, usable)).astype(int)
+    last, following = values[counts[1:] - 1], np.append(values, 0)[counts[1:]]
+    thresholds = np.sqrt(last * np.maximum(following, last / 100))
     # Each ridge costs a pass over the blocks of all the groups.
-    sharp = (counts <= _EVERY_NUMBER) & (held_out.units.sizes is None)
-    errors, tables = [], []
+    sharp = (counts[1:] <= every) & (units.sizes is None)
+    plain = _of_the_mean(held_out)
+    errors, tables = [held_out.unit_errors(plain, independent)], [held_out.misclassified(plain)]
     for chosen, power in ((thresholds[sharp], _SHARP), (thresholds[~sharp], _SOFT)):
         at_once = max(_ROOM // (held_out.target.size * power), 4)
         for start in range(0, len(chosen), at_once):
@@ -62,6 +65,17 @@ def relevance(system: Eigensystem, independent: Units, most: int | None = None) 
         "standard_error": standard_error(by_unit),
     }
     return Relevance(path | stack(tables), int(counts[as_good.argmax()]))
+
+
+def _of_the_mean(held_out: LeaveOneOut) -> Array:
+    """The residuals with no component. An uncentred fit has no intercept, but must beat one too."""
+    units = held_out.units
+    centred = own = held_out.target - units.mean(held_out.target)
+    if units.labels is not None:
+        own = (batch := units.batch(np.arange(units.count))).means(centred[batch.rows])[
+            units.labels
+        ]
+    return np.asarray(centred + own / (units.count - 1))[:, None]
 
 
 def _residuals(held_out: LeaveOneOut, thresholds: Array, power: int) -> Array:

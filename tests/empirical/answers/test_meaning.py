@@ -103,6 +103,8 @@ def test_the_component_path_refits_the_components_without_each_unit(size, power)
     groups = units if size > 1 else None
     fit = estimate_spectrum(rows, gamma=0.5, center=True, target=target, groups=groups, top=12)
     values, path = fit.table.eigenvalue.to_numpy(), fit.component_path.set_index("components")
+    of_means = [np.mean((target[units == u] - target[units != u].mean()) ** 2) for u in set(units)]
+    assert_relative(path.leave_one_out[0], np.mean(of_means), 1e-12)
     for count in (1, 4, 9):
         cut = np.sqrt(values[count - 1] * values[count])
 
@@ -125,6 +127,8 @@ def test_the_relevant_dimension_looks_past_top_and_is_0_for_noise():
     assert estimate_spectrum(rows, "linear", target=normal(7, 600), **keys).relevant_dimension <= 1
     assert estimate_spectrum(rows, "linear", target=np.ones(600), **keys).relevant_dimension == 0
     assert estimate_spectrum(rows, "linear", **keys).relevant_dimension is None
+    uncentred = estimate_spectrum(rows[:200, :5], target=100 + normal(8, 200), **QUICK)
+    assert uncentred.relevant_dimension == 0
 
 
 def test_class_labels_are_fitted_as_a_column_each():
