@@ -224,7 +224,8 @@ def _components(spectrum: Spectrum, stability: pd.DataFrame, has_target: bool) -
 
 
 def _error_in_words(fit: pd.Series) -> str:
-    error = f"{number(fit.leave_one_out)} (standard error {fit.standard_error:.2g})"
+    spread = float(f"{fit.standard_error:.2g}")
+    error = f"{number(fit.leave_one_out)} (standard error {number(spread)})"
     wrong = f", and puts {fit.misclassified:.1%} in a wrong class" if "misclassified" in fit else ""
     return f"On rows that are left out, it has a mean squared error of {error}{wrong}."
 

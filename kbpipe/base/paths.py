@@ -57,7 +57,7 @@ def names_to_show(config: Any) -> dict[str, str]:
     """
     places = {
         text: Path(os.path.expanduser(text))
-        for text in _texts(config)
+        for text in texts_in(config)
         if text[1:] and text[0] in "/~"
     }
     places = {text: place for text, place in places.items() if os.path.exists(place)}
@@ -76,10 +76,10 @@ def names_to_show(config: Any) -> dict[str, str]:
     return names
 
 
-def _texts(value: Any) -> Iterator[str]:
+def texts_in(value: Any) -> Iterator[str]:
     if isinstance(value, dict | list | tuple):
         for item in value.values() if isinstance(value, dict) else value:
-            yield from _texts(item)
+            yield from texts_in(item)
     elif isinstance(value, str):
         yield value
 

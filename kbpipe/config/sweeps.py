@@ -5,6 +5,7 @@ import hashlib
 import itertools
 import json
 import math
+import os
 import re
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple, TypeVar
@@ -13,6 +14,7 @@ from pydantic import AfterValidator, Field, PrivateAttr, WrapValidator
 
 from kbpipe.base import limits
 from kbpipe.base.errors import InputError
+from kbpipe.base.paths import texts_in
 from kbpipe.config.fields import Name, Strict, validated
 
 _LONGEST_LABEL = 24
@@ -94,6 +96,9 @@ def _label(value: Any) -> str:
         text = " ".join([*(value_text(value[key]) for key in sorted(value, key=_name_first)), ""])
     else:
         text = value_text(value)
+    # A report shows this name, and must give away no folder of the user's.
+    for path in filter(os.path.isabs, texts_in(value)):
+        text = text.replace(path, f"/{os.path.basename(path.rstrip('/'))}")
     return _shortened(text, _LONGEST_LABEL, value)
 
 

@@ -54,7 +54,7 @@ def draw(parts: dict[str, pd.DataFrame]) -> Picture:
     if not table.flag[table.lower.notna()].isin(_SOUND).all():
         ratios.plot([], [], "o:", color="0.3", mfc="white", label="flagged")
     label(spectra, INDEX_LABEL, "eigenvalue")
-    label(ratios, INDEX_LABEL, "ratio of eigenvalues", f"Over {short(names[0], 26)}")
+    label(ratios, INDEX_LABEL, "ratio of eigenvalues", f"Divided by {short(names[0], 26)}")
     for axes in (spectra, ratios):
         axes.set_xlim(0.4, max(shown.i.to_numpy().max(initial=1), 1) + 0.6)
         axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))

@@ -61,6 +61,9 @@ def _with_ends(
         lower, upper = (rows[name].to_numpy(float) for name in pair)
         sizes = np.fmax(rows[values[0]].to_numpy(float), lower)
         places = list(map(_place, (upper - lower) / 2, sizes))
+        # A wide interval of positive numbers must not seem to reach 0.
+        firsts = [math.floor(math.log10(end)) if 0 < end < math.inf else 400 for end in lower]
+        places = [min(k, max(first, k - 1)) for k, first in zip(places, firsts, strict=True)]
         for name in values if not columns else ():
             columns[name] = [_rounded(*cell) for cell in zip(rows[name], places, strict=True)]
         for name, side, way in (("lower", lower, ROUND_FLOOR), ("upper", upper, ROUND_CEILING)):
@@ -125,7 +128,8 @@ def _loadings(parts: dict[str, pd.DataFrame]) -> Slim:
 
 
 def _contrast(parts: dict[str, pd.DataFrame]) -> Slim:
-    rows = parts["contrast"].query("i <= 10")
+    rows = parts["contrast"]
+    rows = rows[rows.i <= min(30 // rows.level.nunique(), 10)]
     numbers = _with_ends(rows, ["ratio"], _PLAIN_ENDS)
     tests = _digits(rows.p_value.where(rows.i == 1), 2, ROUND_CEILING)
     return Slim(

@@ -126,10 +126,12 @@ def overview(table: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
     rows = table.drop_duplicates("entry")
     rows = rows.assign(safe_cuts=rows.entry.map(safe).fillna("none"))
     size = ["effective_dimension_ridge", "effective_dimension", "effective_dimension_flag"]
+    errors = []
     if "best_ridge" in rows:  # the size that matters is then that of the best fit
-        size = ["best_ridge", "best_ridge_dimension", "relevant_dimension", "leave_one_out"]
-        size += ["leave_one_out_standard_error", "like_best"]
+        size = ["best_ridge", "best_ridge_dimension"]
+        rows = rows.assign(standard_error=rows.leave_one_out_standard_error)
+        errors = ["relevant_dimension", "leave_one_out", "standard_error", "like_best"]
     ahead = ["forecast_rows", "vendi_forecast", "vendi_forecast_flag", "prediction_error_forecast"]
     size += [column for column in ahead if column in rows]
-    shown = ["n", "safe_cuts", "vendi", "vendi_flag", *size, "landmarks", "guarantee", "warnings"]
-    return rows[[*keys, *shown, "entry"]]
+    shown = ["n", "safe_cuts", *errors, "vendi", "vendi_flag", *size, "landmarks", "guarantee"]
+    return rows[[*keys, *shown, "warnings", "entry"]]

@@ -80,6 +80,7 @@ def test_the_report_says_what_it_was_made_from_and_names_no_absolute_path(
 
     page = html.unescape((project.results / "report.html").read_text())
     assert "secret place" not in page and str(project.folder) not in page
+    assert set(re.findall(r"two\.path-([a-z.]+)_", page)) == {"rows.csv"}
     config, digests = re.findall(r"<pre>(.*?)</pre>", page, re.S)
     checked = subprocess.run(
         ["sha256sum", "-c"], input=digests, cwd=private, text=True, capture_output=True
