@@ -214,7 +214,12 @@ def _target(
     """No column, one of numbers, or one for each class; then the classes, and any warnings."""
     rows = len(numbers.table.frame)
     if given is None and not columns.target_has_labels:
-        return numbers.read(columns.target, decimal)[0], [], []
+        try:
+            return numbers.read(columns.target, decimal)[0], [], []
+        except InputError as error:
+            if not numbers.not_numeric(columns.target):
+                raise
+            raise InputError(f"{error}. If it holds classes, name it under categorical") from None
     labels = column_labels(numbers.table, columns.target) if given is None else given
     if len(labels) != rows:
         raise InputError(f"target: has {len(labels):,} values for {rows:,} rows")
@@ -226,7 +231,10 @@ def _target(
         raise InputError(f"target: at least 2 classes are needed, and there are {len(levels)}")
     coded = indicators(labels, levels, options.missing)[0]
     classes = labels.iloc[(coded == 1).argmax(axis=0)].tolist()
-    return coded, classes, spelling_warnings(levels, name)
+    warnings = spelling_warnings(levels, name)
+    if lone := listed(np.array(levels)[np.nansum(coded, axis=0) == 1].tolist()):
+        warnings.append(f"The target's class {lone} has a single row; correct any slip.")
+    return coded, classes, warnings
 
 
 def _holds_labels(values: pd.Series) -> bool:

@@ -198,3 +198,12 @@ def test_a_categorical_target_has_classes_and_needs_two_in_the_rows_in_use():
     frame.loc[frame.year != 999, "y"] = np.nan
     with pytest.raises(InputError, match="the rows in use have one"):
         estimate_spectrum(frame, target="year", drop_missing=True)
+
+
+def test_doubtful_classes_are_named():
+    frame = table()[["y", "site"]]
+    with pytest.raises(InputError, match="If it holds classes, name it under categorical"):
+        estimate_spectrum(frame.assign(site=frame.site + " 2"), target="site")
+    frame.loc[4, "site"] = "nroth"
+    with pytest.warns(KbpipeWarning, match="class 'nroth' has a single row"):
+        estimate_spectrum(frame, target="site")
