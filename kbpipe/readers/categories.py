@@ -1,7 +1,8 @@
 """Columns of labels as 0/1 columns: one for each distinct label, which is a *level*."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -9,9 +10,11 @@ import pandas as pd
 from kbpipe.base.arrays import Array
 from kbpipe.base.errors import InputError
 from kbpipe.base.limits import CATEGORY_LEVELS
+from kbpipe.config.data import RowOptions
 from kbpipe.config.fields import listed
+from kbpipe.readers.columns import ColumnChoice
 from kbpipe.readers.groups import plain_label
-from kbpipe.readers.table import MISSING
+from kbpipe.readers.table import MISSING, Table
 
 #: Past this many levels, a column needs two rows for each on average.
 _FEW_LEVELS = 10
@@ -88,3 +91,25 @@ def indicators(
         else:
             row[place] = 1
     return table[places], in_order(set(unseen))
+
+
+def with_levels(
+    columns: ColumnChoice, tables: Iterable[Table], options: RowOptions
+) -> ColumnChoice:
+    """The levels are those of all the rows, whichever are dropped or drawn later."""
+    if not columns.levels:
+        return columns
+    seen: dict[int, set[str]] = {k: set() for k in columns.levels}
+    rows, names = 0, columns.all_names
+    for table in tables:
+        rows += len(table.frame)
+        for k, levels in seen.items():
+            levels |= levels_in(table.frame.iloc[:, k], options.missing)
+            refuse_identifiers(levels, np.inf, names[k], "categorical")
+    warnings = list(columns.warnings)
+    for k, levels in seen.items():
+        if not levels:
+            raise InputError(f"categorical: column {names[k]!r} is empty")
+        refuse_identifiers(levels, rows, names[k], "categorical")
+        warnings += spelling_warnings(in_order(levels), names[k])
+    return replace(columns, levels={k: in_order(seen[k]) for k in seen}, warnings=warnings)

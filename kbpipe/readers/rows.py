@@ -4,7 +4,7 @@
 memory as many. Both make a chunk from one piece of the table, by `_complete_rows`.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from itertools import chain, pairwise
 from typing import Any
@@ -21,9 +21,7 @@ from kbpipe.config.fields import listed
 from kbpipe.readers.categories import (
     in_order,
     indicators,
-    levels_in,
-    refuse_identifiers,
-    spelling_warnings,
+    with_levels,
 )
 from kbpipe.readers.columns import (
     ColumnChoice,
@@ -35,7 +33,8 @@ from kbpipe.readers.columns import (
 from kbpipe.readers.files import as_table, pieces
 from kbpipe.readers.groups import column_labels, copied_label_warnings, grouping
 from kbpipe.readers.table import Place, Table, holds_matrix
-from kbpipe.readers.values import WITH_DIGITS, WITH_UNITS, Column, NumberReader, kept_rows
+from kbpipe.readers.target import read_target
+from kbpipe.readers.values import WITH_DIGITS, WITH_UNITS, NumberReader, kept_rows
 
 #: Keeps the draw for `rows` apart from the others that the seed governs, such as the pilot's.
 _SUBSET_STREAM = 7411
@@ -111,7 +110,7 @@ def read_whole(
         table = _without_label_row(table)
     numbers = NumberReader(table, request)
     named = request if target is None else request.model_copy(update={"target": None})
-    columns = _with_levels(choose_columns(numbers, named), [table], request)
+    columns = with_levels(choose_columns(numbers, named), [table], request)
     decimal = numbers.decimal(columns.features + columns.target * (not columns.target_has_labels))
     chunk = _complete_rows(numbers, columns, decimal, request, True, labels, target)
     _refuse_too_few(chunk, request.series)
@@ -140,7 +139,7 @@ def _complete_rows(
     coded = [
         indicators(table.frame.iloc[:, k], v, options.missing)[0] for k, v in columns.levels.items()
     ]
-    targets, classes, of_classes = _target(numbers, columns, decimal, options, target)
+    targets, classes, of_classes = read_target(numbers, columns, decimal, options, target)
     groups, cells, warnings = np.empty((len(rows), 0)), None, warnings + of_classes
     if columns.groups or labels is not None:
         cells = column_labels(table, columns.groups) if labels is None else labels
@@ -180,81 +179,6 @@ def _complete_rows(
         classes=classes,
         labels=None if cells is None else cells.to_numpy()[kept],
     )
-
-
-def _with_levels(
-    columns: ColumnChoice, tables: Iterable[Table], options: RowOptions
-) -> ColumnChoice:
-    """The levels are those of all the rows, whichever are dropped or drawn later."""
-    if not columns.levels:
-        return columns
-    seen: dict[int, set[str]] = {k: set() for k in columns.levels}
-    rows, names = 0, columns.all_names
-    for table in tables:
-        rows += len(table.frame)
-        for k, levels in seen.items():
-            levels |= levels_in(table.frame.iloc[:, k], options.missing)
-            refuse_identifiers(levels, np.inf, names[k], "categorical")
-    warnings = list(columns.warnings)
-    for k, levels in seen.items():
-        if not levels:
-            raise InputError(f"categorical: column {names[k]!r} is empty")
-        refuse_identifiers(levels, rows, names[k], "categorical")
-        warnings += spelling_warnings(in_order(levels), names[k])
-    return replace(columns, levels={k: in_order(seen[k]) for k in seen}, warnings=warnings)
-
-
-def _target(
-    numbers: NumberReader,
-    columns: ColumnChoice,
-    decimal: str,
-    options: RowOptions,
-    given: pd.Series | None,
-) -> tuple[Array, list[Any], list[str]]:
-    """No column, one of numbers, or one for each class; then the classes, and any warnings."""
-    rows = len(numbers.table.frame)
-    if given is None and not columns.target_has_labels:
-        try:
-            return numbers.read(columns.target, decimal)[0], [], []
-        except InputError as error:
-            if not numbers.not_numeric(columns.target):
-                raise
-            raise InputError(f"{error}. If it holds classes, name it under categorical") from None
-    labels = column_labels(numbers.table, columns.target) if given is None else given
-    if len(labels) != rows:
-        raise InputError(f"target: has {len(labels):,} values for {rows:,} rows")
-    if given is not None and not _holds_labels(given):
-        return _given_numbers(given), [], []
-    levels, name = in_order(levels_in(labels, options.missing)), str(options.target)
-    refuse_identifiers(levels, rows, name, "target")
-    if len(levels) < 2:
-        raise InputError(f"target: at least 2 classes are needed, and there are {len(levels)}")
-    coded = indicators(labels, levels, options.missing)[0]
-    classes = labels.iloc[(coded == 1).argmax(axis=0)].tolist()
-    warnings = spelling_warnings(levels, name)
-    if lone := listed(np.array(levels)[np.nansum(coded, axis=0) == 1].tolist()):
-        warnings.append(f"The target's class {lone} has a single row; correct any slip.")
-    return coded, classes, warnings
-
-
-def _holds_labels(values: pd.Series) -> bool:
-    """Text that spells numbers could mean either, and is refused as numbers."""
-    if isinstance(values.dtype, pd.CategoricalDtype):
-        return True
-    table = Table(pd.DataFrame({"target": values}))
-    return pd.api.types.infer_dtype(values) == "string" and bool(Column(table, 0).why_not_numeric)
-
-
-def _given_numbers(values: pd.Series) -> Array:
-    """NaN where one is missing."""
-    if values.infer_objects().dtype.kind not in "biuf":
-        raise InputError(
-            "target: must hold real numbers, or labels as words or a pandas Categorical"
-        )
-    numbers = values.to_numpy(dtype=float, na_value=np.nan)
-    if np.any(abs(numbers) > 1e100):
-        raise InputError(f"target: value {np.argmax(abs(numbers) > 1e100) + 1} is past 1e100")
-    return np.asarray(numbers[:, None])
 
 
 def _refuse_too_few(chunk: Chunk, series: bool | int) -> None:
@@ -376,7 +300,7 @@ class Chunking:
         numbers = NumberReader(table, options)
         columns = choose_columns(numbers, options)
         rest = (_with_columns(later, table.names) for later in tables if not later.frame.empty)
-        columns = _with_levels(columns, chain([table], rest), options)
+        columns = with_levels(columns, chain([table], rest), options)
         decimal = numbers.decimal(columns.features)
         written = (k for k in columns.features if table.lines is not None or not table.is_typed(k))
         shown = options.decimal or any(numbers.column(k).only_with(decimal) for k in written)

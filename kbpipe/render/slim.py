@@ -41,12 +41,19 @@ def _rounded(value: float, place: int, direction: str = ROUND_HALF_EVEN) -> Any:
     return Rounded(exact.quantize(Decimal(1).scaleb(place), direction, Context()))
 
 
+def _first_place(value: float) -> int:
+    """The power of ten of its first digit."""
+    return math.floor(math.log10(abs(value))) if 0 < abs(value) < math.inf else 0
+
+
 def _place(error: float, value: float) -> int:
-    """That of the error's second digit if its first is 1 or 2, else that of its first."""
-    if error == 0:
-        return -400
-    size = error if 0 < error < math.inf else abs(value) / 30 if 0 < abs(value) < math.inf else 1
-    return math.floor(math.log10(size / 3))
+    """That of the error's second digit if its first is 1 or 2, else that of its first.
+
+    Where the error is 0 or unknown, the value keeps all its digits or three.
+    """
+    if 0 < error < math.inf:
+        return _first_place(error / 3)
+    return _first_place(value) - (_MOST_DIGITS - 1 if error == 0 else 2)
 
 
 def _with_ends(
@@ -62,8 +69,7 @@ def _with_ends(
         sizes = np.fmax(rows[values[0]].to_numpy(float), lower)
         places = list(map(_place, (upper - lower) / 2, sizes))
         # A wide interval of positive numbers must not seem to reach 0.
-        firsts = [math.floor(math.log10(end)) if 0 < end < math.inf else 400 for end in lower]
-        places = [min(k, max(first, k - 1)) for k, first in zip(places, firsts, strict=True)]
+        places = [k - int(0 < end < 10.0**k) for k, end in zip(places, lower, strict=True)]
         for name in values if not columns else ():
             columns[name] = [_rounded(*cell) for cell in zip(rows[name], places, strict=True)]
         for name, side, way in (("lower", lower, ROUND_FLOOR), ("upper", upper, ROUND_CEILING)):
@@ -74,8 +80,7 @@ def _with_ends(
 
 
 def _digits(values: pd.Series, count: int, direction: str = ROUND_HALF_EVEN) -> list[Any]:
-    places = (_place(np.nan, value * 90) - count + 1 for value in values.astype(float))
-    return [_rounded(*cell, direction) for cell in zip(values, places, strict=True)]
+    return [_rounded(value, _first_place(value) - count + 1, direction) for value in values]
 
 
 def _frame(**columns: Any) -> pd.DataFrame:
@@ -175,7 +180,7 @@ def of_experiment(rows: pd.DataFrame, caveat: str, keys: Sequence[str] = ()) -> 
     columns = {key: rows[key] for key in keys if key != "sizes"} | {"n": rows.n, "i": rows.i}
     columns |= {
         "true_eigenvalue": [
-            _rounded(value, min(place, _place(np.nan, value) + 1))
+            _rounded(value, min(place, _first_place(value) - 1))
             for value, place in zip(rows.true_eigenvalue, places, strict=True)
         ],
         "observed_error": _digits(rows.observed_error, 2),
@@ -186,7 +191,8 @@ def of_experiment(rows: pd.DataFrame, caveat: str, keys: Sequence[str] = ()) -> 
         "The observed error is the 95% quantile of the distance between the matrix's eigenvalue "
         f"and the true one. The error bound is the least of those that were asked for. {caveat}"
     )
-    return Slim(_frame(**columns).dropna(axis=1, how="all"), note.strip())
+    table = _frame(**columns)
+    return Slim(table.dropna(axis=1, how="all") if len(table) else table, note.strip())
 
 
 def of_dataset_sweep(table: pd.DataFrame, keys: Sequence[str]) -> Slim:

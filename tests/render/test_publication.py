@@ -90,6 +90,8 @@ def test_every_slim_table_compiles_and_fits_a_page(parts, tmp_path):
     points = points.assign(leave_one_out_standard_error=3.3e7)
     tables = [make(parts) for make in slim.OF_DATASET.values()]
     tables.append(slim.of_dataset_sweep(points, list(points)[4:8]))
+    columns = ["n", "i", "bound", "true_eigenvalue", "observed_error", "error_bound"]
+    tables.append(slim.of_experiment(pd.DataFrame(columns=columns, dtype=float), ""))  # no bound
     for k, table in enumerate(tables):
         slim.write_slim(table, [tmp_path / f"t{k}.tex"])
     body = "".join(f"\\input{{t{k}}}\\newpage\n" for k in range(len(tables)))

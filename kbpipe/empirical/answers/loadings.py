@@ -148,9 +148,8 @@ def loading_table(
     for i, (before, after) in enumerate(approximation.ties()[:, :served].T):
         if before + after:  # the true component may be any mix of those that are tied
             mixed = np.sqrt(np.nansum(every[i - before : i + after + 1] ** 2, axis=0))
-            most = mixed + reach / approximation.moments.units**0.5 * (
-                1 - np.minimum(mixed, 1) ** 2
-            )
+            error = np.maximum(1 - mixed**2, 0) / approximation.moments.units**0.5
+            most = mixed + reach * error
             lower[i], upper[i] = np.minimum(lower[i], -most), np.maximum(upper[i], most)
     lost = np.isnan(r) | np.isin(flags, ["noise", "negative"])[:, None]
 

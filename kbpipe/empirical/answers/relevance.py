@@ -22,7 +22,7 @@ _FINE, _COARSE, _LARGE_GROUP = (20, 1.12), (5, 1.5), 30
 #: The power p for those first numbers and for the later ones. The work is in proportion to it.
 _SHARP, _SOFT = 32, 8
 #: Fewer components are preferred if they lose at most a standard error, and at most this share of
-#: the error that none leave.
+#: the mean's error.
 _NEGLIGIBLE = 0.002
 #: About how many numbers the residuals of one pass may hold.
 _ROOM = 2**22
@@ -49,7 +49,7 @@ def relevance(system: Eigensystem, independent: Units, most: int | None = None) 
     plain = _of_the_mean(held_out)
     errors, tables = [held_out.unit_errors(plain, independent)], [held_out.misclassified(plain)]
     for chosen, power in ((thresholds[sharp], _SHARP), (thresholds[~sharp], _SOFT)):
-        at_once = max(_ROOM // (held_out.target.size * power), 4)
+        at_once = max(_ROOM // (held_out.target.size * power), 1)
         for start in range(0, len(chosen), at_once):
             residuals = _residuals(held_out, chosen[start : start + at_once], power)
             errors.append(held_out.unit_errors(residuals, independent))
@@ -72,9 +72,8 @@ def _of_the_mean(held_out: LeaveOneOut) -> Array:
     units = held_out.units
     centred = own = held_out.target - units.mean(held_out.target)
     if units.labels is not None:
-        own = (batch := units.batch(np.arange(units.count))).means(centred[batch.rows])[
-            units.labels
-        ]
+        batch = units.batch(np.arange(units.count))
+        own = batch.means(centred[batch.rows])[units.labels]
     return np.asarray(centred + own / (units.count - 1))[:, None]
 
 
