@@ -1,6 +1,6 @@
 """From the config to every job of a run. The rules only ask the plan."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -100,8 +100,12 @@ class Plan:
 
     def users_files(self) -> list[Path]:
         """All the data and the code that the config names."""
+        return self._files_with(self.datasets)
+
+    def _files_with(self, datasets: Iterable[str]) -> list[Path]:
+        """Those of the user's experiments, and of these datasets."""
         files = [f for e in self.config.experiments for f in self.experiments[e.name].files()]
-        return files + [file for tasks in self.datasets.values() for file in tasks.files]
+        return files + [file for name in datasets for file in self.datasets[name].files]
 
     def script(self, task: Task) -> Path:
         return self._home / "workflow" / "scripts" / f"{task.script}.py"
@@ -191,13 +195,8 @@ class Plan:
         config |= {
             key: self._given[key] for key in ("experiments", "datasets") if self._given.get(key)
         }
-        files = [
-            f for entry in self.config.experiments for f in self.experiments[entry.name].files()
-        ]
         built_in = [entry for study in self.studies.values() for entry in study.datasets]
-        files += [
-            f for e in (*self.config.datasets, *built_in) for f in self.datasets[e.name].files
-        ]
+        files = self._files_with(entry.name for entry in (*self.config.datasets, *built_in))
         inputs = [f for f in files if f.suffix != ".py" or not f.is_relative_to(PACKAGE)]
         return origin(config, inputs, self.digests.sha256)
 
