@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator
 
 from kbpipe.empirical.answers.words import level_in_words
 from kbpipe.render.style import (
@@ -19,6 +18,7 @@ from kbpipe.render.style import (
     log_y,
     plain_ticks,
     short,
+    whole_ticks,
 )
 
 #: Under these flags the interval stands.
@@ -57,7 +57,7 @@ def draw(parts: dict[str, pd.DataFrame]) -> Picture:
     label(ratios, INDEX_LABEL, "ratio of eigenvalues", f"Divided by {short(names[0], 26)}")
     for axes in (spectra, ratios):
         axes.set_xlim(0.4, max(shown.i.to_numpy().max(initial=1), 1) + 0.6)
-        axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
+        whole_ticks(axes.xaxis)
     legend_below(figure, [spectra, ratios], 2)
     figure.caption = (
         f"Top: the eigenvalues of each sample under one kernel. Bottom: their ratios to those of "

@@ -2,7 +2,6 @@
 
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator
 
 from kbpipe.empirical.answers.words import level_in_words
 from kbpipe.render.style import (
@@ -14,6 +13,7 @@ from kbpipe.render.style import (
     legend_below,
     log_y,
     plain_ticks,
+    whole_ticks,
 )
 
 #: What the intervals assume, by the kind of independent unit.
@@ -79,7 +79,7 @@ def _spectrum(axes: Axes, table: pd.DataFrame) -> None:
         if rows.any():
             points = table.i[rows], table.eigenvalue[rows].clip(lower=floor * 1.05)
             axes.plot(*points, marker, color="black", mfc=fill, ms=size, mew=0.5, label=text)
-    axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
+    whole_ticks(axes.xaxis)
     plain_ticks(axes.yaxis)
     label(axes, INDEX_LABEL, "eigenvalue")
 
@@ -92,7 +92,7 @@ def _cuts(axes: Axes, table: pd.DataFrame) -> None:
         if rows.any():
             axes.bar(table.q[rows], table.angle[rows].fillna(90), color=colour, label=text)
     axes.set(ylim=(0, 90), yticks=range(0, 91, 30))
-    axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
+    whole_ticks(axes.xaxis)
     label(axes, "components kept $q$", "angle (degrees)")
 
 
@@ -100,6 +100,6 @@ def _landmarks(axes: Axes, curve: pd.DataFrame) -> None:
     axes.plot(curve["count"], curve.left, ".-", color=COLOURS[2], label="chosen rows")
     axes.plot(curve["count"], curve.uniform_left, "--", color=COLOURS[3], label="random rows")
     log_y(axes, curve.left.clip(lower=1e-8), curve.uniform_left.clip(lower=1e-8))
-    axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
+    whole_ticks(axes.xaxis)
     plain_ticks(axes.yaxis)
     label(axes, "landmarks", "share left")

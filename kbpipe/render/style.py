@@ -124,6 +124,10 @@ def log_y(axes: Axes, *data: ArrayLike) -> None:
         axes.yaxis.set_minor_locator(NullLocator())
 
 
+def whole_ticks(axis: Axis) -> None:
+    axis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
+
+
 def plain_ticks(axis: Axis) -> None:
     """Ordinary numbers on a logarithmic axis that spans few powers of ten."""
     low, high = axis.get_view_interval()

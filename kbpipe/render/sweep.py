@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import seaborn as sns
 from matplotlib.axes import Axes
-from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
+from matplotlib.ticker import FuncFormatter, NullLocator
 
 from kbpipe.render.marks import bound_styles
 from kbpipe.render.style import (
@@ -22,6 +22,7 @@ from kbpipe.render.style import (
     log_y,
     plain_ticks,
     short,
+    whole_ticks,
 )
 from kbpipe.render.style import column as in_a_column
 from kbpipe.results.tables import Results, with_paths_shown
@@ -191,7 +192,7 @@ def _cuts(axes: Axes, rows: pd.DataFrame) -> None:
     ]:
         marks = {"color": colour, "s": size, "marker": "s", "linewidth": 0, "label": text}
         sns.scatterplot(marked, x=X, y="i", legend=False, ax=axes, **marks)
-    axes.yaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
+    whole_ticks(axes.yaxis)
     axes.set(title="Safe cuts", ylabel="components $q$")
 
 
