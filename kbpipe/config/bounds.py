@@ -17,3 +17,6 @@ BASIC_BOUNDS = (
 #: Names without a record: `best` chooses among the others, and `tail_sum` bounds sums.
 DERIVED_BOUNDS = ("best", "tail_sum")
 BOUND_NAMES = (*BASIC_BOUNDS, *DERIVED_BOUNDS)
+#: Shown beside the bounds. Theorem 1 is measured on the samples, and the yardstick `hoeffding`
+#: bounds another quantity.
+NOT_ERROR_BOUNDS = ("theorem1", "hoeffding")

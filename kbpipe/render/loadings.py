@@ -9,7 +9,7 @@ from kbpipe.render.style import COLOURS, Picture, column, label, legend_below, s
 
 
 def draw(parts: dict[str, pd.DataFrame]) -> Picture:
-    table = leading_loadings(parts["loadings"], components=3, columns=10)
+    table = leading_loadings(parts["loadings"])
     components = [rows for _, rows in table.groupby("i")]
     figure, grid = column([0.75 + 0.135 * len(rows) for rows in components] or [1.5])
     for axes, rows in zip(grid, components, strict=False):

@@ -14,6 +14,7 @@ from markupsafe import Markup, escape
 
 from kbpipe.base.paths import paths_shown
 from kbpipe.base.version import VERSION
+from kbpipe.config.bounds import NOT_ERROR_BOUNDS
 from kbpipe.config.studies import Outcome, tally
 from kbpipe.empirical.answers.loadings import leading_loadings
 from kbpipe.render.tables import readable
@@ -34,8 +35,6 @@ _FIGURES = {
     "contrast": "contrast",
     "forecast": "forecast",
 }
-#: Theorem 1 is measured on the sample itself, and the yardstick bounds another quantity.
-_NOT_ERROR_BOUNDS = ["theorem1", "hoeffding"]
 
 
 def _typeset(text: str) -> Markup:
@@ -160,7 +159,7 @@ def headline(curves: pd.DataFrame) -> Headline | None:
     first = rows.iloc[0]
     error = _known(rows.observed_error.max())
     top = Headline(int(first.n), int(first.i), first.true_eigenvalue, error)
-    bounds = rows[~rows.bound.isin(_NOT_ERROR_BOUNDS) & (rows.error_bound < float("inf"))]
+    bounds = rows[~rows.bound.isin(NOT_ERROR_BOUNDS) & (rows.error_bound < float("inf"))]
     if bounds.empty:
         return top
     least = bounds.sort_values("error_bound", kind="stable").iloc[0]

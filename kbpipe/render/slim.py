@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from kbpipe.base.files import write_text
+from kbpipe.config.bounds import NOT_ERROR_BOUNDS
 from kbpipe.empirical.answers.loadings import leading_loadings
 from kbpipe.empirical.answers.words import level_in_words
 from kbpipe.render.slim_latex import fitted_latex
@@ -123,7 +124,7 @@ def _summary(parts: dict[str, pd.DataFrame]) -> Slim:
 
 
 def _loadings(parts: dict[str, pd.DataFrame]) -> Slim:
-    rows = leading_loadings(parts["loadings"], components=3, columns=10)
+    rows = leading_loadings(parts["loadings"])
     numbers = _with_ends(rows, ["correlation"], _PLAIN_ENDS)
     return Slim(
         _frame(component=rows.i, column=rows.column, **numbers, flag=rows.flag),
@@ -169,10 +170,7 @@ OF_DATASET = {
 
 def of_experiment(rows: pd.DataFrame, caveat: str, keys: Sequence[str] = ()) -> Slim:
     """The tightest bound for each size and index."""
-    # The yardstick bounds another quantity, and Theorem 1 is measured on the samples.
-    real = rows.assign(
-        error_bound=rows.error_bound.mask(rows.bound.isin(["hoeffding", "theorem1"]))
-    )
+    real = rows.assign(error_bound=rows.error_bound.mask(rows.bound.isin(NOT_ERROR_BOUNDS)))
     same = [*(["entry"] if keys else []), "n", "i"]
     real = real.reset_index(drop=True).sort_values("error_bound", kind="stable")
     rows = real.drop_duplicates(same).sort_index()

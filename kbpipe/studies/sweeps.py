@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from kbpipe.base.arrays import Array
+from kbpipe.config.bounds import NOT_ERROR_BOUNDS
 from kbpipe.config.sweeps import value_text
 from kbpipe.empirical.answers.ridge import standard_error
 from kbpipe.empirical.intervals.approximate import normal_quantile
@@ -117,8 +118,7 @@ def overview(table: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
     if "stable" not in table:
         first = table[table.i == table.groupby("entry").i.transform("min")]
         last = first[first.n == first.groupby("entry").n.transform("max")]
-        # The yardstick bounds another quantity, and Theorem 1 is measured on the samples.
-        ranked = last.assign(aside=last.bound.isin(["hoeffding", "theorem1"]))
+        ranked = last.assign(aside=last.bound.isin(NOT_ERROR_BOUNDS))
         best = ranked.sort_values(["aside", "error_bound"], kind="stable").drop_duplicates("entry")
         shown = ["n", "i", "observed_error", "observed_rate", "bound", "error_bound", "bound_rate"]
         return best.sort_index()[[*keys, *shown, "entry"]].dropna(axis=1, how="all")

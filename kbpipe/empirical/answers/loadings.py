@@ -174,8 +174,11 @@ def loading_table(
     )
 
 
-def leading_loadings(table: pd.DataFrame, components: int, columns: int) -> pd.DataFrame:
-    """For each leading component, the columns that correlate most, from positive to negative."""
+def leading_loadings(table: pd.DataFrame, components: int = 3, columns: int = 10) -> pd.DataFrame:
+    """For each leading component, the columns that correlate most, from positive to negative.
+
+    The defaults are what the figure and its slim table both show.
+    """
     known = table[(table.i <= components) & table.correlation.notna()]
     strongest = known.sort_values("correlation", key=abs, ascending=False, kind="stable")
     kept = strongest.groupby("i").head(columns)
