@@ -167,7 +167,8 @@ def choosing_landmarks(dataset: Dataset, extent: Extent) -> Cost:
     columns = 0 if is_matrix(dataset.kernel) else extent.columns
     flops = 1.5 * (n + 20 * min(n, 4096)) * rank * (rank + 2 * columns)
     held = 8 * (2 * min(n, 4096) * rank + 2 * rank**2 + 8192 * columns) / 1e6
-    return Cost(reading.megabytes + held, 10 + reading.seconds + flops / _PRODUCT_SPEED, 2)
+    seconds = 10 + reading.seconds + flops / _PRODUCT_SPEED
+    return Cost(reading.megabytes + held, seconds, 2 if n > limits.EXACT_ROWS else 1)
 
 
 def subsampling(dataset: Dataset, extent: Extent | None) -> Cost:

@@ -8,8 +8,10 @@ import json
 import os
 import re
 import shutil
+import socket
 import subprocess
 import sys
+import tempfile
 import time
 import uuid
 from collections.abc import Sequence
@@ -28,6 +30,10 @@ from kbpipe.pipeline.tasks import Task
 
 #: A parent workflow may load kbpipe several times, in the same order on every machine.
 _LOADS = itertools.count()
+#: Those that Snakemake sets for each job.
+_THREAD_VARIABLES = [
+    f"{library}_NUM_THREADS" for library in ("OMP", "GOTO", "OPENBLAS", "MKL", "NUMEXPR")
+]
 
 
 def python_command(home: str, in_conda: bool = False) -> list[str]:
@@ -42,6 +48,33 @@ def python_command(home: str, in_conda: bool = False) -> list[str]:
         search_path.append(os.environ["PYTHONPATH"])
     setting = ["env", f"PYTHONPATH={os.pathsep.join(search_path)}"] if search_path else []
     return [*setting, "python" if in_conda else sys.executable, "-P"]
+
+
+def handover_command(home: str) -> list[str]:
+    """Starts the process of preloading.py, and gives what a job's command then begins with.
+
+    It is empty where there is no such process. That loads nothing until a job comes.
+    """
+    if sys.platform != "linux" or os.environ.get("KBPIPE_PRELOAD") == "0":
+        return []
+    here, folder = PACKAGE / "pipeline", tempfile.mkdtemp(prefix="kbpipe-")  # for this user alone
+    with socket.socket(socket.AF_UNIX) as listener:
+        try:
+            listener.bind(address := os.path.join(folder, "jobs"))
+        except OSError:  # its path is too long, or its file system has no sockets
+            os.rmdir(folder)
+            return []
+        listener.listen(socket.SOMAXCONN)
+        process = subprocess.Popen(
+            [*python_command(home), str(here / "preloading.py"), str(listener.fileno())],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            pass_fds=[listener.fileno()],
+            env=os.environ | dict.fromkeys(_THREAD_VARIABLES, "1"),
+        )
+    atexit.register(process.communicate)
+    return [sys.executable, "-P", "-S", str(here / "handover.py"), address]
 
 
 def _folder_with_only_kbpipe() -> str:

@@ -68,6 +68,11 @@ class Job(NamedTuple):
         return {"parameters": self.settings, "seed": self.settings.get("seed"), **more}
 
 
+def run_start() -> int:
+    """In nanoseconds; 0 outside a run."""
+    return int(os.environ.get(RUN_VARIABLE, "").partition("-")[0] or 0)
+
+
 def _paths(named: dict[str, Any]) -> list[str]:
     lists = ([value] if isinstance(value, str) else value for value in named.values())
     return [path for paths in lists for path in paths]
@@ -115,7 +120,7 @@ class ReceiptWriter:
         self._digest, self._outputs = planned["digest"], set(map(Path, outputs))
         self._receipts = Receipts(planned["results"])
         self._modules_at_start, self._started = set(map(id, sys.modules.values())), time.time_ns()
-        self._run_started = int(os.environ.get(RUN_VARIABLE, "").partition("-")[0] or self._started)
+        self._run_started = run_start() or self._started
         # Of two jobs for one result, the one that started last holds the claim.
         self._claim = self._receipts.claim(self._receipts.name(outputs[0]))
         self._token = uuid.uuid4().hex

@@ -172,10 +172,19 @@ def job_minutes(wildcards, input, attempt):
     return costs.minutes_request(task_of(input).seconds, attempt)
 
 
+@functools.cache
+def handover():
+    """Only for the jobs that this process runs, in its own environment."""
+    is_local = workflow.is_main_process and not workflow.deployment_settings.deployment_method
+    executes = workflow.executor_plugin and not workflow.dryrun
+    return execution.handover_command(HOME) if is_local and executes else []
+
+
 def job_script(wildcards, input):
     # Snakemake doesn't track a param that takes `input`, so a new location reruns nothing.
     script = plan.script(task_of(input))
-    return shlex.join([*execution.python_command(HOME, IN_CONDA), str(script)])
+    command = [*execution.python_command(HOME, IN_CONDA), str(script)]
+    return shlex.join([*handover(), input.settings, *command] if handover() else command)
 
 
 def job_files(wildcards, input, output):
