@@ -169,13 +169,17 @@ def short(value: object, longest: int) -> str:
 
 def save(figure: Picture, paths: Sequence[str | Path]) -> None:
     """A path that ends in .txt gets the caption."""
+    dpi = 200 if figure.get_figwidth() > COLUMN_WIDTH else 300
+    with themed():
+        if engine := figure.get_layout_engine():
+            figure.set_dpi(dpi)
+            engine.execute(figure)
+        figure.set_layout_engine(None)  # with an engine, each file would be drawn twice
     for path in paths:
         if (ending := Path(path).suffix[1:].lower()) == "txt":
             write_text(path, f"{figure.caption}\n")
             continue
         # Without a date, equal results give equal files.
         undated = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}.get(ending)
-        dpi = 200 if figure.get_figwidth() > COLUMN_WIDTH else 300
         with atomic(path) as partial, themed():
             figure.savefig(partial, format=ending, dpi=dpi, metadata=undated)
-        figure.set_layout_engine("none")  # the layout is the slow part, and it is done
