@@ -24,11 +24,12 @@ from kbpipe.empirical.answers.ratios import (
     sum_ratios,
 )
 from kbpipe.empirical.answers.sums import asked_quantities
-from kbpipe.empirical.answers.words import ends_in_words, flag_key, verdict_of_test
+from kbpipe.empirical.answers.words import ends_in_words, verdict_of_test
 from kbpipe.empirical.contrast import NAMES, Comparison, GivenSide, compare_pair
 from kbpipe.empirical.guarantee import OTHER_ROWS
 from kbpipe.empirical.solvers.eigensystem import Eigensystem
 from kbpipe.readers.groups import column_or_labels
+from kbpipe.results.captions import flag_key
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -17,13 +17,11 @@ from kbpipe.config.data import Questions
 from kbpipe.empirical.answers.decay import describe_decay
 from kbpipe.empirical.answers.forecast.growth import Growth
 from kbpipe.empirical.answers.landmarks import Landmarks, landmark_table
-from kbpipe.empirical.answers.loadings import leading_loadings
 from kbpipe.empirical.answers.stability import safe_cuts
 from kbpipe.empirical.answers.words import (
     cuts_in_words,
     doubts,
     ends_in_words,
-    flag_key,
     listed,
     number,
     share_ends,
@@ -32,6 +30,7 @@ from kbpipe.empirical.answers.words import (
 from kbpipe.empirical.contrast import Comparison
 from kbpipe.empirical.findings import Findings
 from kbpipe.empirical.intervals.approximate import IN_DOUBT
+from kbpipe.results.captions import flag_key, leading_loadings
 
 #: Each with its topic.
 Sentences = Iterator[tuple[str, str]]

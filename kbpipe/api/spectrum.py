@@ -29,12 +29,13 @@ from kbpipe.empirical.answers.relevance import Relevance, relevance
 from kbpipe.empirical.answers.ridge import predictions
 from kbpipe.empirical.answers.stability import Angles, resampled_angles, safe_cuts, stability
 from kbpipe.empirical.answers.whole import WholeSpectrum, as_solved, exact_spectrum, whole_spectrum
-from kbpipe.empirical.answers.words import about_table, cuts_in_words, flag_key
+from kbpipe.empirical.answers.words import about_table, cuts_in_words
 from kbpipe.empirical.findings import Findings
 from kbpipe.empirical.guarantee import PILOT, Guarantee
 from kbpipe.empirical.intervals.approximate import Approximation
 from kbpipe.empirical.sample import spread_out
 from kbpipe.empirical.solvers.eigensystem import Eigensystem
+from kbpipe.results.captions import flag_key
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from kbpipe.empirical.answers.words import level_in_words
 from kbpipe.render.style import (
     COLOURS,
     INDEX_LABEL,
@@ -20,6 +19,7 @@ from kbpipe.render.style import (
     short,
     whole_ticks,
 )
+from kbpipe.results.captions import level_in_words
 
 #: Under these flags the interval stands.
 _SOUND = ["", "tie", "tie, unequal_bias", "unequal_bias"]

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from kbpipe.empirical.answers.words import flag_key, level_in_words
 from kbpipe.render.style import COLOURS, Picture, column, label, legend_below, log_y, plain_ticks
+from kbpipe.results.captions import flag_key, level_in_words
 
 #: The first four of these that a forecast has are drawn.
 _SHOWN = {

@@ -3,9 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from kbpipe.empirical.answers.loadings import leading_loadings
-from kbpipe.empirical.answers.words import flag_key, level_in_words
 from kbpipe.render.style import COLOURS, Picture, column, label, legend_below, short
+from kbpipe.results.captions import flag_key, leading_loadings, level_in_words
 
 
 def draw(parts: dict[str, pd.DataFrame]) -> Picture:

@@ -16,8 +16,8 @@ from kbpipe.base.paths import paths_shown
 from kbpipe.base.version import VERSION
 from kbpipe.config.bounds import NOT_ERROR_BOUNDS
 from kbpipe.config.studies import Outcome, tally
-from kbpipe.empirical.answers.loadings import leading_loadings
 from kbpipe.render.tables import readable
+from kbpipe.results.captions import leading_loadings
 from kbpipe.results.tables import Results
 
 _SUBSCRIPT = re.compile(r"(?<![A-Za-z])([lλψΛkmu])_(?:\{(.*?)\}|([a-z]\b|\d+))")

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from kbpipe.empirical.answers.words import plane_in_words
 from kbpipe.render.style import COLOURS, MARKERS, Picture, column, label, legend_below, short
+from kbpipe.results.captions import plane_in_words
 
 #: More labels than colours get no legend.
 _MOST_LABELS = len(COLOURS)

@@ -11,10 +11,9 @@ import pandas as pd
 
 from kbpipe.base.files import write_text
 from kbpipe.config.bounds import NOT_ERROR_BOUNDS
-from kbpipe.empirical.answers.loadings import leading_loadings
-from kbpipe.empirical.answers.words import level_in_words
 from kbpipe.render.slim_latex import fitted_latex
 from kbpipe.render.tables import write_table_files
+from kbpipe.results.captions import leading_loadings, level_in_words
 
 _MOST_DIGITS = 6
 

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from kbpipe.empirical.answers.words import flag_key
 from kbpipe.render.tables import cell_text, latex_text
+from kbpipe.results.captions import flag_key
 
 _ROWS_ON_A_PAGE = 32
 #: The text width of LaTeX's `article`, and the space between two columns, in points.

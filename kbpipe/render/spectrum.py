@@ -3,7 +3,6 @@
 import pandas as pd
 from matplotlib.axes import Axes
 
-from kbpipe.empirical.answers.words import level_in_words
 from kbpipe.render.style import (
     COLOURS,
     INDEX_LABEL,
@@ -15,6 +14,7 @@ from kbpipe.render.style import (
     plain_ticks,
     whole_ticks,
 )
+from kbpipe.results.captions import level_in_words
 
 #: What the intervals assume, by the kind of independent unit.
 _DEPENDENCE = {

@@ -174,17 +174,6 @@ def loading_table(
     )
 
 
-def leading_loadings(table: pd.DataFrame, components: int = 3, columns: int = 10) -> pd.DataFrame:
-    """For each leading component, the columns that correlate most, from positive to negative.
-
-    The defaults are what the figure and its slim table both show.
-    """
-    known = table[(table.i <= components) & table.correlation.notna()]
-    strongest = known.sort_values("correlation", key=abs, ascending=False, kind="stable")
-    kept = strongest.groupby("i").head(columns)
-    return kept.sort_values(["i", "correlation"], ascending=[True, False], kind="stable")
-
-
 @dataclass(frozen=True)
 class Plane:
     """The first two scores of some of the rows, and what colours them."""

@@ -18,8 +18,8 @@ from kbpipe.empirical.answers.quantities import Quantity
 from kbpipe.empirical.answers.ridge import RidgeFit
 from kbpipe.empirical.answers.sums import SpectralSum, asked_quantities
 from kbpipe.empirical.answers.whole import WholeSpectrum
-from kbpipe.empirical.answers.words import SEES_TO
 from kbpipe.empirical.intervals.approximate import Approximation
+from kbpipe.results.captions import SEES_TO
 
 #: The multiples of the rows in hand at which a forecast may end.
 _MULTIPLES = (2, 5, 10, 20, 30)

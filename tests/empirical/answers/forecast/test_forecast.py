@@ -11,7 +11,7 @@ from truth import assert_relative
 from kbpipe import InputError, contrast, estimate_spectrum
 from kbpipe.cli.main import main
 from kbpipe.empirical.answers.forecast import subsamples
-from kbpipe.empirical.answers.words import flag_key
+from kbpipe.results.captions import flag_key
 from kbpipe.results.tables import read_result
 
 pytestmark = pytest.mark.filterwarnings("ignore::kbpipe.KbpipeWarning")
