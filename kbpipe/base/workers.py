@@ -35,6 +35,9 @@ class Workers:
         self, work: Callable[[Item], Result], items: Sequence[Item], label: str = ""
     ) -> Iterator[Result]:
         """Results in order, so that their sum doesn't depend on the number of threads."""
+        if len(items) == 1:  # a thread would take longer to start than a small block to run
+            yield work(items[0])
+            return
         if not label:
             yield from self._executor.map(work, items)
             return
