@@ -12,7 +12,7 @@ from kbpipe.api.known import make_kernel
 from kbpipe.base.arrays import Array
 from kbpipe.empirical.kernels.stationary import Rbf
 from kbpipe.empirical.sample import read_sample
-from kbpipe.empirical.solvers.cholesky import cholesky_eigensystem
+from kbpipe.empirical.solvers.cholesky import factored, goal_for
 
 TOP = 50
 SENTENCES = 8000
@@ -29,7 +29,7 @@ def ours(rows: Array, center: bool = False, gamma: str | None = None) -> Found:
 
 def solver_alone(rows: Array, sampled: bool) -> Found:
     sample = read_sample(rows, request_from("rbf", None, center=True, top=TOP))
-    found = cholesky_eigensystem(sample, sampled=sampled)
+    found = factored(sample, goal_for(sample, False)._replace(sampled=sampled))
     return found.values[:TOP], found.errors[:TOP]
 
 

@@ -20,6 +20,7 @@ from kbpipe.config.data import DEFAULT_DELTA, GIVEN_LABELS, GIVEN_TARGET, Reques
 from kbpipe.config.data_kernels import is_matrix, kernel_names, registered
 from kbpipe.config.fields import as_list
 from kbpipe.empirical.answers.relevance import relevance
+from kbpipe.empirical.answers.ridge import needs_higher_rank
 from kbpipe.empirical.answers.stability import quick_safe_cuts
 from kbpipe.empirical.findings import Findings
 from kbpipe.empirical.fit import decompose, fit
@@ -275,11 +276,6 @@ class KernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
             top = limits.STABLE_CUT
         elif wanted == "relevant":
             top = limits.DATA_TOP
-            if n > limits.DENSE_ROWS:
-                raise InputError(
-                    f"n_components: 'relevant' takes at most {limits.DENSE_ROWS:,} rows, not "
-                    f"{n:,}; find the number on a random subset"
-                )
         else:
             raise InputError(
                 "n_components: must be a whole number from 1, a share between 0 and 1, "
@@ -334,7 +330,13 @@ class KernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
     ) -> tuple[int, Request, Eigensystem, pd.Series]:
         """One decomposition serves every number of components, and each reading of the target."""
         sample = read_sample(X, request, labels, target)
-        system = decompose(sample)
+        system, ridges = decompose(sample)
+        if ridges and needs_higher_rank(ridges, system):
+            message = (
+                f"Only the first {system.details['rank']:,} components were tried, and more may "
+                "predict y better. Find the number on a random subset of the rows."
+            )
+            warnings.warn(message, KbpipeWarning, stacklevel=3)
         count = relevance(system, sample.units, request.top).dimension
         if _may_be_classes(target):
             coded = replace(sample.chunk, target=pd.get_dummies(target).to_numpy(float))

@@ -26,7 +26,7 @@ from kbpipe.empirical.answers.forecast.table import Forecaster
 from kbpipe.empirical.answers.landmarks import Landmarks, choose_landmarks, landmark_table
 from kbpipe.empirical.answers.loadings import loading_table, measure_loadings, plane
 from kbpipe.empirical.answers.relevance import Relevance, relevance
-from kbpipe.empirical.answers.ridge import predictions
+from kbpipe.empirical.answers.ridge import least_ridge, prediction_errors, predictions
 from kbpipe.empirical.answers.stability import Angles, resampled_angles, safe_cuts, stability
 from kbpipe.empirical.answers.whole import WholeSpectrum, as_solved, exact_spectrum, whole_spectrum
 from kbpipe.empirical.answers.words import about_table, cuts_in_words
@@ -34,6 +34,7 @@ from kbpipe.empirical.findings import Findings
 from kbpipe.empirical.guarantee import PILOT, Guarantee
 from kbpipe.empirical.intervals.approximate import Approximation
 from kbpipe.empirical.sample import spread_out
+from kbpipe.empirical.solvers.dense import dense_eigensystem
 from kbpipe.empirical.solvers.eigensystem import Eigensystem
 from kbpipe.results.captions import flag_key
 
@@ -145,6 +146,10 @@ class Spectrum:
     @cached_property
     def _exact(self) -> WholeSpectrum:
         return exact_spectrum(self._system)
+
+    @cached_property
+    def _dense(self) -> Eigensystem:
+        return dense_eigensystem(self._system.sample)
 
     @cached_property
     def _overfit(self) -> components.Overfit:
@@ -674,7 +679,8 @@ class Spectrum:
         data
             New rows with the same columns; by default the fitted ones.
         ridge
-            By default the one with the least leave-one-out error.
+            By default the one with the least leave-one-out error. For one that is too small for
+            the solver's factor, the whole matrix is solved.
 
         Returns
         -------
@@ -690,13 +696,58 @@ class Spectrum:
         >>> fit.predict([[1.0]]).round(2).tolist()
         [0.84]
         """
+        system, ridge = self._solved_for(ridge)
+        fitted, classes = (
+            predictions(system, self._seen_rows(data), ridge),
+            system.sample.chunk.classes,
+        )
+        return np.array(classes)[fitted.argmax(axis=1)] if classes else fitted[:, 0]
+
+    def predict_error(self, data: Any = None, ridge: float | None = None) -> Array:
+        """The numerical error of `predict`: how far it may lie from the exact kernel ridge fit.
+
+        It says nothing of how far a prediction lies from the truth; `ridge_path` does.
+
+        Parameters
+        ----------
+        data, ridge
+            As in `predict`.
+
+        Returns
+        -------
+        ndarray
+            One upper bound for each row. For class labels, it holds for the score of each class.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> from kbpipe import estimate_spectrum
+        >>> x, noise = np.random.default_rng(0).standard_normal((2, 3000))
+        >>> fit = estimate_spectrum(x, target=np.sin(x) + noise / 10)
+        >>> fit.info["solver"], bool(fit.predict_error([[1.0]], ridge=1e-4)[0] < 1e-5)
+        ('cholesky', True)
+        """
+        system, ridge = self._solved_for(ridge)
+        return prediction_errors(system, self._seen_rows(data), ridge)
+
+    def _solved_for(self, ridge: float | None) -> tuple[Eigensystem, float]:
         if (ridges := self._findings.ridge_fit) is None:
             raise InputError("predict needs a target")
-        if ridge is None:
-            ridge = ridges.best()["ridge"]
-        if checked_ridge(ridge) < (least := 10 * self._moments.rounding):
+        system, ridge = (
+            self._system,
+            checked_ridge(ridges.best()["ridge"] if ridge is None else ridge),
+        )
+        if system.all_scores and ridge < (least := least_ridge(system)):
+            if system.sample.n > DENSE_ROWS:
+                remedy = "raise max_rank, or " * (system.limited_by == "max_rank")
+                raise InputError(
+                    f"ridge: the solver resolves none below {least:.2g}; {remedy}take a random "
+                    f"subset of at most {DENSE_ROWS:,} rows"
+                )
+            system = self._dense
+        if ridge < (least := 10 * system.rounding):
             raise InputError(f"ridge: below {least:.2g} the fit is rounding; try standardize")
-        return predictions(self._system, self._seen_rows(data), ridge)
+        return system, ridge
 
     def _seen_rows(self, data: Any) -> Array:
         return self._system.sample.rows if data is None else self._system.sample.new_rows(data)

@@ -2,6 +2,8 @@
 
 #: Rows of an n×n matrix that is formed whole.
 DENSE_ROWS = 20_000
+#: Rows with a target, for each of which the errors of all the fits are held.
+TARGET_ROWS = 1_000_000
 #: Points of one replicate, for kernels that can be reduced in shards.
 SAMPLED_POINTS = 10**9
 #: Points of one replicate that must be held at once.
@@ -23,7 +25,9 @@ SWEEP_POINTS = 500
 #: The largest index i, and the largest r in bounds.parquet.
 INDEX = 10_000
 TABULATED_R = 10_000
-#: Up to this many rows, `auto` solves the whole matrix where it has no better structure.
+#: Up to this many rows, LAPACK finds all the eigenpairs about as quickly as any way finds some.
+ALL_PAIRS_ROWS = 800
+#: Up to this many rows, `auto` gives eigenvalues that are exact but for rounding, whatever `tol`.
 EXACT_ROWS = 2_000
 #: Up to this many rows, the sums over the spectrum get all the eigenvalues.
 ALL_VALUES_ROWS = 8_000

@@ -40,8 +40,10 @@ GIVEN_LABELS, GIVEN_TARGET = "the labels given", "the given values"
 class SolverEntry(NamedTuple):
     """The module empirical/solvers/<name>.py defines SOLVER."""
 
-    #: Whether it works on the whole n×n matrix, as a target or a given matrix needs.
+    #: Whether it works on the whole n×n matrix, as a given matrix needs.
     whole_matrix: bool = False
+    #: Whether it can give all the components, as a target needs.
+    all_components: bool = False
 
 
 class IntervalEntry(NamedTuple):
@@ -56,9 +58,9 @@ class IntervalEntry(NamedTuple):
 
 
 DATA_SOLVERS = {
-    "dense": SolverEntry(whole_matrix=True),
-    "features": SolverEntry(),
-    "cholesky": SolverEntry(),
+    "dense": SolverEntry(whole_matrix=True, all_components=True),
+    "features": SolverEntry(all_components=True),
+    "cholesky": SolverEntry(all_components=True),
     "krylov": SolverEntry(),
 }
 INTERVALS = {
@@ -272,21 +274,32 @@ class DataOptions(Questions, SolverOptions, RowOptions):
             )
         return self
 
+    def can_use(self, solver: str) -> bool:
+        entry = DATA_SOLVERS[solver]
+        if is_matrix(self.kernel):
+            return entry.whole_matrix
+        return self.target is None or entry.all_components
+
     @model_validator(mode="after")
     def _solvable(self) -> Self:
-        whole = self.target is not None or is_matrix(self.kernel)
-        if whole and self.solver != "auto" and not DATA_SOLVERS[self.solver].whole_matrix:
-            raise ValueError("solver: a target or a precomputed matrix needs the dense solver")
+        if self.solver != "auto" and not self.can_use(self.solver):
+            what = "a precomputed matrix" if is_matrix(self.kernel) else "a target"
+            able = " or ".join(filter(self.can_use, DATA_SOLVERS))
+            raise ValueError(f"solver: {what} needs the {able} solver")
         return self
 
     def refuse_too_many(self, rows: int) -> None:
         """For the limits that the number of rows alone decides."""
-        wholes = {"target": self.target is not None, "kernel": is_matrix(self.kernel)}
-        key = next((key for key, applies in wholes.items() if applies), "solver")
-        if rows > limits.DENSE_ROWS and (key != "solver" or self.solver == "dense"):
+        if rows > limits.DENSE_ROWS and (is_matrix(self.kernel) or self.solver == "dense"):
+            key = "kernel" if is_matrix(self.kernel) else "solver"
             raise InputError(
                 f"{key}: needs the dense solver, which takes at most {limits.DENSE_ROWS:,} rows, "
                 f"not {rows:,}; use a random subset"
+            )
+        if self.target is not None and rows > limits.TARGET_ROWS:
+            raise InputError(
+                f"target: takes at most {limits.TARGET_ROWS:,} rows, not {rows:,}; use a random "
+                "subset"
             )
         most = limits.KRYLOV_ENTRIES // (self.top + limits.NEIGHBOURS)
         if self.solver == "krylov" and rows > most:

@@ -15,7 +15,7 @@ from kbpipe.empirical.answers.components import measure_overfit
 from kbpipe.empirical.answers.forecast.inversion import invert
 from kbpipe.empirical.answers.loadings import measure_loadings, plane
 from kbpipe.empirical.answers.relevance import relevance
-from kbpipe.empirical.answers.ridge import path_warnings, ridge_fit
+from kbpipe.empirical.answers.ridge import RidgeFit, needs_higher_rank, path_remarks, ridge_fit
 from kbpipe.empirical.answers.stability import resampled_angles
 from kbpipe.empirical.answers.whole import as_solved, whole_spectrum
 from kbpipe.empirical.diagnostics import (
@@ -35,29 +35,31 @@ _ROWS_CHECKED = 1000
 
 
 def fit(sample: Sample) -> tuple[Findings, Eigensystem]:
-    system = decompose(sample)
+    system, ridges = decompose(sample)
     moments, system.signs = score_moments(system)
     evidence = {}
     if not (sample.request.series or system.no_guarantee):
         methods = INTERVALS if sample.request.interval == "auto" else [sample.request.interval]
         evidence = {name: import_module(interval_module(name)).gather(system) for name in methods}
-    findings = findings_of(system, moments, evidence, sample)
+    findings = findings_of(system, moments, evidence, sample, ridges)
     return replace(findings, inversion=invert(moments, system)), system
 
 
-def decompose(sample: Sample) -> Eigensystem:
-    """By the first of the solvers that doesn't give up."""
+def decompose(sample: Sample) -> tuple[Eigensystem, RidgeFit | None]:
+    """By the first of the solvers that doesn't give up, and that resolves a target's best ridge."""
     waiting = _candidates(sample, sample.request.solver)
     failure = 0.0
     while True:
         name, solver = waiting.pop(0)
-        failure += solver.failure
+        failure += solver.failure(sample, bool(waiting))
         if not DATA_SOLVERS[name].whole_matrix:
             check_on_some_rows(sample)
         with suppress(TooSlow):
             system = solver.decompose(sample, bool(waiting))
             system.solver, system.failure = name, max(system.failure, failure)
-            return system
+            ridges = ridge_fit(system) if sample.has_target else None
+            if not (waiting and ridges and needs_higher_rank(ridges, system)):
+                return system, ridges
 
 
 def check_on_some_rows(sample: Sample) -> None:
@@ -68,8 +70,7 @@ def check_on_some_rows(sample: Sample) -> None:
 
 
 def _candidates(sample: Sample, choice: str) -> list[tuple[str, Solver]]:
-    whole = sample.has_target or sample.kernel.is_matrix
-    names = [name for name, entry in DATA_SOLVERS.items() if entry.whole_matrix or not whole]
+    names = [name for name in DATA_SOLVERS if sample.request.can_use(name)]
     able, refusals = [], []
     for name in names if choice == "auto" else [choice]:
         solver: Solver = import_module(solver_module(name)).SOLVER
@@ -86,7 +87,11 @@ def _candidates(sample: Sample, choice: str) -> list[tuple[str, Solver]]:
 
 
 def findings_of(
-    system: Eigensystem, moments: Moments, evidence: dict[str, Evidence | str], typical: Sample
+    system: Eigensystem,
+    moments: Moments,
+    evidence: dict[str, Evidence | str],
+    typical: Sample,
+    ridges: RidgeFit | None = None,
 ) -> Findings:
     """Of a sharded dataset, `system` has only the first rows, and `typical` some random ones."""
     sample, chunk, request = system.sample, system.sample.chunk, system.sample.request
@@ -96,9 +101,11 @@ def findings_of(
         *system.warnings,
         *tolerance_warnings(system),
     ]
-    if ridges := ridge_fit(system, moments.units_of(sample)) if sample.has_target else None:
-        warnings += [] if sample.kernel.is_matrix else path_warnings(ridges, sample.rows)
-        warnings += [OPTIMISTIC_IN_SERIES] if request.series else []
+    notes = chunk.notes + system.notes
+    if ridges:
+        doubts, remarks = path_remarks(ridges, system)
+        warnings += doubts + [OPTIMISTIC_IN_SERIES] * bool(request.series)
+        notes += remarks
     if chunk.groups is None and not request.series:
         warnings += neighbour_warnings(system)
     return Findings(
@@ -112,7 +119,7 @@ def findings_of(
         evidence=evidence,
         no_guarantee=system.no_guarantee,
         ridge_fit=ridges,
-        notes=chunk.notes + system.notes,
+        notes=notes,
         warnings=warnings,
     )
 

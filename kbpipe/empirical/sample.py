@@ -59,7 +59,7 @@ class Sample:
 
     @property
     def has_target(self) -> bool:
-        """A ridge fit needs all n eigenvectors."""
+        """A ridge fit needs all the components, not only the `top`."""
         return self.chunk.target is not None
 
     @property

@@ -38,7 +38,7 @@ from kbpipe.empirical.solvers.certificate import (
     factor_sums,
     second_moments,
 )
-from kbpipe.empirical.solvers.cholesky import finished_search
+from kbpipe.empirical.solvers.cholesky import Goal, finished_search
 from kbpipe.empirical.solvers.eigensystem import Envelope, TooSlow
 from kbpipe.empirical.solvers.pivots import BLOCK_ROWS, Pivots, Pool, draw
 from kbpipe.empirical.units import Batch, Positions, pilot_units
@@ -233,9 +233,10 @@ def _first_round(sample: Sample, team: Workers) -> Round:
     request = sample.request
     # With few enough features the residual ends at 0, however slowly it falls until then.
     ends = (sample.kernel.feature_count(sample.rows.shape[1]) or np.inf) <= request.max_rank
-    finer = sample.asking(tol=request.tol / _MARGIN)
+    tol = request.tol / _MARGIN
+    goal = Goal(sample.top, tol, min(request.max_rank, sample.n), np.inf if ends else tol)
     try:
-        search = finished_search(finer, not ends, True, team)
+        search = finished_search(sample, goal, team)
     except TooSlow:
         most = KRYLOV_ENTRIES // (sample.top + NEIGHBOURS)
         raise InputError(
@@ -450,7 +451,7 @@ class Merge:
     def further_round(self) -> Round | None:
         """None if the top eigenvalues are within `tol`, or if no further pivot could help."""
         factor, request, number = self.factor, self.request, self.round.number
-        if factor.suffices(self.weighted) or number >= limits.ROUNDS:
+        if factor.suffices(self.weighted.top, self.weighted.request.tol) or number >= limits.ROUNDS:
             return None
         drawn = self.weighted.of_seen(self.draws.rows[_TESTED_ROWS:])
         residual, pivots = self.draws.residual[_TESTED_ROWS:], self.round.pivots(drawn.kernel)

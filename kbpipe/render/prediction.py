@@ -36,7 +36,8 @@ def draw(parts: dict[str, pd.DataFrame]) -> Picture:
     by_ridge.set_xscale("log")
     label(by_ridge, r"ridge $\rho$", _ERROR, "Ridge regression")
 
-    shares = parts["weights"].head(_WEIGHTS)
+    # A factor's last row is the sum of many.
+    shares = parts["weights"].query("eigenvalue != 0 or i == 1").head(_WEIGHTS)
     weights.plot(shares.i, shares.share, "o", ms=2, color="black")
     log_y(weights)
     label(weights, INDEX_LABEL, "share of the target", "The target on each eigenvector")

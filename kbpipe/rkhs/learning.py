@@ -15,7 +15,6 @@ from kbpipe.base import limits
 from kbpipe.base.arrays import Array
 from kbpipe.base.errors import InputError, NotApplicable
 from kbpipe.config.fields import Count, Positive, Probability, Strict, as_list, at_most, validated
-from kbpipe.empirical.answers.filter import spectral_coefficients
 from kbpipe.known.bounds.limits import best_limits, with_caveat
 from kbpipe.known.bounds.sharper import tail_sum
 from kbpipe.known.kernels.base import Kernel, known_only
@@ -115,7 +114,7 @@ def learning_curve(
         points = kernel.sample(n, seed, replicate)
         values, vectors = np.linalg.eigh(weighted_matrix(kernel, points, None))
         target = f(points) + noise * np.random.default_rng([seed, n, replicate]).standard_normal(n)
-        alphas = np.array([spectral_coefficients(values, vectors, target, r) for r in ridges])
+        alphas = (vectors.T @ target / np.add.outer(ridges, values)) @ vectors.T / len(values)
         return (alphas @ kernel.gram(points, nodes) - truth) ** 2 @ weights
 
     tables = []

@@ -8,7 +8,7 @@ import pandas as pd
 from kbpipe.base.arrays import Array
 from kbpipe.config.bounds import NOT_ERROR_BOUNDS
 from kbpipe.config.sweeps import value_text
-from kbpipe.empirical.answers.ridge import standard_error
+from kbpipe.empirical.answers.leave_one_out import standard_error
 from kbpipe.empirical.intervals.approximate import normal_quantile
 from kbpipe.results.tables import Results
 

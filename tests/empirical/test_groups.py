@@ -76,7 +76,7 @@ def test_the_certificate_samples_by_weight():
     rows = np.append(np.zeros(9), 100.0 * np.arange(1, 300))
     sample = fitted(rows, pd.Series(np.minimum(np.arange(308), 9)))[1].sample
     with workers() as team:
-        search = cholesky.Search(sample, 10, False, True, team)
+        search = cholesky.Search(sample, cholesky.Goal(sample.top, 0.01, 10), team)
         search.hopeful = True
         search.settle(stalled=False)
     assert 0.85 < search.factor.concentration <= 1
@@ -126,7 +126,7 @@ def test_ridge_leaves_out_whole_groups(center):
         for data in (new, new.drop(columns="subject")):
             for form in (data, data.to_numpy()):
                 predicted = predictions(model, model.sample.new_rows(form), line.ridge)
-                np.testing.assert_allclose(predicted, expected, atol=1e-6)
+                np.testing.assert_allclose(predicted[:, 0], expected, atol=1e-6)
 
 
 @pytest.mark.parametrize(

@@ -18,7 +18,10 @@ SLOW_SERIES = experiment(kernel={"name": "gaussian", "dim": 50}, sizes=[10**6])
     ("keys", "message"),
     [
         ({"datasets": [dataset(path="long.npy", solver="dense")]}, "at most 20,000 rows"),
-        ({"datasets": [dataset(path="long.csv", target="y")]}, "at most 20,000 rows"),
+        (
+            {"datasets": [dataset(path="long.csv", target="y", solver="dense")]},
+            "at most 20,000 rows",
+        ),
         ({"experiments": [SLOW_SERIES]}, "at most 20,000 rows"),
         ({"experiments": [experiment(kernel=POPULATION)]}, "at most 5,000 rows, not 5,001"),
         ({"experiments": [experiment(kernel="partial.py")]}, "experiment a: partial.py: .*measure"),

@@ -38,11 +38,6 @@ def filter_weights(eigenvalues: Array, ridge: float) -> Array:
     return values / (values + checked_ridge(ridge))
 
 
-def spectral_coefficients(values: Array, vectors: Array, target: Array, ridge: float) -> Array:
-    """The ridge coefficients α, from the eigenvalues and eigenvectors of G/n."""
-    return vectors @ (vectors.T @ target / (values + ridge)) / len(values)
-
-
 def trace_bound(trace: float, n: int, radius: Array | float = 1.0) -> Array:
     """(B/n)·√tr G, from the trace of G/n."""
     return radius * np.sqrt(max(trace, 0.0) / n)

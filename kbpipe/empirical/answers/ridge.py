@@ -2,17 +2,23 @@
 
 import zlib
 from dataclasses import dataclass, replace
-from typing import Self
 
 import numpy as np
 
-from kbpipe.base.arrays import Array, Columns
-from kbpipe.empirical.answers.filter import spectral_coefficients, trace_bound
-from kbpipe.empirical.solvers.eigensystem import Eigensystem
-from kbpipe.empirical.units import Units
+from kbpipe.base.arrays import EPS, Array, Columns
+from kbpipe.base.limits import DENSE_ROWS
+from kbpipe.base.workers import row_blocks
+from kbpipe.empirical.answers.filter import trace_bound
+from kbpipe.empirical.answers.leave_one_out import HeldOut, LeaveOneOut, by_unit, standard_error
+from kbpipe.empirical.intervals.moments import independent_units
+from kbpipe.empirical.solvers.eigensystem import Eigensystem, Projection
+from kbpipe.empirical.solvers.pivots import BLOCK_ROWS
 
-#: Ridges below this many times the eigenvalues' numerical error would fit rounding noise.
-_SAFE_RIDGE = 1e3
+#: Ridges below this many times the eigenvalues' numerical error would fit that error. A factor's
+#: bound lies further above its real error than the dense solver's does.
+_SAFE_RIDGE, _SAFE_FOR_FACTOR = 1e3, 1e2
+#: A path that a factor's rank cuts short must go on for so many ridges past the best.
+_BEYOND_BEST = 4
 
 
 @dataclass(frozen=True)
@@ -33,135 +39,154 @@ class RidgeFit:
 
 def least_ridge(system: Eigensystem) -> float:
     """An input's error is a worst case that it comes nowhere near, so it needs less margin."""
-    error = system.errors[0]
-    return float(max(_SAFE_RIDGE * (error - system.input_error), 10 * error, 1e-100))
+    error, margin = system.errors[0], _SAFE_FOR_FACTOR if system.all_scores else _SAFE_RIDGE
+    return float(max(margin * (error - system.input_error), 10 * error, 1e-100))
 
 
-class LeaveOneOut:
-    """What ridge fits leave of each row's target, where they are fitted to the other units.
-
-    The target is a column of numbers, or has a column for each class. `vectors` are all the n.
-    """
-
-    def __init__(
-        self, values: Array, vectors: Array, target: Array, units: Units, intercept: bool
-    ) -> None:
-        self.values, self.units = values, units
-        self.target, self._roots = target.reshape(units.n, -1), np.sqrt(units.shares)
-        centred = self.target - units.mean(self.target) * intercept
-        #: The target along each eigenvector.
-        self.weights = vectors.T @ (centred * self._roots[:, None])
-        if intercept:
-            vectors = vectors - np.outer(self._roots, self._roots @ vectors)
-        self._vectors = vectors
-        self._squares = vectors**2 if units.sizes is None else None
-
-    @classmethod
-    def of(cls, system: Eigensystem) -> Self:
-        sample, target = system.sample, system.sample.chunk.target
-        assert system.vectors is not None and target is not None
-        return cls(system.values, system.vectors, target, sample.units, sample.center)
-
-    def residuals(self, ridges: Array) -> Array:
-        """By row, ridge and column of the target. A ridge may be complex.
-
-        A unit's residuals are divided by its block of 1 − H, which is summed from the part that is
-        removed so that it doesn't cancel.
-        """
-        removed = ridges / (self.values[:, None] + ridges)
-        residuals = _product(self._vectors, removed[:, :, None] * self.weights[:, None])
-        if self._squares is not None:
-            residuals /= _product(self._squares, removed)[:, :, None]
-        else:
-            for rows in self.units.stacks():  # the groups of one size are solved together
-                block = self._vectors[rows]
-                for k, factors in enumerate(removed.T):
-                    rest = block * factors.real @ block.mT
-                    if np.iscomplexobj(factors):
-                        rest = rest + 1j * (block * factors.imag @ block.mT)
-                    residuals[rows, k] = np.linalg.solve(rest, residuals[rows, k])
-        return np.asarray(residuals / self._roots[:, None, None])
-
-    def unit_errors(self, residuals: Array, independent: Units | None = None) -> Array:
-        """Each unit's share of the mean squared error, in a line for each fit."""
-        errors = np.vecdot(residuals, residuals).T * self.units.shares
-        labels = (independent or self.units).labels
-        return errors if labels is None else np.array([np.bincount(labels, e) for e in errors])
-
-    def misclassified(self, residuals: Array) -> Columns:
-        """The share of the rows that each fit puts in a wrong class. Nothing for numbers."""
-        if self.target.shape[1] == 1:
-            return {}
-        guesses = (self.target[:, None] - residuals).argmax(axis=2)
-        return {"misclassified": self.units.mean(guesses != self.target.argmax(axis=1)[:, None])}
-
-
-def _product(matrix: Array, other: Array) -> Array:
-    """Over the first axis of `other`. NumPy would make a complex copy of the real matrix."""
-    flat = np.ascontiguousarray(other).reshape(len(other), -1)
-    return np.asarray(matrix @ flat.view(float)).view(flat.dtype).reshape(-1, *other.shape[1:])
-
-
-def standard_error(unit_errors: Array) -> Array:
-    """Of their sum along the last axis, as if they were independent."""
-    return np.asarray(unit_errors.std(axis=-1, ddof=1) * unit_errors.shape[-1] ** 0.5)
-
-
-def ridge_fit(system: Eigensystem, independent: Units) -> RidgeFit:
-    """From all the eigenvalues and eigenvectors. A centred matrix goes with a free intercept."""
-    values, held_out, least = system.values, LeaveOneOut.of(system), least_ridge(system)
-    squares = np.vecdot(held_out.weights, held_out.weights)
-    shares = squares / (squares.sum() or 1.0)
-    highest = np.ceil(np.log10(max(values[0], least))) + 1
-    ridges = 10 ** np.arange(max(highest - 10, np.ceil(np.log10(least))), highest + 0.1, 0.25)
-    residuals = held_out.residuals(ridges)
-    errors, inverses = held_out.unit_errors(residuals, independent), 1 / (values + ridges[:, None])
+def ridge_fit(system: Eigensystem) -> RidgeFit:
+    """A centred matrix goes with a free intercept."""
+    model, least, independent = (
+        LeaveOneOut.of(system),
+        least_ridge(system),
+        independent_units(system),
+    )
+    values, squares = model.values, np.vecdot(model.weights, model.weights)
+    highest = np.ceil(np.log10(max(system.values[0], least))) + 1
+    lowest = np.ceil(4 * np.log10(least)) / 4 if system.all_scores else np.ceil(np.log10(least))
+    ridges = 10 ** np.arange(max(highest - 10, lowest), highest + 0.1, 0.25)
+    held_out = model.fits([ridges[:, None]], with_leverage=True)
+    errors, inverses = by_unit(held_out.squares, independent), 1 / (values + ridges[:, None])
     norms = np.sqrt(np.maximum(inverses**2 @ (values * squares), 0))
-    by_vector = {
+    path = {
+        "ridge": ridges,
+        "effective_dimension": inverses @ values,
+        "training_error": held_out.training,
+        "leave_one_out": errors.sum(axis=1),
+        "norm": norms,
+        "rademacher_bound": trace_bound(values.sum(), model.units.count, norms),
+        "standard_error": standard_error(errors),
+    } | model.columns(held_out.wrong)
+    path["numerical_error"] = _numerical_errors(system, model, held_out, ridges)
+    known_by = system.sample.chunk.row_numbers, model.target, independent.labels
+    checksum = zlib.crc32(b"".join(part.tobytes() for part in known_by if part is not None))
+    best = errors[np.nanargmin(path["leave_one_out"])].copy()
+    return RidgeFit(_weights(model), path, best, checksum)
+
+
+def _length(model: LeaveOneOut) -> float:
+    """The root mean square of the target about its level."""
+    return float(model.units.mean((model.target - model.level) ** 2).sum() ** 0.5)
+
+
+def _weights(model: LeaveOneOut) -> Columns:
+    """Of a factor, one more row holds all of the target that lies along the eigenvalues of 0."""
+    values, squares = model.values, np.vecdot(model.weights, model.weights)
+    if not model.complete and len(values) < model.units.n:
+        values = np.append(values, 0)
+        squares = np.append(squares, max(_length(model) ** 2 - squares.sum(), 0))
+    shares = squares / (squares.sum() or 1.0)
+    return {
         "i": np.arange(1, len(values) + 1),
         "eigenvalue": values,
         "weight": np.sqrt(squares),
         "share": shares,
         "cumulative_share": np.cumsum(shares),
     }
-    path = {
-        "ridge": ridges,
-        "effective_dimension": inverses @ values,
-        "training_error": (ridges[:, None] * inverses) ** 2 @ squares,
-        "leave_one_out": errors.sum(axis=1),
-        "norm": norms,
-        "rademacher_bound": trace_bound(values.sum(), held_out.units.count, norms),
-        "standard_error": standard_error(errors),
-    } | held_out.misclassified(residuals)
-    known_by = system.sample.chunk.row_numbers, held_out.target, independent.labels
-    checksum = zlib.crc32(b"".join(part.tobytes() for part in known_by if part is not None))
-    return RidgeFit(by_vector, path, errors[np.nanargmin(errors.sum(axis=1))], checksum)
+
+
+def _matrix_error(system: Eigensystem) -> float:
+    """A bound on the norm of what the eigenpairs leave of the matrix."""
+    return float(system.errors[0] + system.rounding * bool(system.all_scores))
+
+
+def _disturbance(system: Eigensystem, model: LeaveOneOut, training: Array, ridges: Array) -> Array:
+    """The solver's error moves the fit no more than a change of this length in the target can."""
+    share, length = _matrix_error(system) / ridges, _length(model)
+    rounding = EPS * (model.units.n + 64) + system.rounding / ridges * (not model.complete)
+    return np.asarray((share * np.sqrt(training) + rounding * length) / (1 - share))
+
+
+def _numerical_errors(
+    system: Eigensystem, model: LeaveOneOut, held_out: HeldOut, ridges: Array
+) -> Array:
+    """Bounds on the errors of leave_one_out."""
+    share, roots = _matrix_error(system) / ridges, np.sqrt(held_out.squares.sum(axis=0))
+    gain = np.sqrt(4 + held_out.leverage)
+    # The block of a single row is a number, which can't turn its residual.
+    of_blocks = share * roots * (1 if model.units.sizes is None else gain)
+    moved = of_blocks + (1 + share) * gain * _disturbance(system, model, held_out.training, ridges)
+    return np.asarray(moved * (2 * roots + moved))
+
+
+def needs_higher_rank(fit: RidgeFit, system: Eigensystem) -> bool:
+    """Whether a factor's rank leaves the best ridge, or its error, in doubt."""
+    if system.limited_by != "max_rank":
+        return False
+    best, is_inside = fit.best(), np.nanargmin(fit.path["leave_one_out"]) >= _BEYOND_BEST
+    allowed = max(system.sample.request.tol * best["leave_one_out"], best["standard_error"])
+    return not (is_inside and best["numerical_error"] <= allowed)
 
 
 def predictions(system: Eigensystem, rows: Array, ridge: float) -> Array:
-    """Of rows as the kernel sees them: numbers, or the classes that score highest."""
-    sample, target = system.sample, system.sample.chunk.target
-    assert system.vectors is not None and target is not None
-    centred, units, target = sample.center, sample.units, target.reshape(sample.n, -1)
-    level, roots = units.mean(target) * centred, np.sqrt(units.n * units.shares)[:, None]
-    weighted = roots * (target - level)
-    alpha = roots * spectral_coefficients(system.values[:, None], system.vectors, weighted, ridge)
-    alpha -= np.outer(units.shares, alpha.sum(axis=0)) * centred
+    """For rows as the kernel sees them, with a column for each of the target's."""
+    model = LeaveOneOut.of(system)
+    return _fitted(system, model, ridge)(rows)
+
+
+def _fitted(system: Eigensystem, model: LeaveOneOut, ridge: float) -> Projection:
+    sample, units, level = system.sample, model.units, model.level
+    shrunk = model.weights / (model.values + ridge)[:, None]
+    if system.all_scores:
+        every, slopes = system.all_scores.projection, shrunk * np.sqrt(model.values)[:, None]
+        coefficients, offset = every.coefficients[:, :-1] @ slopes, every.offset[:-1] @ slopes
+        return Projection(every.basis, coefficients, offset - level)
+    assert system.vectors is not None
+    alpha = np.sqrt(units.shares)[:, None] * (system.vectors @ shrunk)
+    alpha -= np.outer(units.shares, alpha.sum(axis=0)) * sample.center
     fit = replace(system.projection, coefficients=alpha, offset=np.zeros(1))
-    if centred:
-        fit = replace(fit, offset=units.mean(fit(sample.rows)) - level)
-    if classes := sample.chunk.classes:
-        return np.array(classes)[fit(rows).argmax(axis=1)]
-    return fit(rows)[:, 0]
+    return replace(fit, offset=units.mean(fit(sample.rows)) - level) if sample.center else fit
 
 
-def path_warnings(fit: RidgeFit, rows: Array) -> list[str]:
-    errors = fit.path["leave_one_out"]
-    spreads = np.ptp(rows, axis=0)
+def prediction_errors(system: Eigensystem, rows: Array, ridge: float) -> Array:
+    """For each of those rows, a bound on how far its prediction lies from the exact matrix's."""
+    sample, model = system.sample, LeaveOneOut.of(system)
+    residuals = _fitted(system, model, ridge)(sample.rows) - model.target
+    training, error = model.units.mean(residuals**2).sum(), _matrix_error(system)
+    if sample.kernel.is_matrix:  # a new row's k(x,x) is unknown, but its entries are at hand
+        entries = sample.kernel.entries(rows, sample.rows)
+        middle = sample.units.mean(sample.kernel.entries(sample.rows, sample.rows)) * sample.center
+        reach = np.sqrt((entries - middle) ** 2 @ model.units.shares) / ridge + 1
+    else:
+        lengths = np.sqrt(sample.kernel.diagonal(rows)) + sample.mean_diagonal**0.5 * sample.center
+        reach = lengths / np.sqrt(ridge) + 1
+    bound = reach * _disturbance(system, model, training, np.array(ridge))
+    if system.all_scores:
+        scores = replace(system.all_scores, sample=sample.of_seen(rows))
+        pairs = map(scores, row_blocks(max(len(rows), 1), BLOCK_ROWS))
+        unseen = np.concatenate([diagonal - np.vecdot(each, each) for each, diagonal in pairs])
+        bound += (
+            (np.sqrt(np.maximum(unseen, 0)) + 2 * error**0.5) * (error * training) ** 0.5 / ridge
+        )
+    return np.asarray(bound)
+
+
+def path_remarks(fit: RidgeFit, system: Eigensystem) -> tuple[list[str], list[str]]:
+    """Warnings and notes."""
+    sample, errors = system.sample, fit.path["leave_one_out"]
+    ends = f"The ridge path ends at {fit.path['ridge'][0]:.2g}"
+    if system.limited_by == "max_rank":
+        cause = f"{ends}, the least that a factor of rank {system.details['rank']:,} resolves."
+        remedy = "set solver to dense" if sample.n <= DENSE_ROWS else "raise max_rank"
+        if not needs_higher_rank(fit, system):
+            return [], [f"{cause} For the rest of it, {remedy}."]
+        best = fit.best()
+        known = f"{best['leave_one_out']:.4g} ± {best['numerical_error']:.2g}"
+        doubt = f"A smaller ridge may be better, and the least leave_one_out is known as {known}"
+        return [f"{cause} {doubt}; {remedy}, or take a random subset."], []
+    spreads = np.ptp(sample.rows, axis=0)
     uneven = spreads.max() > 1e4 * spreads.min(where=spreads > 0, initial=np.inf)
     still_falling = errors[0] < 0.99 * errors[1:].min()
-    message = (
-        f"The ridge path ends at {fit.path['ridge'][0]:.2g}, and a smaller ridge may be better. "
-        "If the columns differ in scale, try standardize."
-    )
-    return [message] if uneven or still_falling else []
+    advice = "and a smaller ridge may be better. If the columns differ in scale, try standardize."
+    return [f"{ends}, {advice}"] * bool(
+        (uneven or still_falling) and not sample.kernel.is_matrix
+    ), []

@@ -1,18 +1,20 @@
 """What is known of the whole spectrum, of which a solver may have found only a part."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from kbpipe.base.arrays import Array, ratio
+from kbpipe.base.arrays import EPS, Array, ratio
 from kbpipe.base.limits import ALL_VALUES_ROWS, DENSE_ROWS, EXACT_ROWS
 from kbpipe.base.workers import row_blocks, workers
 from kbpipe.config.data import DATA_SOLVERS
 from kbpipe.empirical.intervals.moments import Moments
-from kbpipe.empirical.solvers.cholesky import cholesky_eigensystem
+from kbpipe.empirical.sample import Sample
+from kbpipe.empirical.solvers.cholesky import CHEAP_SHARE, Goal, factored
 from kbpipe.empirical.solvers.dense import every_eigenvalue
-from kbpipe.empirical.solvers.eigensystem import Eigensystem
+from kbpipe.empirical.solvers.eigensystem import Eigensystem, TooSlow
 from kbpipe.empirical.solvers.krylov import kernel_times
 from kbpipe.empirical.solvers.pivots import BLOCK_ROWS
 
@@ -250,9 +252,21 @@ def whole_spectrum(moments: Moments, system: Eigensystem) -> WholeSpectrum:
     cheaply_finished = by_matrix and len(moments.values) < n <= EXACT_ROWS
     if is_complete(moments) and not cheaply_finished:
         return as_solved(moments)
-    if n <= ALL_VALUES_ROWS or by_matrix:
+    if by_matrix:
         return exact_spectrum(system)
-    whole = _deeper(moments, system)
+    if n <= ALL_VALUES_ROWS:
+        # As tight as the sum of the dense solver's n errors, at a tenth of its cost or less.
+        tol, rank = (
+            min(EPS * n**2, _TIGHT / 2),
+            min(int(CHEAP_SHARE * n), system.sample.request.max_rank),
+        )
+        with suppress(TooSlow):
+            return _enclosed(system.sample, Goal(1, tol, rank, bearable=tol, sampled=False))
+        return exact_spectrum(system)
+    whole = as_solved(moments)
+    rank = min(int((_FACTOR_WORK / n) ** 0.5), system.sample.request.max_rank)
+    if rank >= 1.5 * len(moments.values):
+        whole = _enclosed(system.sample, Goal(1, _TIGHT / 2, rank, sampled=False))
     passes = int(_PASS_WORK / (n * n * (1 + system.sample.rows.shape[1] / _COLUMNS)))
     if is_complete(whole.known(moments)) or (passes < _LEAST_STEPS and n > DENSE_ROWS):
         return whole
@@ -262,14 +276,9 @@ def whole_spectrum(moments: Moments, system: Eigensystem) -> WholeSpectrum:
     return replace(whole, method="estimated", trace=trace, trace_excess=0.0, quadrature=quadrature)
 
 
-def _deeper(moments: Moments, system: Eigensystem) -> WholeSpectrum:
-    """A Cholesky factor of the highest rank within the budget, if that is higher than before."""
-    sample = system.sample
-    rank = min(int((_FACTOR_WORK / sample.n) ** 0.5), sample.request.max_rank)
-    if rank < 1.5 * len(moments.values):
-        return as_solved(moments)
-    deep = replace(sample.asking(tol=_TIGHT / 2, max_rank=rank), top=1)
-    deeper = cholesky_eigensystem(deep, sampled=False)
+def _enclosed(sample: Sample, goal: Goal) -> WholeSpectrum:
+    """By a Cholesky factor of its own."""
+    deeper = factored(replace(sample, top=1), goal)
     diagonals = [deeper.training_scores(rows)[1] for rows in row_blocks(sample.n, BLOCK_ROWS)]
     trace = float(sample.units.mean(np.concatenate(diagonals)))
     return WholeSpectrum(

@@ -133,7 +133,7 @@ def score_moments(system: Eigensystem, emphasis: Array | None = None) -> tuple[M
     `emphasis` weights single rows that stand for unequally many others. Its mean is 1.
     """
     sample = system.sample
-    units = _series_units(system) if sample.request.series else sample.units
+    units = independent_units(system)
     scored = system.training_scores(slice(0, 1))[0].shape[1]
     singles, leading = min(sample.components, scored), min(sample.top + 1, scored)
     edges = band_edges(system.values[:scored], singles, system.rounding)
@@ -308,10 +308,12 @@ def _by_pairs(units: Array, edges: Array) -> Array:
     return total
 
 
-def _series_units(system: Eigensystem) -> Units:
-    """Blocks that are long enough for their means to be nearly independent."""
+def independent_units(system: Eigensystem) -> Units:
+    """Of a series, blocks that are long enough for their means to be nearly independent."""
     sample = system.sample
-    if (series := sample.request.series) is not True:
+    if not (series := sample.request.series):
+        return sample.units
+    if series is not True:
         return Units.of_series(sample.n, series)
     count = min(sample.top + 1, _EXAMINED)
 

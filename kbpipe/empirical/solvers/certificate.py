@@ -19,13 +19,14 @@ from kbpipe.empirical.kernels.base import DataKernel
 from kbpipe.empirical.sample import Sample
 from kbpipe.empirical.solvers.eigensystem import (
     Anchors,
+    ComputedScores,
     Eigensystem,
     HeldScores,
     Projection,
     TrainingScores,
+    centred_scores,
 )
 from kbpipe.empirical.solvers.pivots import Pivots
-from kbpipe.empirical.units import Positions
 
 #: The probability that any test of one search is wrong, however many there are.
 FAILURE = 2e-10
@@ -112,7 +113,7 @@ class Factor:
     #: How far an exact eigenvalue may lie above its value, and the part of that which is rounding.
     error: float
     allowance: float
-    #: Whether the whole residual is within rounding, so that no further pivot can help.
+    #: Whether the residual is within rounding, so that no further pivot can help.
     only_rounding: bool
     #: The top eigenvalue of the tested block, if a test was made.
     concentration: float | None
@@ -120,25 +121,30 @@ class Factor:
     def last_value(self, top: int) -> float:
         return float(self.values[top - 1]) if len(self.values) >= top else 0.0
 
-    def suffices(self, sample: Sample) -> bool:
-        return self.only_rounding or self.error <= sample.request.tol * self.last_value(sample.top)
+    def suffices(self, top: int, tol: float) -> bool:
+        return self.only_rounding or self.error <= tol * self.last_value(top)
 
-    def directions(self, sample: Sample) -> Array:
+    def directions(self, sample: Sample, count: int | None = None) -> Array:
         """Those of the scores. One more column gives each row's product with the mean feature."""
-        count = sample.components
+        count = sample.components if count is None else count
         kept = self.vectors[:, :count] * (self.values[:count] > self.allowance)
         padded = np.pad(kept, ((0, 0), (0, count - kept.shape[1])))
         return np.column_stack([padded, self.mean * sample.center])
 
+    def scores(self, sample: Sample, count: int) -> ComputedScores:
+        directions = self.directions(sample, count)
+        anchors = Anchors(sample.kernel, self.pivots.rows, fast=True)
+        coefficients, offset = self.pivots.coefficients(directions), directions[:, -1] @ directions
+        return ComputedScores(sample, Projection(anchors, coefficients, offset))
+
     def eigensystem(self, sample: Sample, products: Array | None = None) -> Eigensystem:
         """`products` are those of the rows' features with `directions`, where they are at hand."""
         values = np.pad(self.values, (0, max(sample.components - len(self.values), 0)))
-        directions, top = self.directions(sample), sample.top
-        anchors = Anchors(sample.kernel, self.pivots.rows, fast=True)
-        coefficients, offset = self.pivots.coefficients(directions), directions[:, -1] @ directions
-        scores: TrainingScores = _FactorScores(sample, Projection(anchors, coefficients, offset))
+        projection = (computed := self.scores(sample, sample.components)).projection
+        scores: TrainingScores = computed
         if products is not None:
-            scores = HeldScores(*_centred_scores(products, offset, sample.diagonal))
+            scores = HeldScores(*centred_scores(products, projection.offset, sample.diagonal))
+        real = int(np.sum(self.values > self.allowance))
         return Eigensystem(
             sample,
             values,
@@ -146,35 +152,15 @@ class Factor:
             self.allowance,
             "proved",
             scores,
-            Projection(anchors, coefficients[:, :top], offset[:top]),
+            projection.signed(np.ones(sample.top)),
             solver="cholesky",
             failure=FAILURE,
             details={"rank": self.pivots.rank},
             limited_by="rounding" if self.only_rounding else "max_rank",
+            all_scores=self.scores(sample, real) if sample.has_target else None,
             # Centring by the features' mean leaves 1ᵀE1/n² in the trace, which is at most ‖E‖.
             trace_excess=self.error * sample.center,
         )
-
-
-@dataclass(frozen=True)
-class _FactorScores:
-    """Training scores that are computed when they are asked for."""
-
-    sample: Sample
-    #: Along `Factor.directions`.
-    projection: Projection
-
-    def __call__(self, positions: Positions) -> tuple[Array, Array]:
-        sample, projection = self.sample, self.projection
-        products = projection.basis.along(sample.rows[positions], projection.coefficients)
-        return _centred_scores(products, projection.offset, sample.diagonal[positions])
-
-
-def _centred_scores(products: Array, offset: Array, diagonal: Array) -> tuple[Array, Array]:
-    """In place."""
-    diagonal = diagonal - 2 * products[:, -1] + offset[-1]
-    products -= offset
-    return products[:, :-1], diagonal
 
 
 def certify(
@@ -196,10 +182,9 @@ def certify(
     mean, trace = sums.total / sums.weight, sums.residual / sums.weight
     rounding = factor_rounding(sample, pivots.rank, sums.diagonal / sums.weight)
     allowance = rounding + 4 * sums.overshoot / sums.weight
-    only_rounding = trace <= allowance
 
     def tested() -> tuple[float | None, float]:
-        if draw is None or only_rounding:
+        if draw is None or trace <= allowance:
             return None, 1.0
         drawn = draw()
         concentration = block_top_eigenvalue(sample.kernel, drawn, generator)
@@ -208,7 +193,7 @@ def certify(
     (values, vectors), (concentration, share) = team.both(
         lambda: np.linalg.eigh(second_moments(sums.gram / sums.weight, mean, sample.center)), tested
     )
-    error = trace * share + allowance
+    error, only_rounding = trace * share + allowance, trace * share <= allowance
     return Factor(
         pivots, values[::-1], vectors[:, ::-1], mean, error, allowance, only_rounding, concentration
     )

@@ -2,10 +2,12 @@
 
 from functools import reduce
 from operator import add
+from typing import NamedTuple
 
 import numpy as np
 
 from kbpipe.base.arrays import Array
+from kbpipe.base.limits import ALL_PAIRS_ROWS, EXACT_ROWS
 from kbpipe.base.workers import Workers, progress, row_blocks, workers
 from kbpipe.empirical.sample import Sample
 from kbpipe.empirical.solvers.certificate import (
@@ -38,24 +40,62 @@ _POOL_MARGIN = 1.5
 _TRIAL_ROWS, _WINDOW = 448, 64
 #: So that their matrix has a factor even where its rank is low. It enters no result.
 _SHIFT = 1e-5
+#: Errors, as shares of the first eigenvalue: one that is as good as the dense solver's, one that
+#: resolves the best ridge of most targets, and the largest with which a ridge path is worth trying.
+_EXACT, _USUALLY_ENOUGH, _BEARABLE = 1e-11, 2e-8, 2e-6
+#: A factor with this share of the rows as its rank costs about a tenth of all the eigenvectors.
+CHEAP_SHARE = 0.25
+#: An eigenvalue is not computed again once its error is below this share of it.
+_FOUND = 1e-3
 
 
-def cholesky_eigensystem(
-    sample: Sample, may_give_up: bool = False, sampled: bool = True
-) -> Eigensystem:
-    """Raise the rank until the top eigenvalues are enclosed within `tol`.
+class Goal(NamedTuple):
+    """An error of at most `tol` times the eigenvalue number `top`, within `max_rank` pivots."""
 
-    Without `sampled`, the trace alone bounds ‖E‖; that is the benchmark's baseline.
-    """
+    top: int
+    tol: float
+    max_rank: int
+    #: The search gives up if even this `tol` is out of reach.
+    bearable: float = np.inf
+    #: Whether a sample of rows tests ‖E‖. If not, the trace alone bounds it.
+    sampled: bool = True
+    #: From this rank on, an error of `_USUALLY_ENOUGH` will do.
+    dear_from: float = np.inf
+
+    def tol_at(self, rank: int) -> float:
+        return self.tol if rank < self.dear_from else _USUALLY_ENOUGH
+
+
+def goal_for(sample: Sample, may_give_up: bool) -> Goal:
+    """Where the dense solver waits, a factor may be only as large as is cheaper than that."""
+    n, request, few_rows = sample.n, sample.request, may_give_up and sample.n <= EXACT_ROWS
+    most = min(request.max_rank, n)
+    if not (few_rows or sample.has_target):
+        return Goal(sample.top, request.tol, most, request.tol if may_give_up else np.inf)
+    if not may_give_up:
+        return Goal(1, _EXACT, most)
+    if few_rows:
+        return Goal(1, _EXACT, min(most, int(CHEAP_SHARE * n)), _EXACT, sampled=False)
+    return Goal(
+        1, _EXACT, min(most, int(2 * CHEAP_SHARE * n)), _BEARABLE, dear_from=CHEAP_SHARE * n
+    )
+
+
+def cholesky_eigensystem(sample: Sample, may_give_up: bool = False) -> Eigensystem:
+    return factored(sample, goal_for(sample, may_give_up))
+
+
+def factored(sample: Sample, goal: Goal) -> Eigensystem:
+    """Raise the rank until the goal is met."""
     with workers() as team:
-        if may_give_up and plainly_hopeless(sample):
+        if plainly_hopeless(sample, goal):
             raise TooSlow
-        return finished_search(sample, may_give_up, sampled, team).result()
+        return finished_search(sample, goal, team).result()
 
 
-def finished_search(sample: Sample, may_give_up: bool, sampled: bool, team: Workers) -> "Search":
+def finished_search(sample: Sample, goal: Goal, team: Workers) -> "Search":
     with progress("pivots", None, " pivots") as bar:
-        search = Search(sample, min(sample.request.max_rank, sample.n), may_give_up, sampled, team)
+        search = Search(sample, goal, team)
         while True:
             before = search.pivots.rank
             while search.should_grow() and search.grow():
@@ -67,11 +107,8 @@ def finished_search(sample: Sample, may_give_up: bool, sampled: bool, team: Work
 
 
 class Search:
-    def __init__(
-        self, sample: Sample, max_rank: int, may_give_up: bool, sampled: bool, team: Workers
-    ) -> None:
-        self.sample, self.max_rank, self.team = sample, max_rank, team
-        self.may_give_up, self.sampled = may_give_up, sampled
+    def __init__(self, sample: Sample, goal: Goal, team: Workers) -> None:
+        self.sample, self.goal, self.team = sample, goal, team
         self.generator = np.random.default_rng(sample.request.seed)
         self.pivots = Pivots(sample.kernel, sample.rows.shape[1])
         self.streams = sample.n > POOL_ROWS
@@ -99,7 +136,7 @@ class Search:
 
     def _fill_pool(self, chosen: Array, weights: Array) -> None:
         rows, diagonal = self.sample.rows[chosen], self.sample.diagonal[chosen]
-        self.pool = Pool(self.pivots, rows, diagonal, weights, self.max_rank, self.team)
+        self.pool = Pool(self.pivots, rows, diagonal, weights, self.goal.max_rank, self.team)
 
     @property
     def rounding(self) -> float:
@@ -112,23 +149,26 @@ class Search:
 
     def should_grow(self) -> bool:
         """Whether the pool predicts that a certificate would fail."""
-        rank, top, tol = self.pivots.rank, self.sample.top, self.sample.request.tol
+        rank, goal = self.pivots.rank, self.goal
+        top, tol = goal.top, goal.tol_at(rank)
         trace = float(np.maximum(self.pool.residual, 0) @ self.pool.weights)
-        if rank >= self.max_rank or trace <= self.rounding / 4:
+        if rank >= goal.max_rank or trace <= self.rounding / 4:
             return False
         if rank < top + 10:
             return True
         share = 1.0
-        if self.sampled:
+        if goal.sampled:
             share = share_bound(self.concentration, self.test_size, self.tests + 1)
         expected = trace * share * (_POOL_MARGIN if self.streams else 1.0)
-        if rank >= 2 * self.last_rank:
+        if rank >= 2 * self.last_rank and not expected < _FOUND * self.last_value:
             self.last_rank = rank
             matrix = second_moments(*self.pool.moments(), self.sample.center)
             self.last_value = np.linalg.eigvalsh(matrix)[-top]
         # The residual may still hide a part of the last eigenvalue.
-        self._give_up_if_hopeless(rank, trace, expected / (tol * (self.last_value + expected)))
-        self.hopeful = bool(expected <= tol * self.last_value)
+        self._give_up_if_hopeless(
+            rank, trace, expected / (self.last_value + expected) / goal.bearable
+        )
+        self.hopeful = expected <= max(tol * self.last_value - self.rounding, self.rounding / 2)
         # A uniform pool misses outliers. An early pass, while passes are cheap, finds them.
         scouting = self.streams and not self.passes and rank >= top + 100
         return not (self.hopeful or scouting)
@@ -137,13 +177,13 @@ class Search:
         """Extend the power law that the trace has followed since half this rank."""
         self.history.append((rank, trace))
         earlier = [entry for entry in self.history if entry[0] <= rank / 2]
-        if self.may_give_up and earlier and rank >= 400 and shortfall > 1:
+        if earlier and rank >= min(400, self.goal.max_rank / 2) and shortfall > 1:
             power = np.log(earlier[-1][1] / trace) / np.log(rank / earlier[-1][0])
-            if falls_too_slowly(power, rank, self.max_rank, shortfall):
+            if falls_too_slowly(power, rank, self.goal.max_rank, shortfall):
                 raise TooSlow
 
     def grow(self) -> bool:
-        room = self.max_rank - self.pivots.rank
+        room = self.goal.max_rank - self.pivots.rank
         proposals = int(np.clip(self.pivots.rank, _FEW_PROPOSALS, _MANY_PROPOSALS))
         return self.pool.add_pivots(min(proposals, room), self.generator) > 0
 
@@ -175,20 +215,20 @@ class Search:
 
     def settle(self, stalled: bool) -> bool:
         """Test the present rank. True if the search is over, certified or not."""
+        goal, rank = self.goal, self.pivots.rank
         sums, self.residual = self._pass()
         self.passes += 1
-        spent = self.pivots.rank >= self.max_rank or (stalled and self.passes > 2)
-        tested_rows = self._tested_rows if self.sampled and (self.hopeful or spent) else None
+        spent = rank >= goal.max_rank or (stalled and self.passes > 2)
+        tested_rows = self._tested_rows if goal.sampled and (self.hopeful or spent) else None
         self.factor: Factor = certify(
             self.sample, self.pivots, sums, tested_rows, self.tests + 1, self.generator, self.team
         )
         if self.factor.concentration is not None:
             self.tests, self.concentration = self.tests + 1, self.factor.concentration
-        self.last_rank, self.last_value = self.pivots.rank, self.factor.last_value(self.sample.top)
-        done = self.factor.suffices(self.sample)
-        if spent and not done and self.may_give_up:
+        self.last_rank, self.last_value = rank, self.factor.last_value(goal.top)
+        if spent and goal.bearable < np.inf and not self.factor.suffices(goal.top, goal.bearable):
             raise TooSlow
-        return done or spent
+        return spent or self.factor.suffices(goal.top, goal.tol_at(rank))
 
     def refill_pool(self) -> None:
         if self.streams:
@@ -214,7 +254,10 @@ class Search:
     def result(self) -> Eigensystem:
         factor, sample = self.factor, self.sample
         system = factor.eigensystem(sample, self._products(factor.directions(sample)))
-        system.failure *= self.sampled
+        system.failure *= self.goal.sampled
+        if self.goal.tol <= _EXACT and factor.suffices(1, self.goal.tol):
+            # In the dense solver's place, it leaves noise to the flag as that does.
+            system.limited_by = None
         system.details["passes"] = self.passes
         return system
 
@@ -224,13 +267,13 @@ def falls_too_slowly(power: float, rank: float, max_rank: int, shortfall: float)
     return bool(shortfall > 1 and power * np.log(4 * max_rank / rank) < np.log(shortfall))
 
 
-def plainly_hopeless(sample: Sample) -> bool:
+def plainly_hopeless(sample: Sample, goal: Goal) -> bool:
     """From a few rows, at a small part of the cost of trying. Every doubt counts in favour.
 
     The diagonal of their Cholesky factor gives the residual of a new row at each rank. A wrong
     answer costs time or a proof, never accuracy.
     """
-    if sample.n < 4 * _TRIAL_ROWS or not sample.kernel.trusted:
+    if goal.bearable == np.inf or sample.n < 4 * _TRIAL_ROWS or not sample.kernel.trusted:
         return False
     generator = np.random.default_rng([sample.request.seed, *b"outlook"])
     rows = sample.rows[
@@ -250,11 +293,20 @@ def plainly_hopeless(sample: Sample) -> bool:
         return False
     power = 1.25 * max(np.log2(halfway / trace), 0.0)
     expected = trace * share_bound(0.005, 2500, 1)
-    last_value = np.linalg.eigvalsh(block / _TRIAL_ROWS)[-min(sample.top, _TRIAL_ROWS // 4)]
-    shortfall = expected / (sample.request.tol * (last_value + expected))
-    return falls_too_slowly(
-        power, _TRIAL_ROWS, max(sample.request.max_rank, _TRIAL_ROWS), shortfall
-    )
+    last_value = np.linalg.eigvalsh(block / _TRIAL_ROWS)[-min(goal.top, _TRIAL_ROWS // 4)]
+    shortfall = expected / (goal.bearable * (last_value + expected))
+    return falls_too_slowly(power, _TRIAL_ROWS, max(goal.max_rank, _TRIAL_ROWS), shortfall)
 
 
-SOLVER = Solver(cholesky_eigensystem, turn=lambda sample: 1, failure=FAILURE)
+def _turn(sample: Sample) -> float:
+    """Before the dense solver, unless that is quick or must check a user's kernel."""
+    if sample.n > EXACT_ROWS:
+        return 1
+    return -0.5 if sample.n > ALL_PAIRS_ROWS and sample.kernel.trusted else np.inf
+
+
+SOLVER = Solver(
+    cholesky_eigensystem,
+    _turn,
+    failure=lambda sample, may_give_up: FAILURE * goal_for(sample, may_give_up).sampled,
+)

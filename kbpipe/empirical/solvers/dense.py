@@ -7,14 +7,14 @@ import numpy as np
 
 from kbpipe.base.arrays import EPS, Array
 from kbpipe.base.errors import InputError
-from kbpipe.base.limits import EXACT_ROWS
+from kbpipe.base.limits import ALL_PAIRS_ROWS, EXACT_ROWS
 from kbpipe.base.matrices import refuse_past_dense_limit, rounding_error
 from kbpipe.empirical.matrix import WholeMatrix, whole_matrix
 from kbpipe.empirical.sample import Sample
 from kbpipe.empirical.solvers.eigensystem import Eigensystem, Solver, from_vectors
 
-#: Up to this many rows, or this many for each pair wanted, LAPACK finds all pairs as quickly.
-_ALL_PAIRS_ROWS, _ROWS_PER_PAIR = 800, 12
+#: Up to this many rows for each pair wanted, LAPACK finds all pairs as quickly.
+_ROWS_PER_PAIR = 12
 #: Lanczos steps between two looks at the residuals.
 _STRIDE = 16
 #: Past this share of the rows as steps, LAPACK would have been as quick.
@@ -135,7 +135,7 @@ def _eigenpairs(matrix: Array, sample: Sample, every: bool) -> Eigenpairs:
     size, count, diagonal = len(matrix), sample.components, np.diag(matrix).copy()
     # Where all could be had, the upper end keeps the further scores that it would use.
     ample = count + sample.top * (size <= EXACT_ROWS)
-    if not every and size > max(_ALL_PAIRS_ROWS, _ROWS_PER_PAIR * ample):
+    if not every and size > max(ALL_PAIRS_ROWS, _ROWS_PER_PAIR * ample):
         if pairs := leading_pairs(matrix, ample, sample.request.seed):
             return pairs
         np.fill_diagonal(matrix, diagonal)
@@ -231,7 +231,7 @@ def _turn(sample: Sample) -> float:
     """First for few rows, and before passes over the matrix for up to twice as many."""
     if sample.n <= EXACT_ROWS:
         return 0
-    return 2 if sample.n <= 2 * EXACT_ROWS else np.inf
+    return 2 if sample.n <= 2 * EXACT_ROWS or sample.has_target else np.inf
 
 
 SOLVER = Solver(dense_eigensystem, _turn, lambda sample: refuse_past_dense_limit(sample.n))

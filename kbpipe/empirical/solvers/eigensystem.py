@@ -20,7 +20,12 @@ TrainingScores = Callable[[Positions], tuple[Array, Array]]
 class Basis(Protocol):
     """Functions of a row, of which each score is a combination."""
 
+    def __call__(self, rows: Array) -> Array: ...
+
     def along(self, rows: Array, coefficients: Array) -> Array: ...
+
+    def squares(self, rows: Array, diagonal: Array) -> Array:
+        """The rows' k(x,x), which is `diagonal`, about the origin that the functions take."""
 
 
 @dataclass(frozen=True)
@@ -31,10 +36,15 @@ class Anchors:
     rows: Array
     fast: bool = False
 
-    def along(self, rows: Array, coefficients: Array) -> Array:
+    def __call__(self, rows: Array) -> Array:
         entries = self.kernel.fast_entries if self.fast else self.kernel.entries
-        values = entries(rows, self.rows) if len(self.rows) else np.empty((len(rows), 0))
-        return values @ coefficients
+        return entries(rows, self.rows) if len(self.rows) else np.empty((len(rows), 0))
+
+    def along(self, rows: Array, coefficients: Array) -> Array:
+        return self(rows) @ coefficients
+
+    def squares(self, rows: Array, diagonal: Array) -> Array:
+        return diagonal
 
 
 @dataclass(frozen=True)
@@ -71,6 +81,28 @@ class HeldScores:
 
     def __call__(self, positions: Positions) -> tuple[Array, Array]:
         return self.scores[positions], self.diagonal[positions]
+
+
+@dataclass(frozen=True)
+class ComputedScores:
+    """Training scores that are computed when they are asked for."""
+
+    sample: Sample
+    #: Its last column is no component, but the mean feature, or 0 if the sample is not centred.
+    projection: Projection
+
+    def __call__(self, positions: Positions) -> tuple[Array, Array]:
+        rows, projection = self.sample.rows[positions], self.projection
+        products = projection.basis.along(rows, projection.coefficients)
+        squares = projection.basis.squares(rows, self.sample.diagonal[positions])
+        return centred_scores(products, projection.offset, squares)
+
+
+def centred_scores(products: Array, offset: Array, diagonal: Array) -> tuple[Array, Array]:
+    """In place, from products that are laid out as those of `ComputedScores`."""
+    diagonal = diagonal - 2 * products[:, -1] + offset[-1]
+    products -= offset
+    return products[:, :-1], diagonal
 
 
 @dataclass(frozen=True)
@@ -111,6 +143,9 @@ class Eigensystem:
     warnings: list[str] = field(default_factory=list)
     #: The orthonormal eigenvectors of W^½KW^½, for the rows' shares W, if the solver holds them.
     vectors: Array | None = None
+    #: With a target, a solver that holds no vectors gives these: the scores of all the components
+    #: above `rounding`. Their matrix is the kernel matrix, within that and the values' error.
+    all_scores: ComputedScores | None = None
     notes: list[str] = field(default_factory=list)
     #: The part of `rounding` that a given matrix brought with it.
     input_error: float = 0.0
@@ -138,7 +173,7 @@ class Solver:
     #: Raises NotApplicable where the sample lacks what the solver needs.
     check: Callable[[Sample], None] = lambda sample: None
     #: The total risk of its randomised tests. It is charged once the solver has been tried.
-    failure: float = 0.0
+    failure: Callable[[Sample, bool], float] = lambda sample, may_give_up: 0.0
 
 
 def from_vectors(

@@ -16,6 +16,7 @@ from kbpipe.base.workers import row_blocks, workers
 from kbpipe.empirical.kernels.base import DataKernel
 from kbpipe.empirical.sample import Sample, far_from_origin, spread_out
 from kbpipe.empirical.solvers.eigensystem import (
+    ComputedScores,
     Eigensystem,
     HeldScores,
     Projection,
@@ -23,7 +24,6 @@ from kbpipe.empirical.solvers.eigensystem import (
     TrainingScores,
 )
 from kbpipe.empirical.solvers.pivots import BLOCK_ROWS
-from kbpipe.empirical.units import Positions
 
 _BLOCK_ROWS = 4096
 #: Up to this many features are summed in runs of this many rows, which lowers the error bound.
@@ -46,7 +46,15 @@ class FeatureMap:
         return features if self.origin is None else features - self.origin
 
     def along(self, rows: Array, coefficients: Array) -> Array:
+        if self.origin is None:
+            return self.kernel.along(rows, coefficients)
         return self(rows) @ coefficients
+
+    def squares(self, rows: Array, diagonal: Array) -> Array:
+        if self.origin is None:
+            return diagonal
+        features = self(rows)
+        return np.asarray(np.vecdot(features, features))
 
 
 @dataclass(frozen=True)
@@ -97,8 +105,8 @@ def features_eigensystem(sample: Sample, may_give_up: bool = False) -> Eigensyst
     values = np.sort(np.pad(values, (0, max(size - count, 0))))[::-1][:size]
 
     scored = size if n <= limits.EXACT_ROWS else sample.components
-    real = min(int(np.sum(values > rounding)), scored)
-    directions = np.pad(vectors[:, ::-1][:, :real], ((0, 0), (0, scored - real)))
+    every = vectors[:, ::-1][:, : np.sum(values > rounding)]
+    directions = np.pad(every[:, :scored], ((0, 0), (0, max(scored - every.shape[1], 0))))
     leading = directions[:, : sample.top].copy()
     return Eigensystem(
         sample,
@@ -106,9 +114,10 @@ def features_eigensystem(sample: Sample, may_give_up: bool = False) -> Eigensyst
         np.full(size, rounding),
         rounding,
         "proved",
-        _training_scores(sample, mapped, directions, mean),
+        _held_if_few(_scores(sample, mapped, directions, mean)),
         Projection(mapped, leading, mean @ leading),
         details={"features": count},
+        all_scores=_scores(sample, mapped, every, mean) if sample.has_target else None,
         # In the dense solver's place, it leaves such eigenvalues to the flag `noise` as that does.
         limited_by="rounding" if n > limits.EXACT_ROWS else None,
     )
@@ -122,36 +131,16 @@ def _rounding(sample: Sample, total: FeatureSums) -> float:
     return arithmetic + moved * (2 * square**0.5 + moved)
 
 
-@dataclass(frozen=True)
-class _FeatureScores:
-    """Training scores that are computed when they are asked for."""
-
-    sample: Sample
-    mapped: FeatureMap
-    #: The directions, and then the mean feature; and that mean's products with them all.
-    columns: Array
-    offsets: Array
-
-    def __call__(self, positions: Positions) -> tuple[Array, Array]:
-        sample, rows = self.sample, self.sample.rows[positions]
-        if self.mapped.origin is None:
-            products, squares = sample.kernel.along(rows, self.columns), sample.diagonal[positions]
-        else:
-            features = self.mapped(rows)
-            products, squares = features @ self.columns, np.vecdot(features, features)
-        squares = squares - 2 * products[:, -1] + self.offsets[-1]
-        products -= self.offsets
-        return products[:, :-1], squares
-
-
-def _training_scores(
-    sample: Sample, mapped: FeatureMap, directions: Array, mean: Array
-) -> TrainingScores:
+def _scores(sample: Sample, mapped: FeatureMap, directions: Array, mean: Array) -> ComputedScores:
     columns = np.column_stack([directions, mean])
-    computed = _FeatureScores(sample, mapped, columns, mean @ columns)
-    if sample.n * directions.shape[1] > max(_HELD_SCORES, sample.rows.size / 2):
+    return ComputedScores(sample, Projection(mapped, columns, mean @ columns))
+
+
+def _held_if_few(computed: ComputedScores) -> TrainingScores:
+    sample, count = computed.sample, len(computed.projection.offset) - 1
+    if sample.n * count > max(_HELD_SCORES, sample.rows.size / 2):
         return computed
-    scores, diagonal = np.empty((sample.n, directions.shape[1])), np.empty(sample.n)
+    scores, diagonal = np.empty((sample.n, count)), np.empty(sample.n)
 
     def keep(block: slice) -> None:
         scores[block], diagonal[block] = computed(block)
@@ -179,7 +168,7 @@ def _turn(sample: Sample) -> float:
     """First, unless the matrix is smaller, or a low rank may spare most of a long expansion."""
     columns = sample.rows.shape[1]
     count = sample.kernel.feature_count(columns) or 0
-    if count >= sample.n:
+    if count >= sample.n or (sample.has_target and sample.n <= limits.ALL_PAIRS_ROWS):
         return np.inf
     short = count <= max(_FEW_FEATURES, 2 * columns)
     return -1 if short or (sample.n <= limits.EXACT_ROWS and 2 * count <= sample.n) else 1.5

@@ -43,9 +43,9 @@ def test_leave_one_out_equals_refitting(center):
     assert_relative(row.leave_one_out, np.mean(np.square(errors)), 1e-8)
 
 
-def test_a_target_past_the_dense_limit_is_refused():
-    with pytest.raises(ValueError, match=r"target: .*at most 20,000 rows"):
-        estimate_spectrum(np.ones((20_001, 2)), target="2")
+def test_a_target_past_its_limit_is_refused():
+    with pytest.raises(ValueError, match=r"target: .*at most 1,000,000 rows"):
+        estimate_spectrum(np.ones((1_000_001, 2)), target="2")
 
 
 def test_a_ridge_lost_in_rounding_is_reported():

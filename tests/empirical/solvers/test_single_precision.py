@@ -15,7 +15,7 @@ from kbpipe.base.workers import workers
 from kbpipe.empirical.kernels.stationary import distances
 from kbpipe.empirical.sample import read_sample
 from kbpipe.empirical.solvers import krylov
-from kbpipe.empirical.solvers.cholesky import plainly_hopeless
+from kbpipe.empirical.solvers.cholesky import Goal, plainly_hopeless
 
 N = 420
 GENERATOR = np.random.default_rng(5)
@@ -130,4 +130,4 @@ def test_distances_from_inner_products_keep_their_relative_accuracy(shape):
 @pytest.mark.parametrize(("columns", "hopeless"), [(1, False), (5, False), (64, True)])
 def test_only_a_slow_spectrum_is_given_up_at_once(columns, hopeless):
     rows = np.random.default_rng(0).standard_normal((2000, columns))
-    assert plainly_hopeless(posed(rows, top=50)) == hopeless
+    assert plainly_hopeless(posed(rows, top=50), Goal(50, 0.01, 2000, 0.01)) == hopeless

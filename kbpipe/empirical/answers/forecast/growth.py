@@ -12,7 +12,8 @@ from kbpipe.base.arrays import Array, ratio
 from kbpipe.base.workers import Workers, workers
 from kbpipe.empirical.answers.forecast.law import Dimensions
 from kbpipe.empirical.answers.forecast.subsamples import Parts, Subsample, generator_for
-from kbpipe.empirical.answers.ridge import RidgeFit, standard_error
+from kbpipe.empirical.answers.leave_one_out import standard_error
+from kbpipe.empirical.answers.ridge import RidgeFit
 from kbpipe.empirical.intervals.moments import Moments
 from kbpipe.empirical.sample import Sample
 

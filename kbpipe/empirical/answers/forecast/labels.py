@@ -23,7 +23,8 @@ class LearningCurve:
     ) -> None:
         """`by_blocks` where `fit` left out single rows, although others give them away."""
         steps, self.ridges = ladder.steps, fit.path["ridge"]
-        self.errors, self.values = fit.path["leave_one_out"], np.maximum(moments.values, 0)
+        self.errors = fit.path["leave_one_out"]
+        self.values = np.pad(np.maximum(moments.values, 0), (0, moments.n - len(moments.values)))
         if by_blocks:
             self.errors = np.asarray(steps[0].errors)
             self.values = np.pad(law.seen.values, (0, law.rows - len(law.seen.values)))

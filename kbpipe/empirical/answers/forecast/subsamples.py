@@ -12,7 +12,7 @@ from kbpipe.base.arrays import EPS, Array
 from kbpipe.base.limits import FORECAST_ROWS, LEAST_FORECAST_ROWS, LEAST_FORECAST_UNITS
 from kbpipe.base.matrices import centre
 from kbpipe.empirical.answers.forecast.law import Dimensions, Scales
-from kbpipe.empirical.answers.ridge import LeaveOneOut
+from kbpipe.empirical.answers.leave_one_out import LeaveOneOut, by_unit
 from kbpipe.empirical.answers.whole import CountedValues, counted
 from kbpipe.empirical.intervals.moments import Moments
 from kbpipe.empirical.sample import Sample
@@ -185,8 +185,8 @@ class Subsample:
     def errors(self, ridges: Array) -> Array:
         """Each unit's share of the error in predicting the target, in a line for each ridge."""
         assert self.target is not None
-        held_out = LeaveOneOut(*self.pairs, self.target, self.units, self.centred)
-        return held_out.unit_errors(held_out.residuals(ridges))
+        model = LeaveOneOut.of_pairs(*self.pairs, self.target, self.units, self.centred)
+        return by_unit(model.fits([ridges[:, None]]).squares, self.units)
 
     def drawn(self, rows: float, generator: np.random.Generator) -> Iterator[Self]:
         """Parts of about so many rows. Those of one round share as few units as they can."""
