@@ -32,36 +32,12 @@ class Pencil:
     #: An eigenvalue spare[0] − t·spare[1] that occurs any number of times.
     spare: tuple[float, float] | None = None
 
-    def at(self, t: float) -> Array:
-        return self.matrix - np.diag(t * self.inverses)
-
     def total(self, t: float, values: Array, norm: float) -> float:
-        """From the eigenvalues at t, and the norm that their error follows. Rounded to be safe."""
-        spare = [self.spare[0] - t * self.spare[1]] * self.k if self.spare else []
-        extreme = np.sort(self.side * np.append(values, spare))[: self.k]
-        rounding = EPS * len(values) * self.k * norm
-        return self.side * float(extreme.sum() - rounding)
-
-    def guess(self, price: float) -> "Guess":
-        """From the diagonal alone."""
-        side, k = self.side, self.k
-        diagonal, slopes = np.diag(self.matrix), self.inverses
+        """From its rising eigenvalues at t, and the norm that their error follows. It errs safely."""
+        extreme = (self.side * values[:: self.side][: self.k]).tolist()
         if self.spare:
-            diagonal = np.append(diagonal, np.full(k, self.spare[0]))
-            slopes = np.append(slopes, np.full(k, self.spare[1]))
-        # Newton's steps reach the t with σ·T = p from one side. The best t lies a little past it.
-        root = 0.0 if side == UPPER else float(np.min(diagonal / np.maximum(slopes, 1e-200)))
-        for _ in range(4):
-            chosen = np.argsort(side * (diagonal - root * slopes))[:k]
-            intercept, slope = diagonal[chosen].sum(), max(float(slopes[chosen].sum()), 1e-200)
-            root = max((intercept - side * price) / slope, 0.0)
-        furthest = -side * math.expm1(-side * min(root * slope, 30.0)) / slope
-        t = root + _STEPS * (furthest - root)
-        values = np.sort(side * (diagonal - t[:, None] * slopes), axis=1)[:, :k]
-        margins = np.maximum(values.sum(axis=1) - price, 0)
-        growth = np.minimum(side * np.sqrt(2 * margins) + margins / 3, 300)
-        best = np.argmax(side * t * np.exp(growth))
-        return Guess(float(t[best]), float(margins[best]), slope, side * float(values[best, -1]))
+            extreme = sorted(extreme + [self.side * (self.spare[0] - t * self.spare[1])] * self.k)
+        return self.side * (math.fsum(extreme[: self.k]) - EPS * len(values) * self.k * norm)
 
 
 class Guess(NamedTuple):
@@ -70,6 +46,36 @@ class Guess(NamedTuple):
     margin: float
     slope: float
     edge: float
+
+
+def guesses(pencils: list[Pencil], price: float) -> list[Guess]:
+    """From the diagonals alone, for pencils of one side."""
+    side, k = pencils[0].side, np.array([pencil.k for pencil in pencils])
+    width = max(len(pencil.matrix) for pencil in pencils) + k.max()
+    # With the side's sign, the k least count. What fills a line up is never among them.
+    diagonals, slopes = np.full((len(k), width), np.inf), np.zeros((len(k), width))
+    for diagonal, slope, pencil in zip(diagonals, slopes, pencils, strict=True):
+        size = len(pencil.matrix)
+        diagonal[:size], slope[:size] = side * pencil.matrix.diagonal(), side * pencil.inverses
+        if pencil.spare:
+            diagonal[size:], slope[size:] = side * pencil.spare[0], side * pencil.spare[1]
+    lines, counts = np.arange(len(k)), np.arange(k.max()) < k[:, None]
+    # Newton's steps reach the t with σ·T = p from one side. The best t lies a little past it.
+    root = np.zeros(len(k))
+    if side == LOWER:
+        root = np.min(diagonals / np.maximum(slopes, 1e-200), axis=1)
+    for _ in range(4):
+        chosen = lines[:, None], np.argsort(diagonals - root[:, None] * slopes)[:, : k.max()]
+        slope = np.maximum(side * slopes[chosen].sum(axis=1, where=counts), 1e-200)
+        root = np.maximum(side * (diagonals[chosen].sum(axis=1, where=counts) - price) / slope, 0)
+    furthest = -side * np.expm1(-side * np.minimum(root * slope, 30)) / slope
+    t = root + _STEPS[:, None] * (furthest - root)
+    values = np.sort(diagonals - t[:, :, None] * slopes)[:, :, : k.max()]
+    margins = np.maximum(values.sum(axis=2, where=counts) - price, 0)
+    growth = np.minimum(side * np.sqrt(2 * margins) + margins / 3, 300)
+    best = np.argmax(side * t * np.exp(growth), axis=0), lines
+    found = t[best], margins[best], slope, side * values[(*best, k - 1)]
+    return [Guess(*line) for line in np.transpose(found).tolist()]
 
 
 def _growth(margin: float, side: int) -> float:
@@ -81,29 +87,35 @@ def _growth(margin: float, side: int) -> float:
     return s * (1 - 1e-6)
 
 
-def _spectra(matrices: list[Array]) -> list[tuple[Array, float]]:
-    """Each one's eigenvalues, and the norm of what was solved.
+def _spectra(pencils: list[Pencil], trials: list[float]) -> list[tuple[Array, float]]:
+    """Each one's eigenvalues at its t, and the norm of what was solved.
 
     They go in one call, since NumPy lets other threads run only during a large one. Smaller
     matrices are filled up with eigenvalues below their own.
     """
-    size = max(map(len, matrices))
-    stack = np.zeros((len(matrices), size, size))
-    for room, matrix in zip(stack, matrices, strict=True):
-        np.fill_diagonal(room, -2 * abs(matrix).sum(axis=1).max(initial=0.0))
-        room[: len(matrix), : len(matrix)] = matrix
-    solved = zip(np.linalg.eigvalsh(stack), matrices, strict=True)
-    return [
-        (values[size - len(matrix) :], abs(values).max(initial=0.0)) for values, matrix in solved
-    ]
+    sizes = [len(pencil.matrix) for pencil in pencils]
+    most = max(sizes)
+    stack = np.zeros((len(pencils), most, most))
+    for room, size, pencil, t in zip(stack, sizes, pencils, trials, strict=True):
+        room[:size, :size], diagonal = pencil.matrix, room.ravel()[:: most + 1]
+        diagonal[:size] -= t * pencil.inverses
+        if size < most:
+            diagonal[size:] = -2 * math.sqrt(np.vdot(room, room))
+    solved = np.linalg.eigvalsh(stack)
+    norms = abs(solved).max(axis=1, initial=0.0).tolist()
+    return [(solved[k, most - size :], norms[k]) for k, size in enumerate(sizes)]
 
 
 def solve(pencils: list[Pencil], price: float) -> list[float]:
     """The end for each pencil. 0 or infinity where none is found."""
-    searches, ends = [_search(pencil, price) for pencil in pencils], [math.nan] * len(pencils)
+    if not pencils:
+        return []
+    starts = zip(pencils, guesses(pencils, price), strict=True)
+    searches = [_search(pencil.side, guess, price) for pencil, guess in starts]
     trials = {place: next(search) for place, search in enumerate(searches)}
+    ends = [math.nan] * len(pencils)
     while trials:
-        spectra = _spectra([pencils[place].at(t) for place, t in trials.items()])
+        spectra = _spectra([pencils[place] for place in trials], list(trials.values()))
         for (place, t), spectrum in zip(list(trials.items()), spectra, strict=True):
             try:
                 trials[place] = searches[place].send(pencils[place].total(t, *spectrum))
@@ -113,10 +125,9 @@ def solve(pencils: list[Pencil], price: float) -> list[float]:
     return ends
 
 
-def _search(pencil: Pencil, price: float) -> Generator[float, float, float]:
+def _search(side: int, guess: Guess, price: float) -> Generator[float, float, float]:
     """Secant steps towards the guessed margin. It yields each t, and is sent T(t)."""
-    side, best = pencil.side, 0.0 if pencil.side == LOWER else math.inf
-    t, wanted, slope, _ = pencil.guess(price)
+    best, (t, wanted, slope, _) = 0.0 if side == LOWER else math.inf, guess
     tolerance = wanted / 3 + _CLOSE * price
     wanted = max(0.8 * wanted, _CLOSE * price)
     #: The nearest points with too little margin and with too much, and the last of all.
@@ -142,25 +153,41 @@ def _search(pencil: Pencil, price: float) -> Generator[float, float, float]:
 def lower_pencil(matrix: Array, inverses: Array, count: int, k: int, centred: bool) -> Pencil:
     """Of the first `count` directions. In `matrix` the constant is first, in `inverses` last."""
     used = slice(not centred, count + 1)
-    roots = np.sqrt(np.roll(inverses, 1)[used])
+    roots = np.sqrt(np.concatenate([inverses[-1:], inverses[:-1]])[used])
     slopes = roots**2
     slopes[: int(centred)] = 0  # a variance is the least mean square about any constant
     return Pencil(LOWER, k, matrix[used, used] * roots * roots[:, None], slopes)
 
 
-def upper_pencil(
-    matrix: Array, coupling: Array, tail: float, inverses: Array, skipped: int, k: int, price: float
-) -> Pencil:
-    """Without the first `skipped` directions.
+class UpperParts(NamedTuple):
+    """A band's M, coupling, tail and D⁻¹; how many directions are left out, and the window."""
 
-    For any level above `tail`, M is at most matrix + coupling/(level − tail) beside level·I.
-    """
-    beyond = float(inverses[-1])
-    slopes = np.append(inverses[:-1], np.full(len(matrix) - len(inverses) + 1, beyond))[skipped:]
-    scales = np.outer(np.sqrt(slopes), np.sqrt(slopes))
-    scaled, pushes = (part[skipped:, skipped:] * scales for part in (matrix, coupling))
-    # The level may rise to the window's edge for free.
-    t, _, _, edge = Pencil(UPPER, k, scaled, slopes, (tail * beyond, beyond)).guess(price)
-    push = math.sqrt(np.diag(coupling)[skipped:].max(initial=0.0))
-    room = max(t + edge / beyond - tail, push / 2, 0.01 * tail, 1e-300)
-    return Pencil(UPPER, k, scaled + pushes / room, slopes, ((tail + room) * beyond, beyond))
+    matrix: Array
+    coupling: Array
+    tail: float
+    inverses: Array
+    skipped: int
+    k: int
+
+
+def upper_pencils(each: list[UpperParts], price: float) -> list[Pencil]:
+    """For any level above `tail`, M is at most matrix + coupling/(level − tail) beside level·I."""
+    plain, scales = [], []
+    for matrix, _, tail, inverses, skipped, k in each:
+        beyond = float(inverses[-1])
+        slopes = np.full(len(matrix), beyond)
+        slopes[: len(inverses) - 1] = inverses[:-1]
+        roots = np.sqrt(slopes[skipped:])
+        scales.append(roots * roots[:, None])
+        scaled = matrix[skipped:, skipped:] * scales[-1]
+        plain.append(Pencil(UPPER, k, scaled, slopes[skipped:], (tail * beyond, beyond)))
+    pencils = []
+    for parts, pencil, scale, guess in zip(each, plain, scales, guesses(plain, price), strict=True):
+        tail, beyond = parts.tail, float(parts.inverses[-1])
+        coupling = parts.coupling[parts.skipped :, parts.skipped :]
+        push = math.sqrt(coupling.diagonal().max(initial=0.0))
+        # The level may rise to the window's edge for free.
+        room = max(guess.t + guess.edge / beyond - tail, push / 2, 0.01 * tail, 1e-300)
+        matrix, spare = pencil.matrix + coupling * scale / room, ((tail + room) * beyond, beyond)
+        pencils.append(Pencil(UPPER, pencil.k, matrix, pencil.inverses, spare))
+    return pencils

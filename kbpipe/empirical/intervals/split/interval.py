@@ -13,7 +13,7 @@ import numpy as np
 from kbpipe.base.arrays import Array
 from kbpipe.base.limits import SPLIT_INDEX
 from kbpipe.base.matrices import SAVED_ROUNDING
-from kbpipe.base.workers import Workers, row_blocks, workers
+from kbpipe.base.workers import Workers, workers
 from kbpipe.empirical.intervals.moments import Moments
 from kbpipe.empirical.intervals.split.design import (
     EXTRA_DIRECTIONS,
@@ -26,7 +26,7 @@ from kbpipe.empirical.intervals.split.design import (
     with_floors,
 )
 from kbpipe.empirical.intervals.split.directions import Directions, pilot_directions
-from kbpipe.empirical.intervals.split.ends import lower_pencil, solve, upper_pencil
+from kbpipe.empirical.intervals.split.ends import UpperParts, lower_pencil, solve, upper_pencils
 from kbpipe.empirical.intervals.split.held_out import HeldOut, HeldOutSums, bounded
 from kbpipe.empirical.sample import Sample
 from kbpipe.empirical.solvers.eigensystem import Eigensystem, Envelope, envelope
@@ -111,15 +111,15 @@ class SplitEvidence:
             upper = expect(UPPER, above, self.reach) if self.reach else lower * np.nan
         else:
 
-            def both(some: slice) -> Array:
+            def both(some: Array) -> Array:
                 chosen = indices[some].tolist()
                 upper = _upper(self, above, chosen) if self.upper else [np.nan] * len(chosen)
                 return np.array([_lower(self, below, chosen), upper])
 
             indices, places = np.unique(i, return_inverse=True)
+            parts = np.array_split(np.arange(len(indices)), -(-len(indices) // _SOLVED_TOGETHER))
             with workers() as team:
-                blocks = team.map(both, row_blocks(len(indices), _SOLVED_TOGETHER))
-                lower, upper = np.hstack([np.empty((2, 0)), *blocks])[:, places]
+                lower, upper = np.hstack([*team.map(both, parts)])[:, places]
         return lower, np.minimum(upper, (self.diagonal_bound or np.nan) / i)
 
 
@@ -244,13 +244,11 @@ def _lower(evidence: SplitEvidence, level: float, indices: list[int]) -> list[fl
 
 
 def _upper(evidence: SplitEvidence, level: float, indices: list[int]) -> list[float]:
-    measured, price, pencils = evidence.upper, level / evidence.m, []
+    measured, price, each = evidence.upper, level / evidence.m, []
     assert measured is not None and measured.tails is not None and measured.couplings is not None
     for i in indices:
         band = np.searchsorted(measured.design.edges, i) - 1
         skipped = min(max(i - measured.design.windows[band], 0), len(evidence.stretch))
         parts = measured.matrices[band], measured.couplings[band], measured.tails[band]
-        pencils.append(
-            upper_pencil(*parts, measured.design.inverses[band], skipped, i - skipped, price)
-        )
-    return [end + evidence.allowance for end in solve(pencils, price)]
+        each.append(UpperParts(*parts, measured.design.inverses[band], skipped, i - skipped))
+    return [end + evidence.allowance for end in solve(upper_pencils(each, price), price)]
