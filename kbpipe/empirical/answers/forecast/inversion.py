@@ -8,7 +8,7 @@ import numpy as np
 from kbpipe.base.arrays import Array, ratio
 from kbpipe.base.limits import FORECAST_ROWS, LEAST_FORECAST_ROWS
 from kbpipe.base.workers import workers
-from kbpipe.empirical.answers.forecast.law import at_indices, fit_law
+from kbpipe.empirical.answers.forecast.law import fit_law
 from kbpipe.empirical.answers.forecast.subsamples import Subsample
 from kbpipe.empirical.intervals.approximate import Approximation
 from kbpipe.empirical.intervals.moments import Moments
@@ -70,8 +70,8 @@ def invert(moments: Moments, system: Eigensystem) -> Inversion | None:
             whole.solved_by(system.values, system.vectors)
         if (seen := (whole.with_twins_joined() or whole).dimensions()) is None:
             return None
-        law, i = fit_law(seen), np.arange(len(approximation.values)) + 1
-        return Inversion(at_indices(law.at(np.inf), i), at_indices(law.at(moments.n), i))
+        law, count = fit_law(seen), len(approximation.values)
+        return Inversion(law.leading(np.inf, count), law.leading(moments.n, count))
 
 
 def estimates(approximation: Approximation, inversion: Inversion | None) -> Array:

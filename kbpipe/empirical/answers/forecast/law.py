@@ -25,6 +25,8 @@ _ALL_FEATURES, _SOME_FEATURES = 32, 4
 #: apart on the log scale.
 _ANGLES, _STEP = 16, 0.14
 _MOST_STEPS = 200
+#: Where only the leading eigenvalues are wanted, the bins go on by this factor, and this number.
+_BELOW_LEADING = 3
 
 
 @dataclass(frozen=True)
@@ -92,6 +94,16 @@ class Law:
         """The spectrum to expect of so many rows. That of infinitely many lacks the remainder."""
         spectrum = self.spectrum if math.isinf(rows) else _sample_spectrum(self, rows * self.live)
         return CountedValues(spectrum.values * self.trace, spectrum.counts)
+
+    def leading(self, rows: float, count: int) -> Array:
+        """The first `count` eigenvalues of that spectrum, without the work on the far smaller."""
+        indices, spectrum = np.arange(count) + 1, self.spectrum
+        if not math.isinf(rows):
+            floor = float(at_indices(spectrum, np.array(2 * count + 10))) / _BELOW_LEADING
+            spectrum = _sample_spectrum(self, rows * self.live, floor)
+            if spectrum.counts[:-_BELOW_LEADING].sum() < count:
+                spectrum = _sample_spectrum(self, rows * self.live)
+        return at_indices(spectrum, indices) * self.trace
 
 
 def fit_law(seen: Dimensions) -> Law:
@@ -182,7 +194,7 @@ def _bounded_step(curvature: Array, gradient: Array, least: Array) -> Array:
     return np.maximum(step, least)
 
 
-def _sample_spectrum(law: Law, rows: float) -> CountedValues:
+def _sample_spectrum(law: Law, rows: float, floor: float = 0.0) -> CountedValues:
     """The mean of the effective dimension over a circle of complex ridges counts the eigenvalues
     outside it. With the ridge as a factor, it sums those inside. Each ring then gives a bin."""
     values, counts = law.spectrum.values, law.spectrum.counts
@@ -190,6 +202,7 @@ def _sample_spectrum(law: Law, rows: float) -> CountedValues:
     last = values[np.searchsorted(np.cumsum(counts[:-1]), rows)]
     least = max(1e-4 * max(last, law.remainder / rows), 1e-13)
     radii = np.exp(np.arange(math.log(least), math.log(5 * (values[0] + scales[0] / rows)), _STEP))
+    radii = radii[radii >= floor]
 
     def solved(novelty: Array, ridges: Array, tolerance: float) -> Array:
         """The rows' mean novelty at each ridge, by Newton's method on its logarithm."""

@@ -209,8 +209,11 @@ class Subsample:
         diagonal = np.diag(self.entries)
         distances = diagonal + diagonal[:, None] - 2 * self.entries
         np.fill_diagonal(distances, np.inf)
-        limit = _twin_distance(distances.min(axis=1), self._noise)
+        limit = _twin_distance(nearest := distances.min(axis=1), self._noise)
         np.fill_diagonal(distances, 0)
+        # The median is slow to find, and is at most twice the mean.
+        if not limit and nearest.min() > 2 * _COPY_DISTANCE * distances.mean():
+            return None
         close = distances <= (limit or _COPY_DISTANCE * np.median(distances))
         labels = np.asarray(Units.of_groups(close.argmax(axis=1)).labels)
         # Chance repeats vary in number as Poisson's counts do. Fixed numbers of copies do not.
