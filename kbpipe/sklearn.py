@@ -22,10 +22,10 @@ from kbpipe.config.fields import as_list
 from kbpipe.empirical.answers.relevance import relevance
 from kbpipe.empirical.answers.ridge import needs_higher_rank
 from kbpipe.empirical.answers.stability import quick_safe_cuts
-from kbpipe.empirical.findings import Findings
 from kbpipe.empirical.fit import decompose, fit
 from kbpipe.empirical.guarantee import OTHER_ROWS
 from kbpipe.empirical.intervals.approximate import Approximation
+from kbpipe.empirical.intervals.moments import score_moments
 from kbpipe.empirical.kernels.base import DataKernel
 from kbpipe.empirical.kernels.build import is_from_sklearn
 from kbpipe.empirical.sample import read_sample
@@ -218,11 +218,10 @@ class KernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
     def spectrum_(self) -> Spectrum:
         check_is_fitted(self)
         if not self._spectra:
-            request = self._request.model_copy(update={"interval": "auto"})
-            findings, system = fit(read_sample(self.X_fit_, request, *self._given))
+            findings, system = fit(read_sample(self.X_fit_, self._request, *self._given))
             for message in findings.warnings:
                 warnings.warn(message, KbpipeWarning, stacklevel=2)
-            self._spectra.append(Spectrum(findings, request, system, OTHER_ROWS))
+            self._spectra.append(Spectrum(findings, self._request, system, OTHER_ROWS))
         return self._spectra[0]
 
     def _checked(self, X: Any, reset: bool = True, copy: bool = False, **checks: Any) -> Any:
@@ -294,7 +293,6 @@ class KernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
             target=GIVEN_TARGET if wanted == "relevant" else None,
             series=self.series,
             delta=self.delta,
-            interval="chernoff",  # the sharper method is slow, and waits for `spectrum_`
             solver=_SOLVERS.get(self.eigen_solver, self.eigen_solver),
             tol=self.tol or _DEFAULT_TOL,
             seed=int(seed or 0),
@@ -311,10 +309,10 @@ class KernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
 
     def _decompose(self, X: Any, request: Request, labels: Any) -> tuple[int, Request, Eigensystem]:
         """Raise `top` until it holds all the components that are wanted."""
-        most = min(X.shape[0], limits.DATA_TOP)
+        most, judged = min(X.shape[0], limits.DATA_TOP), not isinstance(self.n_components, Integral)
         while True:
-            findings, system = fit(read_sample(X, request, labels))
-            count = self._count(findings, system, request)
+            system = decompose(replace(read_sample(X, request, labels), for_intervals=judged))[0]
+            count = self._count(system, request)
             if count <= request.top:
                 return count, request, system
             if request.top == most:
@@ -348,17 +346,18 @@ class KernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
             warnings.warn(message, KbpipeWarning, stacklevel=3)
         return max(count, 1), request.model_copy(update={"top": max(count, 1)}), system, target
 
-    def _count(self, findings: Findings, system: Eigensystem, request: Request) -> int:
+    def _count(self, system: Eigensystem, request: Request) -> int:
         wanted, values = self.n_components, system.values
         real = int((values > system.rounding).sum())
         if wanted is None:
             return real
         if isinstance(wanted, Integral):
             return min(request.top, real) if self.remove_zero_eig else request.top
+        moments = score_moments(system)[0]
         if not isinstance(wanted, str):
-            short = np.cumsum(values[:real]) < wanted * findings.moments.trace
+            short = np.cumsum(values[:real]) < wanted * moments.trace
             return min(int(short.sum()) + 1, max(real, 1))
-        approximation = Approximation(findings.moments, request.delta or DEFAULT_DELTA)
+        approximation = Approximation(moments, request.delta or DEFAULT_DELTA)
         if not (cuts := quick_safe_cuts(approximation, system)):
             message = "No cut is safe on these rows, so one component was kept; it is not stable."
             warnings.warn(message, KbpipeWarning, stacklevel=4)

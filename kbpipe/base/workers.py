@@ -1,5 +1,6 @@
 """Threads over blocks of rows. Each runs the kernel as well as the BLAS, which alone would not."""
 
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -14,7 +15,8 @@ Result = TypeVar("Result")
 
 
 @cache
-def _blas() -> ThreadpoolController:
+def _controller(with_scipy: bool) -> ThreadpoolController:
+    """It knows only the libraries that are loaded, and SciPy brings a BLAS of its own."""
     return ThreadpoolController().select(user_api="blas")
 
 
@@ -57,6 +59,7 @@ class Workers:
 @contextmanager
 def workers() -> Iterator[Workers]:
     """As many threads as the BLAS was allowed, which meanwhile gets one."""
-    count = min((library["num_threads"] for library in _blas().info()), default=1)
-    with _blas().limit(limits=1), ThreadPoolExecutor(count) as executor:
+    blas = _controller("scipy.linalg" in sys.modules)
+    count = min((library["num_threads"] for library in blas.info()), default=1)
+    with blas.limit(limits=1), ThreadPoolExecutor(count) as executor:
         yield Workers(executor, count)

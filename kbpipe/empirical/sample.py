@@ -44,6 +44,8 @@ class Sample:
     fitted_to_these_rows: bool = False
     #: What was subtracted from the scaled rows, where that centres the features.
     moved_by: Array | None = None
+    #: Whether intervals will be made. If not, the dense solver finds only the `top` components.
+    for_intervals: bool = True
 
     @property
     def rows(self) -> Array:

@@ -1,6 +1,7 @@
 """The dense solver: the whole matrix in memory, and all its eigenpairs or the leading ones."""
 
-from contextlib import suppress
+from contextlib import nullcontext, suppress
+from importlib import import_module
 from typing import NamedTuple
 
 import numpy as np
@@ -9,12 +10,15 @@ from kbpipe.base.arrays import EPS, Array
 from kbpipe.base.errors import InputError
 from kbpipe.base.limits import ALL_PAIRS_ROWS, EXACT_ROWS
 from kbpipe.base.matrices import refuse_past_dense_limit, rounding_error
+from kbpipe.base.workers import workers
 from kbpipe.empirical.matrix import WholeMatrix, whole_matrix
 from kbpipe.empirical.sample import Sample
 from kbpipe.empirical.solvers.eigensystem import Eigensystem, Solver, from_vectors
 
 #: Up to this many rows for each pair wanted, LAPACK finds all pairs as quickly.
 _ROWS_PER_PAIR = 12
+#: Lanczos takes about as many steps for a few pairs as for this many more.
+_SPARE_PAIRS = 12
 #: Lanczos steps between two looks at the residuals.
 _STRIDE = 16
 #: Past this share of the rows as steps, LAPACK would have been as quick.
@@ -135,11 +139,19 @@ def _eigenpairs(matrix: Array, sample: Sample, every: bool) -> Eigenpairs:
     size, count, diagonal = len(matrix), sample.components, np.diag(matrix).copy()
     # Where all could be had, the upper end keeps the further scores that it would use.
     ample = count + sample.top * (size <= EXACT_ROWS)
-    if not every and size > max(ALL_PAIRS_ROWS, _ROWS_PER_PAIR * ample):
-        if pairs := leading_pairs(matrix, ample, sample.request.seed):
-            return pairs
+    least = max(ALL_PAIRS_ROWS, _ROWS_PER_PAIR * ample)
+    if not sample.for_intervals:
+        count = ample = sample.top
+        least = _ROWS_PER_PAIR * (count + _SPARE_PAIRS)
+    if not every and size > least:
+        import_module("scipy.linalg")  # so that `workers` finds its BLAS
+
+        # Each step of a small one is over before a second thread has woken up.
+        with workers() if size <= ALL_PAIRS_ROWS else nullcontext():
+            if pairs := leading_pairs(matrix, ample, sample.request.seed):
+                return pairs
         np.fill_diagonal(matrix, diagonal)
-    partial = not every and size > max(EXACT_ROWS, count)
+    partial = not every and size > max(EXACT_ROWS if sample.for_intervals else 4 * count, count)
     if partial:
         from scipy.linalg import eigh
 
