@@ -1,15 +1,21 @@
 """Threads over blocks of rows. Each runs the kernel as well as the BLAS, which alone would not."""
 
 import sys
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
+from itertools import islice
 from typing import TypeVar
 
+import numpy as np
 from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
 
+from kbpipe.base.arrays import Array
+
+_CELLS_AT_ONCE = 2**21
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -43,13 +49,15 @@ class Workers:
         if not label:
             yield from self._executor.map(work, items)
             return
-        # A few at a time, so that finished results can't pile up in memory.
-        step = 8 * self._count
+        # Only a few run ahead, so that finished results can't pile up in memory.
+        submitted = (self._executor.submit(work, item) for item in items)
+        running = deque(islice(submitted, 8 * self._count))
         with progress(label, len(items), " blocks") as bar:
-            for start in range(0, len(items), step):
-                for result in self._executor.map(work, items[start : start + step]):
-                    bar.update()
-                    yield result
+            while running:
+                result = running.popleft().result()
+                running.extend(islice(submitted, 1))
+                bar.update()
+                yield result
 
     def both(self, first: Callable[[], Item], second: Callable[[], Result]) -> tuple[Item, Result]:
         one, other = self._executor.submit(first), self._executor.submit(second)
@@ -63,3 +71,12 @@ def workers() -> Iterator[Workers]:
     count = min((library["num_threads"] for library in blas.info()), default=1)
     with blas.limit(limits=1), ThreadPoolExecutor(count) as executor:
         yield Workers(executor, count)
+
+
+def by_row_blocks(work: Callable[[Array], Array], rows: Array) -> Array:
+    """One pass that gives a value for each row. A large one is shared among the threads."""
+    step = max(_CELLS_AT_ONCE // max(rows.shape[1], 1), 1)
+    if len(rows) <= 4 * step:
+        return work(rows)
+    with workers() as team:
+        return np.concatenate([*team.map(lambda b: work(rows[b]), row_blocks(len(rows), step))])

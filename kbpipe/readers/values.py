@@ -9,6 +9,7 @@ import pandas as pd
 
 from kbpipe.base.arrays import Array
 from kbpipe.base.errors import InputError
+from kbpipe.base.workers import by_row_blocks
 from kbpipe.config.data import FileOptions
 from kbpipe.readers.table import GROUPING, LIST, MISSING, Table, number_pattern
 
@@ -119,6 +120,12 @@ def _slices(rows: int, width: int) -> Iterator[slice]:
     return (slice(start, start + step) for start in range(0, rows, step))
 
 
+def _plainly_sound(rows: Array) -> Array:
+    """One pass clears most rows: a sum of squares is small only if every value is."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        return np.asarray(np.vecdot(rows, rows) < _LARGEST**2)
+
+
 def _stored_type(table: Table, positions: list[int]) -> np.dtype[Any]:
     """The least precise floating type among the columns, or float64."""
     given = (t for t in {table.types[k] for k in positions} if t.kind == "f")
@@ -173,9 +180,7 @@ class NumberReader:
             values = values if values.flags.writeable else values.copy()
             for rows in _slices(*values.shape):
                 values[rows][np.isin(values[rows], marks)] = np.nan
-        # One pass clears most rows: a sum of squares is small only if every value is.
-        with np.errstate(over="ignore", invalid="ignore"):
-            doubtful = np.flatnonzero(~(np.vecdot(values, values) < _LARGEST**2))
+        doubtful = np.flatnonzero(~by_row_blocks(_plainly_sound, values))
         incomplete, huge = np.zeros(len(values), bool), np.zeros(len(positions), bool)
         for rows in _slices(len(doubtful), len(positions)):
             block = values[doubtful[rows]]

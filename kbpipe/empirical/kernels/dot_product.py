@@ -11,6 +11,7 @@ from typing import Self, cast
 import numpy as np
 
 from kbpipe.base.arrays import Array
+from kbpipe.base.workers import by_row_blocks
 from kbpipe.empirical.kernels.base import DataKernel
 
 
@@ -31,7 +32,7 @@ class Linear(DataKernel):
         return x @ y.T
 
     def diagonal(self, x: Array) -> Array:
-        return np.asarray(np.vecdot(x, x))
+        return by_row_blocks(lambda rows: np.vecdot(rows, rows), x)
 
     def width_remedy(self, rows: Array, wider: bool) -> None:
         return None

@@ -138,7 +138,9 @@ def _scores(sample: Sample, mapped: FeatureMap, directions: Array, mean: Array) 
 
 def _held_if_few(computed: ComputedScores) -> TrainingScores:
     sample, count = computed.sample, len(computed.projection.offset) - 1
-    if sample.n * count > max(_HELD_SCORES, sample.rows.size / 2):
+    # Without a bound on k(x,x) there is no upper end, and the table reads the scores only once.
+    room = max(_HELD_SCORES, sample.rows.size / 2 * (sample.diagonal_bound is not None))
+    if sample.n * count > room:
         return computed
     scores, diagonal = np.empty((sample.n, count)), np.empty(sample.n)
 

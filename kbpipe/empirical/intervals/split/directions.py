@@ -7,11 +7,11 @@ import numpy as np
 
 from kbpipe.base.arrays import EPS, Array
 from kbpipe.base.matrices import centre
-from kbpipe.base.workers import Workers
+from kbpipe.base.workers import Workers, row_blocks
 from kbpipe.empirical.kernels.base import DataKernel
 from kbpipe.empirical.sample import Sample
 from kbpipe.empirical.solvers.certificate import second_moments
-from kbpipe.empirical.solvers.pivots import Pivots, Pool
+from kbpipe.empirical.solvers.pivots import BLOCK_ROWS, Pivots, Pool
 from kbpipe.empirical.solvers.subspace import improved_pairs
 from kbpipe.empirical.units import Positions
 
@@ -52,7 +52,11 @@ class Directions:
         """For these rows: their scores v_j·(φ − c), and φ·c − ‖c‖²/2."""
         kernel, rows, middle = sample.kernel, sample.rows[positions], self.middle
         rows = rows if middle is None else rows - middle
-        products = _against(kernel, rows, self.anchors) @ self.coefficients - self.offsets
+        if kernel.features_are_rows and len(self.anchors):  # one product does for two
+            products = kernel.along(rows, kernel.features(self.anchors).T @ self.coefficients)
+        else:
+            products = _against(kernel, rows, self.anchors) @ self.coefficients
+        products -= self.offsets
         if middle is None:
             return products[:, :-1], products[:, -1]
         return products[:, :-1], products[:, -1] + rows @ middle + middle @ middle / 2
@@ -81,13 +85,13 @@ def pilot_directions(
     """`pilot` holds positions of rows, and `shares` their weights."""
     kernel, rows = sample.kernel, sample.rows
     # These rows were moved to the mean of them all, of which the pilot must know nothing.
-    middle = shares @ rows[pilot] if sample.center and kernel.centres_by_shift else None
-
-    seen = rows[pilot] if middle is None else rows[pilot] - middle
+    seen, middle = rows[pilot], None
+    if sample.center and kernel.centres_by_shift:
+        seen -= (middle := shares @ seen)
     if kernel.is_matrix or len(pilot) <= _WHOLE_ROWS:
         span = _whole(sample, seen, shares, pilot if kernel.is_matrix else seen)
     elif suits_covariance(kernel, seen):
-        span = principal_rows(sample, seen, shares, count)
+        span = principal_rows(sample, seen, shares, count, team)
     else:
         span = _by_pivots(sample, seen, shares, count, team)
 
@@ -173,7 +177,7 @@ def suits_covariance(kernel: DataKernel, rows: Array) -> bool:
     return kernel.features_are_rows and rows.shape[1] <= min(len(rows), _MOST_COLUMNS)
 
 
-def principal_rows(sample: Sample, rows: Array, shares: Array, count: int) -> _Span:
+def principal_rows(sample: Sample, rows: Array, shares: Array, count: int, team: Workers) -> _Span:
     """From the pilot's covariance, where each direction is itself a row's feature.
 
     A score then takes one kernel value, rather than one for each pivot.
@@ -181,8 +185,12 @@ def principal_rows(sample: Sample, rows: Array, shares: Array, count: int) -> _S
     kernel = sample.kernel
     features, squares = kernel.features(rows), kernel.diagonal(rows)
     mean = shares @ features * (sample.center and not kernel.centres_by_shift)
-    weighted = (features - mean) * np.sqrt(shares)[:, None]
-    values, vectors = np.linalg.eigh(weighted.T @ weighted)
+
+    def covariance(block: slice) -> Array:
+        weighted = (features[block] - mean) * np.sqrt(shares[block, None])
+        return np.asarray(weighted.T @ weighted)
+
+    values, vectors = np.linalg.eigh(sum(team.map(covariance, row_blocks(len(rows), BLOCK_ROWS))))
     count = min(count, int(np.sum(values > max(EPS * sample.roundings * squares @ shares, 1e-200))))
     wanted = np.vstack([vectors.T[::-1][:count], mean])
     # The allowance for rounding is read from the anchors, so they are as long as the longest row.

@@ -33,7 +33,7 @@ class Pencil:
     spare: tuple[float, float] | None = None
 
     def total(self, t: float, values: Array, norm: float) -> float:
-        """From its rising eigenvalues at t, and the norm that their error follows. It errs safely."""
+        """From the rising eigenvalues at t, and the norm that their error follows."""
         extreme = (self.side * values[:: self.side][: self.k]).tolist()
         if self.spare:
             extreme = sorted(extreme + [self.side * (self.spare[0] - t * self.spare[1])] * self.k)
