@@ -4,6 +4,7 @@ A pass over rows gives `FactorSums`, which add. `certify` turns their total into
 bound on ‖E‖, for one job's blocks and for many jobs' shards alike.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple, Self
@@ -212,6 +213,12 @@ def share_bound(top_eigenvalue: float, size: int, test: int) -> float:
     """The upper bound on ‖E‖/tr E, given the top eigenvalue of a sampled block of this size."""
     risk = scheduled_risk(test)
     return float(largest_plausible(np.array([top_eigenvalue]), np.array([1]), size, risk)[0])
+
+
+def likely_share(top_eigenvalue: float, size: int, test: int) -> float:
+    """The first terms of `share_bound`'s series. It only plans a search, and is far quicker."""
+    price = -math.log(scheduled_risk(test)) / size
+    return min(top_eigenvalue + math.sqrt(2 * top_eigenvalue * price) + 2 * price / 3, 1.0)
 
 
 def block_top_eigenvalue(

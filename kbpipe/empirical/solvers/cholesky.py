@@ -18,8 +18,8 @@ from kbpipe.empirical.solvers.certificate import (
     certify,
     factor_rounding,
     factor_sums,
+    likely_share,
     second_moments,
-    share_bound,
 )
 from kbpipe.empirical.solvers.eigensystem import (
     Eigensystem,
@@ -32,6 +32,8 @@ from kbpipe.empirical.solvers.pivots import BLOCK_ROWS, Pivots, Pool, draw
 POOL_ROWS = 20_480
 #: Larger blocks of pivots run faster, but overshoot a low rank.
 _FEW_PROPOSALS, _MANY_PROPOSALS = 96, 160
+#: The last block aims this much below the error that is allowed, since a failed test is dear.
+_AIM_PAST = 1.15
 #: Each interval reads all the scores, so up to this many are kept.
 _HELD_SCORES = 10**7
 #: Pivots fit the pool that they came from better than the other rows, and a failed pass is dear.
@@ -117,7 +119,8 @@ class Search:
         self.last_value, self.last_rank = 0.0, 0
         #: The expected top eigenvalue of the certificate's block.
         self.concentration = 0.02
-        self.hopeful = False
+        #: Whether the certificate is expected to hold, and its expected error over the allowed.
+        self.hopeful, self.excess = False, np.inf
         self.history: list[tuple[int, float]] = []
         if not self.streams:
             self._fill_pool(np.arange(sample.n), sample.units.shares)
@@ -158,7 +161,7 @@ class Search:
             return True
         share = 1.0
         if goal.sampled:
-            share = share_bound(self.concentration, self.test_size, self.tests + 1)
+            share = likely_share(self.concentration, self.test_size, self.tests + 1)
         expected = trace * share * (_POOL_MARGIN if self.streams else 1.0)
         if rank >= 2 * self.last_rank and not expected < _FOUND * self.last_value:
             self.last_rank = rank
@@ -168,7 +171,8 @@ class Search:
         self._give_up_if_hopeless(
             rank, trace, expected / (self.last_value + expected) / goal.bearable
         )
-        self.hopeful = expected <= max(tol * self.last_value - self.rounding, self.rounding / 2)
+        allowed = max(tol * self.last_value - self.rounding, self.rounding / 2)
+        self.hopeful, self.excess = expected <= allowed, expected / allowed
         # A uniform pool misses outliers. An early pass, while passes are cheap, finds them.
         scouting = self.streams and not self.passes and rank >= top + 100
         return not (self.hopeful or scouting)
@@ -185,7 +189,19 @@ class Search:
     def grow(self) -> bool:
         room = self.goal.max_rank - self.pivots.rank
         proposals = int(np.clip(self.pivots.rank, _FEW_PROPOSALS, _MANY_PROPOSALS))
-        return self.pool.add_pivots(min(proposals, room), self.generator) > 0
+        proposals = min(proposals, room, self._still_needed())
+        return self.pool.add_pivots(int(proposals), self.generator) > 0
+
+    def _still_needed(self) -> float:
+        """The proposals that should reach the goal, going by what the last block gained."""
+        if len(self.history) < 2 or self.hopeful or self.streams:
+            return np.inf
+        (before, higher), (rank, trace) = self.history[-2:]
+        if not trace < higher:
+            return np.inf
+        blocks = np.log(_AIM_PAST * self.excess) / np.log(higher / trace)
+        # Not every proposal is accepted, and each pivot gains less than the one before.
+        return float(max(1.7 * blocks * (rank - before), _FEW_PROPOSALS / 4))
 
     def _pass(self) -> tuple[FactorSums, Array]:
         """The sums over all the rows, and each row's residual."""
@@ -226,6 +242,8 @@ class Search:
         if self.factor.concentration is not None:
             self.tests, self.concentration = self.tests + 1, self.factor.concentration
         self.last_rank, self.last_value = rank, self.factor.last_value(goal.top)
+        wanted = goal.tol_at(rank) * self.last_value
+        self.hopeful, self.excess = False, self.factor.error / wanted if wanted > 0 else np.inf
         if spent and goal.bearable < np.inf and not self.factor.suffices(goal.top, goal.bearable):
             raise TooSlow
         return spent or self.factor.suffices(goal.top, goal.tol_at(rank))
@@ -292,7 +310,7 @@ def plainly_hopeless(sample: Sample, goal: Goal) -> bool:
     if trace < 100 * shift:
         return False
     power = 1.25 * max(np.log2(halfway / trace), 0.0)
-    expected = trace * share_bound(0.005, 2500, 1)
+    expected = trace * likely_share(0.005, 2500, 1)
     last_value = np.linalg.eigvalsh(block / _TRIAL_ROWS)[-min(goal.top, _TRIAL_ROWS // 4)]
     shortfall = expected / (goal.bearable * (last_value + expected))
     return falls_too_slowly(power, _TRIAL_ROWS, max(goal.max_rank, _TRIAL_ROWS), shortfall)
