@@ -135,14 +135,26 @@ def _by_factor_or_passes(dataset: Dataset, n: int, columns: int) -> tuple[float,
     return held, flops / _PRODUCT_SPEED + 40 * (n <= 2 * limits.DENSE_ROWS)
 
 
+def _with_target(held: float, seconds: float, n: int, rank: int) -> tuple[float, float]:
+    """What a factor adds: passes to a higher rank, and each row's error under every fit."""
+    return held + 250 * n, seconds + n * rank * (12 * rank + 8000) / _PRODUCT_SPEED
+
+
 def decomposing(dataset: Dataset, extent: Extent) -> Cost:
     n, columns = min(extent.rows, dataset.rows or extent.rows), extent.columns
-    whole = dataset.solver == "dense" or dataset.target is not None or is_matrix(dataset.kernel)
     explicit = dataset.kernel["name"] in ("linear", "cosine") and columns <= min(n, limits.FEATURES)
-    if whole or (n <= limits.EXACT_ROWS and dataset.solver == "auto"):
+    # Whether a factor resolves a target's best ridge is not known before the job.
+    has_target = dataset.target is not None
+    most = limits.DENSE_ROWS if has_target and not explicit else limits.EXACT_ROWS
+    whole = dataset.solver == "dense" or is_matrix(dataset.kernel)
+    if whole or (n <= most and dataset.solver == "auto"):
         held, seconds = _by_matrix(dataset, min(n, limits.DENSE_ROWS), columns)
     elif explicit and dataset.solver in ("auto", "features"):
         held, seconds = _by_features(dataset, n, columns)
+        held, seconds = _with_target(held, seconds, n, columns) if has_target else (held, seconds)
+    elif has_target:
+        factor = dataset.model_copy(update={"solver": "cholesky"})
+        held, seconds = _with_target(*_by_factor_or_passes(factor, n, columns), n, dataset.max_rank)
     else:
         held, seconds = _by_factor_or_passes(dataset, n, columns)
         if n <= 2 * limits.EXACT_ROWS:  # where a factor fails, the matrix comes before the passes

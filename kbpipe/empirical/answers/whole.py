@@ -12,7 +12,7 @@ from kbpipe.base.workers import row_blocks, workers
 from kbpipe.config.data import DATA_SOLVERS
 from kbpipe.empirical.intervals.moments import Moments
 from kbpipe.empirical.sample import Sample
-from kbpipe.empirical.solvers.cholesky import CHEAP_SHARE, Goal, factored
+from kbpipe.empirical.solvers.cholesky import Goal, factored
 from kbpipe.empirical.solvers.dense import every_eigenvalue
 from kbpipe.empirical.solvers.eigensystem import Eigensystem, TooSlow
 from kbpipe.empirical.solvers.krylov import kernel_times
@@ -24,6 +24,8 @@ _REACH = 3.5
 _MOVED_ALONE = 64
 #: Values that miss less than this share of the trace are as good as all.
 _TIGHT = 1e-8
+#: A factor with this share of the rows as its rank costs about a quarter of all the eigenvalues.
+_RANK_SHARE = 0.4
 #: The budget of a deeper Cholesky factor, in rows × rank².
 _FACTOR_WORK = 1e11
 #: The budget of the quadrature, in entries of the matrix; this many columns double one's cost.
@@ -255,10 +257,10 @@ def whole_spectrum(moments: Moments, system: Eigensystem) -> WholeSpectrum:
     if by_matrix:
         return exact_spectrum(system)
     if n <= ALL_VALUES_ROWS:
-        # As tight as the sum of the dense solver's n errors, at a tenth of its cost or less.
+        # As tight as the sum of the dense solver's n errors.
         tol, rank = (
             min(EPS * n**2, _TIGHT / 2),
-            min(int(CHEAP_SHARE * n), system.sample.request.max_rank),
+            min(int(_RANK_SHARE * n), system.sample.request.max_rank),
         )
         with suppress(TooSlow):
             return _enclosed(system.sample, Goal(1, tol, rank, bearable=tol, sampled=False))

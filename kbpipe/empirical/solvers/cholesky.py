@@ -46,7 +46,7 @@ _SHIFT = 1e-5
 #: resolves the best ridge of most targets, and the largest with which a ridge path is worth trying.
 _EXACT, _USUALLY_ENOUGH, _BEARABLE = 1e-11, 2e-8, 2e-6
 #: A factor with this share of the rows as its rank costs about a tenth of all the eigenvectors.
-CHEAP_SHARE = 0.25
+_CHEAP_SHARE = 0.25
 #: An eigenvalue is not computed again once its error is below this share of it.
 _FOUND = 1e-3
 
@@ -77,9 +77,9 @@ def goal_for(sample: Sample, may_give_up: bool) -> Goal:
     if not may_give_up:
         return Goal(1, _EXACT, most)
     if few_rows:
-        return Goal(1, _EXACT, min(most, int(CHEAP_SHARE * n)), _EXACT, sampled=False)
+        return Goal(1, _EXACT, min(most, int(_CHEAP_SHARE * n)), _EXACT, sampled=False)
     return Goal(
-        1, _EXACT, min(most, int(2 * CHEAP_SHARE * n)), _BEARABLE, dear_from=CHEAP_SHARE * n
+        1, _EXACT, min(most, int(2 * _CHEAP_SHARE * n)), _BEARABLE, dear_from=_CHEAP_SHARE * n
     )
 
 
