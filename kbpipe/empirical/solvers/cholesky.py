@@ -194,7 +194,9 @@ class Search:
 
     def _still_needed(self) -> float:
         """The proposals that should reach the goal, going by what the last block gained."""
-        if len(self.history) < 2 or self.hopeful or self.streams:
+        # At a low rank, a whole block costs little and leaves a far smaller error.
+        is_cheap = self.pivots.rank < _MANY_PROPOSALS
+        if is_cheap or len(self.history) < 2 or self.hopeful or self.streams:
             return np.inf
         (before, higher), (rank, trace) = self.history[-2:]
         if not trace < higher:
