@@ -5,6 +5,7 @@ import inspect
 import pickle
 import subprocess
 import sys
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -184,3 +185,23 @@ def test_whole_numbers_get_enough_components_as_counts_and_as_classes():
     classes = np.where(rows[:, 5] > 0, 1, 2 * (noise > 0))
     assert KernelPCA("relevant").fit(rows, counts).n_components_ >= 8
     assert KernelPCA("relevant").fit(rows, classes).n_components_ >= 6
+
+
+@pytest.mark.parametrize(
+    ("n", "distinct", "columns", "count"),
+    [(400, 400, 10, 2), (400, 400, 10, 40), (500, 300, 10, 3), (60, 10, 3, 12), (900, 900, 1, 4)],
+)
+def test_what_is_put_off_agrees_with_the_fit_also_after_pickling(n, distinct, columns, count):
+    rows = np.random.default_rng(5).standard_normal((distinct, columns))[np.arange(n) % distinct]
+    with pytest.MonkeyPatch.context() as patch:
+        for name in ("score_moments", "fit"):
+            patch.setattr(f"kbpipe.sklearn.{name}", None)
+        pca = KernelPCA(count, kernel="rbf").fit(rows)
+    centring = np.eye(n) - 1 / n
+    exact = np.linalg.eigvalsh(centring @ rbf_kernel(rows) @ centring)[::-1][:count]
+    real = exact > 1e-9
+    np.testing.assert_allclose(pca.eigenvalues_[real], exact[real], rtol=1e-9)
+    copy = pickle.loads(pickle.dumps(pca))
+    with warnings.catch_warnings(action="ignore"):
+        pd.testing.assert_frame_equal(copy.spectrum_.table, pca.spectrum_.table, check_exact=True)
+    np.testing.assert_allclose(pca.spectrum_.transform(rows), copy.transform(rows), atol=1e-8)

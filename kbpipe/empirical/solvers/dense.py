@@ -44,8 +44,8 @@ def dense_eigensystem(sample: Sample, may_give_up: bool = False) -> Eigensystem:
     if len(rows) < n:
         # Each repeat of a row adds an eigenvalue that is exactly 0.
         vectors = vectors[owner] * np.sqrt(weights / shares[owner])[:, None]
-        vectors = np.pad(vectors, ((0, 0), (0, max(sample.components - len(values), 0))))
         if len(values) == len(rows):  # the zeros go before any noise below 0, which has no scores
+            vectors = np.pad(vectors, ((0, 0), (0, max(sample.components - len(values), 0))))
             values = np.sort(np.pad(values, (0, n - len(rows))))[::-1]
     rounding = _rounding(sample, whole, values) + added
     error = rounding + whole.defect + given.norm

@@ -7,6 +7,7 @@ import mpmath
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.spatial.distance import cdist
 
 from kbpipe import InputError, data_kernel, estimate_spectrum
 from kbpipe.base.workers import workers
@@ -173,7 +174,7 @@ AXES = np.linalg.qr(np.random.default_rng(2).standard_normal((500, 500)))[0]
 
 @pytest.mark.parametrize("name", SPECTRA)
 def test_leading_pairs_are_exact_or_hand_over(name, monkeypatch):
-    monkeypatch.setattr(dense, "_ALL_PAIRS_ROWS", 0)
+    monkeypatch.setattr(dense, "ALL_PAIRS_ROWS", 0)
     matrix = 500 * (AXES * SPECTRA[name]) @ AXES.T
     found = estimate_spectrum(matrix, "precomputed", top=5, rounding=0, interval="chernoff")
     table = found.table
@@ -195,3 +196,28 @@ def test_a_missed_eigenvalue_is_noticed(monkeypatch):
 def test_the_transformer_keeps_the_last_safe_cut(delta):
     model = KernelPCA("stable", delta=delta).fit(ROWS[:150] / [1, 1, 1, 1, 1, 0.4])
     assert model.n_components_ == max(model.spectrum_.safe_cuts)
+
+
+@pytest.mark.parametrize(
+    ("n", "columns", "solver", "method"),
+    [
+        (1000, 2, "cholesky", "enclosed"),
+        (1000, 6, "dense", "exact"),
+        (2100, 2, "cholesky", "enclosed"),
+        (2100, 5, "cholesky", "exact"),
+    ],
+)
+def test_a_factor_stands_in_for_the_whole_matrix_only_where_it_is_as_good(
+    n, columns, solver, method
+):
+    rows = np.random.default_rng(4).standard_normal((n, columns))
+    found = estimate_spectrum(rows, top=5, ridge=1e-5, interval="chernoff")
+    exact = np.linalg.eigvalsh(np.exp(-cdist(rows, rows, "sqeuclidean") / columns) / n)[::-1]
+    assert (found.info["solver"], found._whole.method) == (solver, method)
+    errors = found.table.numerical_error
+    assert (abs(found.table.eigenvalue - exact[:5]) <= errors).all()
+    assert n > 2000 or (errors.max() < 1e-11 and found.info["certificate_failure"] == 0)
+    sums, real = found.summary().set_index("quantity"), exact[exact > 0]
+    truths = {"effective_dimension": exact @ (1 / (exact + 1e-5)), "entropy": -real @ np.log(real)}
+    for name, truth in truths.items():
+        assert abs(sums.value[name] - truth) <= sums.numerical_error[name] <= 1e-5 * truth

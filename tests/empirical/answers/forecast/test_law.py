@@ -125,3 +125,10 @@ def test_eigenvalues_that_stand_apart_need_no_inversion():
 def test_a_range_without_an_exponent_is_refused(first, last, message):
     with pytest.raises(InputError, match=message):
         fitted(normal(np.ones(6), 50), top=8).decay(first, last)
+
+
+@pytest.mark.parametrize("rows", [40, 400, np.inf])
+@pytest.mark.parametrize("rate", [0, 1, 4])
+def test_the_leading_eigenvalues_need_none_of_the_small_ones(rate, rows):
+    law = law_of(np.arange(1, 101.0) ** -rate)
+    assert_relative(law.leading(rows, 21), at_indices(law.at(rows), np.arange(1, 22)), 1e-5)
