@@ -44,3 +44,21 @@ def test_no_modules_import_each_other():
     }
     assert "kbpipe.empirical.fit" in needs["kbpipe.api.estimate"]
     TopologicalSorter(needs).prepare()  # it raises on a circle, and names it
+
+
+def test_what_a_module_loads_at_once_is_in_plain_import_statements():
+    """A preloaded job finds its modules loaded, so its receipt could not list any others."""
+
+    def hidden(node, in_plain_sight):
+        if isinstance(node, ast.FunctionDef | ast.Lambda):
+            return False
+        if isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING":
+            return False
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            return "kbpipe" in ast.unparse(node) and not in_plain_sight
+        if isinstance(node, ast.Call) and "import_module" in ast.unparse(node.func):
+            return True
+        return any(hidden(child, False) for child in ast.iter_child_nodes(node))
+
+    assert hidden(ast.parse("if True: import kbpipe.base").body[0], True)
+    assert [path for path in TREES if any(hidden(node, True) for node in TREES[path].body)] == []
