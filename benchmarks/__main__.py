@@ -14,6 +14,8 @@ GROUPS = (
     "relevant",
     "data",
     "shapes",
+    "targets",
+    "scaling",
     "coverage",
     "grid",
     "stability",

@@ -25,3 +25,9 @@ def flights() -> Array:
 
 def gaussian(count: int, dim: int) -> Array:
     return np.random.default_rng(0).standard_normal((count, dim))
+
+
+def regression(count: int, dim: int) -> tuple[Array, Array]:
+    """Normal rows, and a smooth target with noise of the standard deviation 0.1."""
+    rows, noise = gaussian(count, dim), np.random.default_rng(1).standard_normal(count)
+    return rows, np.sin(rows[:, 0]) + 0.3 * rows[:, -1] + 0.1 * noise

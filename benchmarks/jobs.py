@@ -67,7 +67,8 @@ _SHAPES: list[tuple[int, int, str, dict[str, Any]]] = [
     (7_500, 384, "parquet", {}),
     (6_000, 10, "csv", {"by": "side"}),
     (6_000, 6_000, "npy", {"kernel": "precomputed"}),
-    (15_000, 4, "parquet", {"target": "x0"}),
+    (15_000, 100, "parquet", {"target": "x0"}),
+    (200_000, 4, "parquet", {"target": "x0"}),
     (20_000, 64, "csv", {"top": 50}),
     (30_000, 4, "npy", {}),
     (60_000, 384, "npy", {}),
@@ -113,7 +114,7 @@ def rows() -> Iterator[Row]:
         for number, (work, config) in enumerate(configs):
             results = Path(folder, str(number))
             config["results"] = str(results)
-            seconds = run(folder, config, cores=2)
+            seconds = run(folder, config, cores=2, preload=False)  # as on a cluster
             jobs = measured_jobs(config)
             memory, fits_memory = _ratios(jobs.MB, jobs.MB_asked, MEMORY_FLOOR, MOST_MEMORY)
             time, fits_time = _ratios(jobs.minutes, jobs.minutes_asked, TIME_FLOOR, MOST_TIME)

@@ -1,5 +1,6 @@
 """Real Snakemake runs in a scratch folder."""
 
+import os
 import subprocess
 import sys
 import time
@@ -17,6 +18,7 @@ def run(
     *arguments: str,
     workflow: str = snakefile(),
     cores: int = 8,
+    preload: bool = True,
 ) -> float:
     """The seconds that it took."""
     Path(folder, "run.yaml").write_text(yaml.safe_dump(config))
@@ -25,6 +27,7 @@ def run(
     subprocess.run(
         [*command, "--configfile", "run.yaml", "--cores", str(cores)],
         cwd=folder,
+        env=os.environ | {"KBPIPE_PRELOAD": str(int(preload))},
         check=True,
         capture_output=True,
     )

@@ -65,6 +65,7 @@ def _row(data: str, own: Work, peers: dict[str, Work]) -> Row:
         "fastest_peer": peer,
         "peer_seconds": figures(seconds[peer]),
         "times_slower": figures(seconds["kbpipe"] / seconds[peer], 2),
+        "slowest_peer_seconds": figures(max(map(seconds.__getitem__, peers))),
         "difference": figures(abs(values["kbpipe"] / values[peer] - 1).max(), 2),
     }
 
@@ -89,10 +90,14 @@ def _given(n: int) -> Row:
 def rows() -> Iterator[Row]:
     yield from _long()
     yield _given(2200)
-    for n, columns, top in ((60, 8000, 5), (300, 10, 20), (1000, 10, 20), (2000, 10, 20)):
+    for n, columns, top in ((60, 8000, 5), (500, 10, 20), (1000, 10, 20), (2000, 10, 20)):
         data = gaussian(n, columns)
         own = partial(ours, data, "rbf", top)
         yield _row(f"{n:,} × {columns:,}, rbf, top {top}", own, _kernel_pcas(data, top))
+    data = gaussian(500, 10)
+    for top in (2, 20):
+        own = partial(transformer, data, top)
+        yield _row(f"500 × 10, the transformer, {top} components", own, _kernel_pcas(data, top))
     tumours = standardised(load_breast_cancer().data)
     peers = _kernel_pcas(tumours, len(transformer(tumours, "stable")))
     yield _row("569 × 30, the transformer, stable", partial(transformer, tumours, "stable"), peers)
