@@ -188,8 +188,8 @@ class Search:
 
     def grow(self) -> bool:
         room = self.goal.max_rank - self.pivots.rank
-        proposals = int(np.clip(self.pivots.rank, _FEW_PROPOSALS, _MANY_PROPOSALS))
-        proposals = min(proposals, room, self._still_needed())
+        block = int(np.clip(self.pivots.rank, _FEW_PROPOSALS, _MANY_PROPOSALS))
+        proposals = min(block, room, self._still_needed())
         return self.pool.add_pivots(int(proposals), self.generator) > 0
 
     def _still_needed(self) -> float:
