@@ -73,6 +73,7 @@ def handover_command(home: str) -> list[str]:
             pass_fds=[listener.fileno()],
             env=os.environ | dict.fromkeys(_THREAD_VARIABLES, "1"),
         )
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)  # if the process was ended early
     atexit.register(process.communicate)
     return [sys.executable, "-P", "-S", str(here / "handover.py"), address]
 

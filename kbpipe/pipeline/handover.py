@@ -6,8 +6,11 @@ runs instead wherever the job is not taken. It imports next to nothing, so that 
 
 import marshal
 import os
+import select
 import socket
 import sys
+
+_SECONDS_TO_CLEAN_UP = 5
 
 
 def exit_code(address: str, settings: str, script: str) -> int | None:
@@ -24,7 +27,11 @@ def exit_code(address: str, settings: str, script: str) -> int | None:
                 return None
         except OSError:
             return None
-        return int(stream.read() or -9)
+        try:
+            return int(stream.read() or -9)
+        except KeyboardInterrupt:  # it reached the job too, which ends for good with this link
+            select.select([link], [], [], _SECONDS_TO_CLEAN_UP)
+            raise
 
 
 if __name__ == "__main__":

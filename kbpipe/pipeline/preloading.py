@@ -91,7 +91,6 @@ def _forget_modules_but(kept: set[str]) -> None:
 def _become(request: Request, streams: list[int], modules: set[str]) -> None:
     for number, stream in enumerate(streams):
         os.dup2(stream, number)
-    signal.signal(signal.SIGINT, signal.default_int_handler)
     os.chdir(request.folder)
     os.environ.clear()
     os.environ.update(request.environment)
@@ -119,7 +118,9 @@ def _watch(job: int, link: socket.socket) -> None:
 
 def serve(listener: socket.socket) -> str | None:
     """Returns in each job's process, with its script, and at the end in this one, with None."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    # They reach the whole process group. This process stays to tidy up, until Snakemake has gone.
+    endings = signal.SIGINT, signal.SIGTERM, signal.SIGHUP
+    handlers = {number: signal.signal(number, signal.SIG_IGN) for number in endings}
     watchers: list[int] = []
     while sys.stdin not in select.select([listener, sys.stdin], [], [])[0]:
         link, streams, modules = listener.accept()[0], [], None
@@ -133,6 +134,8 @@ def serve(listener: socket.socket) -> str | None:
                 listener.close()
                 if job := os.fork():
                     _watch(job, link)
+                for number, handler in handlers.items():
+                    signal.signal(number, handler)
                 _become(request, streams, modules)
                 return request.script
         if modules:

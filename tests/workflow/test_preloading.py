@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -107,3 +108,45 @@ def test_the_results_and_what_they_depend_on_are_the_same_without_it(project, tm
         for one in (project, plain)
     ]
     assert receipts[0] == receipts[1] and any(receipts[0].values())
+
+
+INTERRUPTED = """
+import pathlib, time
+try:
+    print("started", flush=True)
+    time.sleep(600)
+finally:
+    time.sleep(0.2)
+    pathlib.Path("cleaned").touch()
+"""
+WORKFLOW = """
+import signal, subprocess, sys
+from kbpipe.pipeline.execution import handover_command
+signal.signal(signal.SIGINT, signal.default_int_handler)  # the tests may run with both ignored
+signal.signal(signal.SIGHUP, signal.SIG_DFL)
+job = subprocess.Popen([*handover_command(sys.argv[1]), "settings.json", sys.executable, "job.py"])
+try:
+    job.wait()
+finally:
+    job.wait()
+"""
+
+
+@pytest.mark.parametrize("ending", ["SIGINT", "SIGTERM", "SIGHUP"])
+def test_an_ended_run_leaves_nothing_and_ctrl_c_lets_a_job_clean_up(tmp_path, ending):
+    put(tmp_path / "settings.json", json.dumps({"sources": ["<package>/base/errors.py"]}))
+    put(tmp_path / "job.py", INTERRUPTED)
+    with tempfile.TemporaryDirectory() as short:
+        given = {"TMPDIR": short, "OMP_NUM_THREADS": "1", RUN_VARIABLE: f"{2**62}-later"}
+        run = subprocess.Popen(
+            [sys.executable, "-c", WORKFLOW, str(ROOT)],
+            cwd=tmp_path,
+            env=os.environ | given,
+            stdout=subprocess.PIPE,
+            start_new_session=True,
+        )
+        assert run.stdout.readline() and os.listdir(short)
+        os.killpg(run.pid, getattr(signal, ending))
+        run.communicate()
+        wait_until(lambda: not os.listdir(short), 20)
+    assert (tmp_path / "cleaned").exists() == (ending == "SIGINT")
