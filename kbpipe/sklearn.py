@@ -327,7 +327,7 @@ class KernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         self, X: Any, request: Request, labels: Any, target: pd.Series
     ) -> tuple[int, Request, Eigensystem, pd.Series]:
         """One decomposition serves every number of components, and each reading of the target."""
-        sample = read_sample(X, request, labels, target)
+        sample = replace(read_sample(X, request, labels, target), top_is_wanted=False)
         system, ridges = decompose(sample)
         if ridges and needs_higher_rank(ridges, system):
             message = (
@@ -344,7 +344,10 @@ class KernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         if not count:
             message = "No component predicts y better than its mean does, so one was kept."
             warnings.warn(message, KbpipeWarning, stacklevel=3)
-        return max(count, 1), request.model_copy(update={"top": max(count, 1)}), system, target
+        request = request.model_copy(update={"top": (count := max(count, 1))})
+        if system.all_scores and system.errors[0] > request.tol * system.values[count - 1]:
+            system = decompose(read_sample(X, request, labels, target))[0]
+        return count, request, system, target
 
     def _count(self, system: Eigensystem, request: Request) -> int:
         wanted, values = self.n_components, system.values

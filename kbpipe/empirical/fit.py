@@ -15,7 +15,7 @@ from kbpipe.empirical.answers.components import measure_overfit
 from kbpipe.empirical.answers.forecast.inversion import invert
 from kbpipe.empirical.answers.loadings import measure_loadings, plane
 from kbpipe.empirical.answers.relevance import relevance
-from kbpipe.empirical.answers.ridge import RidgeFit, needs_higher_rank, path_remarks, ridge_fit
+from kbpipe.empirical.answers.ridge import RidgeFit, dense_would_do_better, path_remarks, ridge_fit
 from kbpipe.empirical.answers.stability import resampled_angles
 from kbpipe.empirical.answers.whole import as_solved, whole_spectrum
 from kbpipe.empirical.diagnostics import (
@@ -58,7 +58,7 @@ def decompose(sample: Sample) -> tuple[Eigensystem, RidgeFit | None]:
             system = solver.decompose(sample, bool(waiting))
             system.solver, system.failure = name, max(system.failure, failure)
             ridges = ridge_fit(system) if sample.has_target else None
-            if not (waiting and ridges and needs_higher_rank(ridges, system)):
+            if not (waiting and ridges and dense_would_do_better(ridges, system)):
                 return system, ridges
 
 

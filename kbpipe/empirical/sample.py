@@ -46,6 +46,8 @@ class Sample:
     moved_by: Array | None = None
     #: Whether intervals will be made. If not, the dense solver finds only the `top` components.
     for_intervals: bool = True
+    #: False where `top` only caps a number of components that is yet to be chosen.
+    top_is_wanted: bool = True
 
     @property
     def rows(self) -> Array:

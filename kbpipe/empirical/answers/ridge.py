@@ -11,6 +11,7 @@ from kbpipe.base.workers import row_blocks
 from kbpipe.empirical.answers.filter import trace_bound
 from kbpipe.empirical.answers.leave_one_out import HeldOut, LeaveOneOut, by_unit, standard_error
 from kbpipe.empirical.intervals.moments import independent_units
+from kbpipe.empirical.solvers.dense import dense_rounding
 from kbpipe.empirical.solvers.eigensystem import Eigensystem, Projection
 from kbpipe.empirical.solvers.pivots import BLOCK_ROWS
 
@@ -36,6 +37,10 @@ class RidgeFit:
         place = np.nanargmin(self.path["leave_one_out"])
         return {name: float(column[place]) for name, column in self.path.items()}
 
+    @property
+    def best_is_inside(self) -> bool:
+        return bool(np.nanargmin(self.path["leave_one_out"]) >= _BEYOND_BEST)
+
 
 def least_ridge(system: Eigensystem) -> float:
     """An input's error is a worst case that it comes nowhere near, so it needs less margin."""
@@ -43,17 +48,17 @@ def least_ridge(system: Eigensystem) -> float:
     return float(max(margin * (error - system.input_error), 10 * error, 1e-100))
 
 
+def _ridges(first_value: float, least: float, of_factor: bool) -> Array:
+    highest = np.ceil(np.log10(max(first_value, least))) + 1
+    lowest = np.ceil(4 * np.log10(least)) / 4 if of_factor else np.ceil(np.log10(least))
+    return 10 ** np.arange(max(highest - 10, lowest), highest + 0.1, 0.25)
+
+
 def ridge_fit(system: Eigensystem) -> RidgeFit:
     """A centred matrix goes with a free intercept."""
-    model, least, independent = (
-        LeaveOneOut.of(system),
-        least_ridge(system),
-        independent_units(system),
-    )
+    model, independent = LeaveOneOut.of(system), independent_units(system)
     values, squares = model.values, np.vecdot(model.weights, model.weights)
-    highest = np.ceil(np.log10(max(system.values[0], least))) + 1
-    lowest = np.ceil(4 * np.log10(least)) / 4 if system.all_scores else np.ceil(np.log10(least))
-    ridges = 10 ** np.arange(max(highest - 10, lowest), highest + 0.1, 0.25)
+    ridges = _ridges(system.values[0], least_ridge(system), bool(system.all_scores))
     held_out = model.fits([ridges[:, None]], with_leverage=True)
     errors, inverses = by_unit(held_out.squares, independent), 1 / (values + ridges[:, None])
     norms = np.sqrt(np.maximum(inverses**2 @ (values * squares), 0))
@@ -102,8 +107,9 @@ def _matrix_error(system: Eigensystem) -> float:
 def _disturbance(system: Eigensystem, model: LeaveOneOut, training: Array, ridges: Array) -> Array:
     """The solver's error moves the fit no more than a change of this length in the target can."""
     share, length = _matrix_error(system) / ridges, _length(model)
-    rounding = EPS * (model.units.n + 64) + system.rounding / ridges * (not model.complete)
-    return np.asarray((share * np.sqrt(training) + rounding * length) / (1 - share))
+    of_sums = EPS * (model.units.n + 64) * (length + np.linalg.norm(model.level))
+    of_factor = system.rounding / ridges * length * (not model.complete)
+    return np.asarray((share * np.sqrt(training) + of_sums + of_factor) / (1 - share))
 
 
 def _numerical_errors(
@@ -122,9 +128,18 @@ def needs_higher_rank(fit: RidgeFit, system: Eigensystem) -> bool:
     """Whether a factor's rank leaves the best ridge, or its error, in doubt."""
     if system.limited_by != "max_rank":
         return False
-    best, is_inside = fit.best(), np.nanargmin(fit.path["leave_one_out"]) >= _BEYOND_BEST
+    best = fit.best()
     allowed = max(system.sample.request.tol * best["leave_one_out"], best["standard_error"])
-    return not (is_inside and best["numerical_error"] <= allowed)
+    return not (fit.best_is_inside and best["numerical_error"] <= allowed)
+
+
+def dense_would_do_better(fit: RidgeFit, system: Eigensystem) -> bool:
+    """Whether a factor's rank or its rounding ends the path too soon."""
+    if not system.all_scores:
+        return False
+    least = max(_SAFE_RIDGE * dense_rounding(system.sample, system.values[0]), 1e-100)
+    goes_lower = _ridges(system.values[0], least, False)[0] < 0.9 * fit.path["ridge"][0]
+    return needs_higher_rank(fit, system) or bool(goes_lower and not fit.best_is_inside)
 
 
 def predictions(system: Eigensystem, rows: Array, ridge: float) -> Array:

@@ -21,11 +21,8 @@ from kbpipe.empirical.solvers.certificate import (
     likely_share,
     second_moments,
 )
-from kbpipe.empirical.solvers.eigensystem import (
-    Eigensystem,
-    Solver,
-    TooSlow,
-)
+from kbpipe.empirical.solvers.dense import dense_rounding
+from kbpipe.empirical.solvers.eigensystem import Eigensystem, Solver, TooSlow
 from kbpipe.empirical.solvers.pivots import BLOCK_ROWS, Pivots, Pool, draw
 
 #: Up to this many rows, all features stay in memory. More rows are streamed.
@@ -63,28 +60,50 @@ class Goal(NamedTuple):
     sampled: bool = True
     #: From this rank on, an error of `_USUALLY_ENOUGH` will do.
     dear_from: float = np.inf
+    #: What must be met as well, once this is.
+    then: "Goal | None" = None
 
     def tol_at(self, rank: int) -> float:
         return self.tol if rank < self.dear_from else _USUALLY_ENOUGH
 
 
+def _stands_in(sample: Sample, may_give_up: bool) -> bool:
+    """Whether the dense solver waits, and would be the plain choice."""
+    return may_give_up and (sample.n <= EXACT_ROWS or sample.has_target)
+
+
 def goal_for(sample: Sample, may_give_up: bool) -> Goal:
-    """Where the dense solver waits, a factor may be only as large as is cheaper than that."""
-    n, request, few_rows = sample.n, sample.request, may_give_up and sample.n <= EXACT_ROWS
+    """In the dense solver's place, a factor may be only as large as is cheaper than that."""
+    n, request = sample.n, sample.request
     most = min(request.max_rank, n)
-    if not (few_rows or sample.has_target):
-        return Goal(sample.top, request.tol, most, request.tol if may_give_up else np.inf)
-    if not may_give_up:
-        return Goal(1, _EXACT, most)
-    if few_rows:
-        return Goal(1, _EXACT, min(most, int(_CHEAP_SHARE * n)), _EXACT, sampled=False)
-    return Goal(
-        1, _EXACT, min(most, int(2 * _CHEAP_SHARE * n)), _BEARABLE, dear_from=_CHEAP_SHARE * n
-    )
+    table = Goal(sample.top, request.tol, most, request.tol if may_give_up else np.inf)
+    if not _stands_in(sample, may_give_up):
+        if not sample.has_target:
+            return table
+        exact = Goal(1, _EXACT, most)
+    elif n <= EXACT_ROWS:
+        exact = Goal(1, _EXACT, min(most, int(_CHEAP_SHARE * n)), _EXACT, sampled=False)
+    else:
+        cheap = _CHEAP_SHARE * n
+        exact = Goal(1, _EXACT, min(most, int(2 * cheap)), _BEARABLE, dear_from=cheap)
+    if not sample.top_is_wanted:
+        return exact
+    return exact._replace(then=table._replace(max_rank=exact.max_rank, sampled=exact.sampled))
 
 
 def cholesky_eigensystem(sample: Sample, may_give_up: bool = False) -> Eigensystem:
-    return factored(sample, goal_for(sample, may_give_up))
+    system = factored(sample, goal_for(sample, may_give_up))
+    if _stands_in(sample, may_give_up) and _rounding_loses_to_dense(system):
+        raise TooSlow
+    return system
+
+
+def _rounding_loses_to_dense(system: Eigensystem) -> bool:
+    """A factor rounds on the scale of k(x,x), which may be far above the centred eigenvalues."""
+    sample, error, first = system.sample, system.errors[0], system.values[0]
+    allowed = sample.request.tol * system.values[: sample.top * sample.top_is_wanted]
+    only_dense_meets_tol = (dense_rounding(sample, first) <= allowed) & (allowed < error)
+    return bool(only_dense_meets_tol.any() or (sample.n <= EXACT_ROWS and error > _EXACT * first))
 
 
 def factored(sample: Sample, goal: Goal) -> Eigensystem:
@@ -111,6 +130,7 @@ def finished_search(sample: Sample, goal: Goal, team: Workers) -> "Search":
 class Search:
     def __init__(self, sample: Sample, goal: Goal, team: Workers) -> None:
         self.sample, self.goal, self.team = sample, goal, team
+        self.aims_at_exact = goal.tol == _EXACT
         self.generator = np.random.default_rng(sample.request.seed)
         self.pivots = Pivots(sample.kernel, sample.rows.shape[1])
         self.streams = sample.n > POOL_ROWS
@@ -243,12 +263,15 @@ class Search:
         )
         if self.factor.concentration is not None:
             self.tests, self.concentration = self.tests + 1, self.factor.concentration
+        if goal.then and self.factor.suffices(goal.top, goal.tol_at(rank)):
+            goal = self.goal = goal.then
         self.last_rank, self.last_value = rank, self.factor.last_value(goal.top)
         wanted = goal.tol_at(rank) * self.last_value
         self.hopeful, self.excess = False, self.factor.error / wanted if wanted > 0 else np.inf
         if spent and goal.bearable < np.inf and not self.factor.suffices(goal.top, goal.bearable):
             raise TooSlow
-        return spent or self.factor.suffices(goal.top, goal.tol_at(rank))
+        self.meets_goal = self.factor.suffices(goal.top, goal.tol_at(rank))
+        return spent or self.meets_goal
 
     def refill_pool(self) -> None:
         if self.streams:
@@ -275,7 +298,7 @@ class Search:
         factor, sample = self.factor, self.sample
         system = factor.eigensystem(sample, self._products(factor.directions(sample)))
         system.failure *= self.goal.sampled
-        if self.goal.tol <= _EXACT and factor.suffices(1, self.goal.tol):
+        if self.aims_at_exact and factor.suffices(1, _EXACT) and self.meets_goal:
             # In the dense solver's place, it leaves noise to the flag as that does.
             system.limited_by = None
         system.details["passes"] = self.passes

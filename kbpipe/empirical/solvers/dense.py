@@ -83,8 +83,13 @@ def _weighted(whole: WholeMatrix, shares: Array) -> Array:
 
 
 def _rounding(sample: Sample, whole: WholeMatrix, values: Array) -> float:
-    scale = sample.mean_diagonal if sample.kernel.trusted else whole.scale
-    return rounding_error(sample.n, abs(values).max(), scale, sample.roundings)
+    return dense_rounding(sample, abs(values).max(), None if sample.kernel.trusted else whole.scale)
+
+
+def dense_rounding(sample: Sample, norm: float, scale: float | None = None) -> float:
+    """For a matrix of this norm. The scale of its entries is by default the mean of k(x,x)."""
+    scale = sample.mean_diagonal if scale is None else scale
+    return rounding_error(sample.n, norm, scale, sample.roundings)
 
 
 def _remark_on_rounding(whole: WholeMatrix, system: Eigensystem, arithmetic: float) -> None:

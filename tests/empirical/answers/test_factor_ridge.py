@@ -175,3 +175,42 @@ def test_a_target_past_the_dense_limit():
     np.testing.assert_allclose(found.predict([-1.0, 0, 1]), np.sin([-1, 0, 1]), atol=0.005)
     model = KernelPCA("relevant", kernel="linear").fit(np.column_stack([2 * x, noise]), x)
     assert model.n_components_ in (1, 2)
+
+
+@pytest.mark.parametrize("keys", [{"top": 300, "tol": 0.01}, {"top": 20, "tol": 1e-8}])
+def test_a_target_leaves_top_and_tol_in_force(keys):
+    rows = NORMAL[:2300]
+    with warnings.catch_warnings(action="ignore", category=KbpipeWarning):
+        found = estimate_spectrum(rows, target=target_of(rows, 1), interval="chernoff", **keys)
+    assert (found.table.numerical_error <= keys["tol"] * found.table.eigenvalue).all()
+
+
+def test_the_relevant_components_are_within_tol():
+    rows = NORMAL[:2300]
+    with warnings.catch_warnings(action="error"):
+        model = KernelPCA("relevant", kernel="rbf", tol=1e-8).fit(rows, target_of(rows, 1))
+    matrix = np.exp(-cdist(rows, rows, "sqeuclidean") / 3)
+    matrix -= matrix.mean(axis=0)
+    exact = np.linalg.eigvalsh(matrix - matrix.mean(axis=1, keepdims=True))[::-1]
+    np.testing.assert_allclose(model.eigenvalues_, exact[: model.n_components_], rtol=1e-8)
+
+
+@pytest.mark.parametrize("n", [1200, 2100])
+def test_a_wide_centred_kernel_keeps_the_ridges_that_only_the_dense_solver_resolves(n):
+    rows = NORMAL[:n, :2]
+    y = rows[:, 0] ** 2 * rows[:, 1] + 0.1 * NOISE[:n, 0]
+    assert quietly(rows, gamma=3e-4, center=True, target=y).ridge_path.leave_one_out.min() < 0.03
+
+
+def test_few_rows_keep_the_dense_solvers_digits_under_a_wide_centred_kernel():
+    table = quietly(NORMAL[:900, :2], gamma=1e-6, center=True).table
+    assert table.numerical_error.max() < 1e-13
+
+
+@pytest.mark.parametrize("solver", ["cholesky", "dense"])
+def test_the_error_of_a_prediction_covers_the_rounding_of_a_large_mean(solver):
+    rows = SHAPES["normal"]
+    y = target_of(rows) + 1e6
+    found = quietly(rows, gamma=GAMMA, target=y, center=True, solver=solver)
+    apart = found.predict(ridge=10) - 1e6 - solved(rows, y - 1e6, 10, rows, True)[1]
+    assert (abs(apart) <= found.predict_error(ridge=10)).all()
