@@ -19,7 +19,7 @@ from kbpipe import estimate_spectrum
 from kbpipe.base.arrays import Array
 
 TOP = 50
-_ENOUGH_SECONDS, _LEAST_ROUNDS = 2, 2
+_ENOUGH_SECONDS, _LEAST_ROUNDS = 2, 4
 #: Gives the leading eigenvalues of the matrix over n.
 Work = Callable[[], Array]
 

@@ -90,21 +90,26 @@ class Pool:
 
     def moments(self) -> tuple[Array, Array]:
         """The weighted means of ffᵀ and of f. Only new pivots cost work."""
-        known = len(self._gram)
+        known, rank = len(self._gram), self.pivots.rank
+        # Equal weights are applied at the end, which spares two copies of the features.
+        are_equal = np.ptp(self.weights) == 0
 
         def new_rows(block: slice) -> tuple[Array, Array]:
-            features = self.features(block)
-            roots = np.sqrt(self.weights[block])
-            new = features[known:] * roots
-            return np.hstack([(new * roots) @ features[:known].T, new @ new.T]), features @ roots**2
+            features, weights = self.features(block), self.weights[block]
+            half = new = features[known:]
+            if not are_equal:
+                half, new = new * np.sqrt(weights), new * weights
+            product = np.empty((rank - known, rank))
+            np.matmul(new, features[:known].T, out=product[:, :known])
+            np.matmul(half, half.T, out=product[:, known:])
+            return product, features @ weights
 
-        products, sums = (
-            np.zeros((self.pivots.rank - known, self.pivots.rank)),
-            np.zeros(self.pivots.rank),
-        )
+        products, sums = np.zeros((rank - known, rank)), np.zeros(rank)
         for product, total in self._team.map(new_rows, self.blocks):
             products += product
             sums += total
+        if are_equal:
+            products *= self.weights[0]
         self._gram = np.vstack([np.hstack([self._gram, products[:, :known].T]), products])
         return self._gram, sums
 
