@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from functools import partial
 from time import perf_counter
 
@@ -25,15 +24,17 @@ _ANSWERS = ("summary", "stability", "loadings", "landmarks")
 
 def _seconds(work: Callable[[], object]) -> float:
     started = perf_counter()
-    with suppress(InputError):  # a refusal is an answer too
+    try:
         work()
+    except InputError:  # too many landmarks would be needed
+        return np.nan
     return perf_counter() - started
 
 
 def _times(n: int, columns: int) -> dict[str, float]:
     """Short work is repeated, and the least time counts."""
     rounds: list[dict[str, float]] = []
-    while len(rounds) < 3 and sum(sum(times.values()) for times in rounds) < 2.5:
+    while len(rounds) < 3 and sum(np.nansum([*times.values()]) for times in rounds) < 2.5:
         rows, started = gaussian(n, columns), perf_counter()
         spectrum = estimate_spectrum(rows, center=True, leftover=0.05 if columns < 10 else 0.5)
         times = {"table": perf_counter() - started}
@@ -52,6 +53,7 @@ def draw(table: pd.DataFrame, path: str) -> None:
             for k, (columns, line) in enumerate(table.groupby("columns")):
                 style = {"color": COLOURS[k], "marker": MARKERS[k], "label": f"{columns} columns"}
                 axes.loglog(line.rows, line[work], **style)
+            axes.set_ylim(1e-3, 1e2)
             label(axes, "rows", "seconds", work)
         legend_below(figure, grid)
     save(figure, [path])

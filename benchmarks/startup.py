@@ -52,7 +52,8 @@ def rows() -> Iterator[Row]:
         yield _row("the same, not preloaded", small, workflow=today, cores=2, preload=False)
         yield _row("the same, released", small, workflow=released, cores=2)
         yield _row("the default run, released", {}, workflow=released)
-        yield {"work": "the default run", "seconds": figures(run(folder, {}, workflow=today))}
+        yield _row("the default run", {}, workflow=today)
+        run(folder, {}, workflow=today)
         # A rule without any input would run, and so take longer.
         Path(folder, "empty.smk").write_text('rule all:\n    input: "empty.smk"\n')
         for work, workflow in (("with nothing to do", today), ("an empty Snakefile", "empty.smk")):
