@@ -4,6 +4,8 @@
 DENSE_ROWS = 20_000
 #: Rows with a target, for each of which the errors of all the fits are held.
 TARGET_ROWS = 1_000_000
+#: A factor with this share of the rows as its rank costs about a third of all the eigenvectors.
+TARGET_RANK_SHARE = 0.5
 #: Points of one replicate, for kernels that can be reduced in shards.
 SAMPLED_POINTS = 10**9
 #: Points of one replicate that must be held at once.

@@ -10,12 +10,19 @@ import numpy as np
 
 from kbpipe.base.arrays import Array
 from kbpipe.base.errors import NotApplicable
+from kbpipe.base.limits import TARGET_RANK_SHARE
 from kbpipe.config.data import DATA_SOLVERS, INTERVALS, interval_module, solver_module
 from kbpipe.empirical.answers.components import measure_overfit
 from kbpipe.empirical.answers.forecast.inversion import invert
 from kbpipe.empirical.answers.loadings import measure_loadings, plane
 from kbpipe.empirical.answers.relevance import relevance
-from kbpipe.empirical.answers.ridge import RidgeFit, dense_would_do_better, path_remarks, ridge_fit
+from kbpipe.empirical.answers.ridge import (
+    RidgeFit,
+    dense_would_do_better,
+    needs_higher_rank,
+    path_remarks,
+    ridge_fit,
+)
 from kbpipe.empirical.answers.stability import resampled_angles
 from kbpipe.empirical.answers.whole import as_solved, whole_spectrum
 from kbpipe.empirical.diagnostics import (
@@ -32,6 +39,7 @@ from kbpipe.empirical.solvers.eigensystem import Eigensystem, Solver, TooSlow
 from kbpipe.readers.categories import level_name
 
 _ROWS_CHECKED = 1000
+_RANK_GROWTH = 1.5
 
 
 def fit(sample: Sample) -> tuple[Findings, Eigensystem]:
@@ -60,6 +68,10 @@ def decompose(sample: Sample) -> tuple[Eigensystem, RidgeFit | None]:
             ridges = ridge_fit(system) if sample.has_target else None
             if not (waiting and ridges and dense_would_do_better(ridges, system)):
                 return system, ridges
+            higher = int(_RANK_GROWTH * system.details.get("rank", 0))
+            if needs_higher_rank(ridges, system) and higher <= TARGET_RANK_SHARE * sample.n:
+                sample = replace(sample, least_rank=higher)
+                waiting.insert(0, (name, solver))
 
 
 def check_on_some_rows(sample: Sample) -> None:

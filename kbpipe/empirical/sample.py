@@ -48,6 +48,8 @@ class Sample:
     for_intervals: bool = True
     #: False where `top` only caps a number of components that is yet to be chosen.
     top_is_wanted: bool = True
+    #: The rank to reach, once a lower one has left a target's best ridge in doubt.
+    least_rank: int = 0
 
     @property
     def rows(self) -> Array:

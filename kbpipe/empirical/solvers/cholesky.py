@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kbpipe.base.arrays import Array
-from kbpipe.base.limits import ALL_PAIRS_ROWS, EXACT_ROWS
+from kbpipe.base.limits import ALL_PAIRS_ROWS, EXACT_ROWS, TARGET_RANK_SHARE
 from kbpipe.base.workers import Workers, progress, row_blocks, workers
 from kbpipe.empirical.sample import Sample
 from kbpipe.empirical.solvers.certificate import (
@@ -84,8 +84,9 @@ def goal_for(sample: Sample, may_give_up: bool) -> Goal:
     elif n <= EXACT_ROWS:
         exact = Goal(1, _EXACT, min(most, int(_CHEAP_SHARE * n)), _EXACT, sampled=False)
     else:
-        cheap = _CHEAP_SHARE * n
-        exact = Goal(1, _EXACT, min(most, int(2 * cheap)), _BEARABLE, dear_from=cheap)
+        # Past max_rank, a factor still takes far less time and room than all the eigenvectors.
+        dear_from = sample.least_rank or min(most, _CHEAP_SHARE * n)
+        exact = Goal(1, _EXACT, int(TARGET_RANK_SHARE * n), _BEARABLE, dear_from=dear_from)
     if not sample.top_is_wanted:
         return exact
     return exact._replace(then=table._replace(max_rank=exact.max_rank, sampled=exact.sampled))

@@ -154,12 +154,16 @@ def test_a_ridge_too_small_for_the_factor_is_solved_whole(monkeypatch):
         found.predict(ridge=1e-7)
 
 
-@pytest.mark.parametrize(("noise", "solver"), [(1, "cholesky"), (0, "dense")])
-def test_the_dense_solver_takes_over_if_the_best_ridge_is_in_doubt(noise, solver):
-    rows = NORMAL[:2001, :2]
-    found = quietly(rows, gamma=GAMMA, target=target_of(rows, noise), max_rank=150)
-    assert found.info["solver"] == solver
-    assert any("set solver to dense" in note for note in found.info["notes"]) == bool(noise)
+def test_the_rank_rises_while_the_best_ridge_is_in_doubt_and_then_dense_takes_over():
+    def info(columns, noise):
+        rows = NORMAL[:2001, :columns]
+        return quietly(rows, gamma=GAMMA, target=target_of(rows, noise), max_rank=150).info
+
+    noisy, clean = info(2, 1), info(2, 0)
+    assert noisy["solver"] == clean["solver"] == "cholesky"
+    assert 150 <= noisy["solver_details"]["rank"] < clean["solver_details"]["rank"]
+    assert any("set solver to dense" in note for note in noisy["notes"]) and not clean["notes"]
+    assert info(3, 0)["solver"] == "dense"
 
 
 def test_where_it_cannot_a_warning_says_so():
