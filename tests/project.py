@@ -101,6 +101,18 @@ class Project:
         with (self.folder / path).open("a") as file:
             file.write("\n# edited\n")
 
+    def before_each_job(self, code, script=""):
+        """Of those whose script has this in its name. A forked job starts no Python of its own."""
+        hook = f"""
+import sys
+def hook(event, arguments):
+    name = getattr(arguments[0], "co_filename", "") if event == "exec" else ""
+    if "workflow/scripts/" in name and {script!r} in name.rpartition("/")[2]:
+        exec({code!r}, {{}})
+sys.addaudithook(hook)
+"""
+        put(self.folder / "sitecustomize.py", hook)  # a checkout's folder is on its jobs' path
+
     def table(self, entry, kind, folder="experiments"):
         return pd.read_parquet(self.results / folder / entry / f"{kind}.parquet")
 

@@ -192,8 +192,7 @@ def test_ctrl_c_blames_no_job(project):
 
 def test_a_lazily_loaded_module_that_changes_during_a_run_stops_its_job(project):
     put(project.folder / "kbpipe" / "lazy.py", "")
-    editor = "import sys\nif 'decompose' in sys.argv[0]: open('kbpipe/lazy.py', 'w').write('A = 1')"
-    put(project.folder / "sitecustomize.py", editor)
+    project.before_each_job("open('kbpipe/lazy.py', 'w').write('A = 1')", "decompose")
     put(project.folder / "k.py", "def kernel(x, y):\n    import kbpipe.lazy\n    return x @ y.T")
     project.configure(datasets=[dataset(kernel="k.py")])
     output = project.run("results/datasets/d/scores.parquet", fails=True)

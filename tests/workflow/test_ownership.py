@@ -56,7 +56,7 @@ def test_the_command_line_replaces_only_what_was_named_or_what_it_made(here, cap
     assert Path("o.about.csv").read_text() == "the user's own"
 
 
-#: Adds a part once the first shard has run. A checkout's jobs run this as sitecustomize.py.
+#: Adds a part once the first shard has run.
 INTRUDER = """
 import glob, os, shutil
 if glob.glob("results/cache/passes/d/*.parquet") and not os.path.exists("parts/0.parquet"):
@@ -69,7 +69,7 @@ def test_a_part_that_arrives_during_a_run_waits_for_the_next(project):
     (project.folder / "parts").mkdir()
     FRAME.to_parquet(project.folder / "parts" / "1.parquet")
     (3 * FRAME).to_parquet(project.folder / "late.parquet")
-    put(project.folder / "sitecustomize.py", INTRUDER)
+    project.before_each_job(INTRUDER)
     project.configure(datasets=[dataset(path="parts", kernel="linear", top=1, shard_size=150)])
     alone = np.linalg.eigvalsh(FRAME.T @ FRAME / 300)[-1]
     for right in (alone, 5 * alone):
@@ -83,8 +83,7 @@ def test_a_helper_that_changes_between_two_jobs_stops_the_run(project):
     put(project.folder / "own" / "helper.py", "SCALE = 1")
     code = "import helper\ndef kernel(x, y): return helper.SCALE * x @ y.T"
     put(project.folder / "own" / "k.py", code)
-    editor = "import sys\nif 'shard' in sys.argv[0]: open('own/helper.py', 'w').write('SCALE = 2')"
-    put(project.folder / "sitecustomize.py", editor)
+    project.before_each_job("open('own/helper.py', 'w').write('SCALE = 2')", "shard")
     FRAME.to_csv(project.folder / "rows.csv", index=False)
     project.configure(datasets=[dataset(kernel="own/k.py", top=1, shard_size=150)])
     output = project.run("results/datasets/d/spectrum.parquet", cores=1, fails=True)
