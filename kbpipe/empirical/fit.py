@@ -68,8 +68,11 @@ def decompose(sample: Sample) -> tuple[Eigensystem, RidgeFit | None]:
             ridges = ridge_fit(system) if sample.has_target else None
             if not (waiting and ridges and dense_would_do_better(ridges, system)):
                 return system, ridges
-            higher = int(_RANK_GROWTH * system.details.get("rank", 0))
-            if needs_higher_rank(ridges, system) and higher <= TARGET_RANK_SHARE * sample.n:
+            rank = system.details.get("rank", 0)
+            higher = int(_RANK_GROWTH * rank) + 1
+            # A search that fell short of the last rank asked for has run out of pivots.
+            can_grow = sample.least_rank <= rank and higher <= TARGET_RANK_SHARE * sample.n
+            if can_grow and needs_higher_rank(ridges, system):
                 sample = replace(sample, least_rank=higher)
                 waiting.insert(0, (name, solver))
 

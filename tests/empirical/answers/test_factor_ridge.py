@@ -218,3 +218,17 @@ def test_the_error_of_a_prediction_covers_the_rounding_of_a_large_mean(solver):
     found = quietly(rows, gamma=GAMMA, target=y, center=True, solver=solver)
     apart = found.predict(ridge=10) - 1e6 - solved(rows, y - 1e6, 10, rows, True)[1]
     assert (abs(apart) <= found.predict_error(ridge=10)).all()
+
+
+def test_a_rank_that_cannot_rise_hands_over_to_the_dense_solver(monkeypatch):
+    grow, searches = cholesky.Search.grow, set()
+
+    def stalling(search):
+        searches.add(search)
+        assert len(searches) <= 2
+        return search.pivots.rank < 130 and grow(search)
+
+    monkeypatch.setattr(cholesky.Search, "grow", stalling)
+    rows = NORMAL[:2001, :2]
+    found = quietly(rows, gamma=GAMMA, target=target_of(rows, 0))
+    assert (found.info["solver"], len(searches)) == ("dense", 2)
