@@ -264,15 +264,18 @@ class Search:
         )
         if self.factor.concentration is not None:
             self.tests, self.concentration = self.tests + 1, self.factor.concentration
-        if goal.then and self.factor.suffices(goal.top, goal.tol_at(rank)):
+        if goal.then and self.meets_goal:
             goal = self.goal = goal.then
         self.last_rank, self.last_value = rank, self.factor.last_value(goal.top)
         wanted = goal.tol_at(rank) * self.last_value
         self.hopeful, self.excess = False, self.factor.error / wanted if wanted > 0 else np.inf
         if spent and goal.bearable < np.inf and not self.factor.suffices(goal.top, goal.bearable):
             raise TooSlow
-        self.meets_goal = self.factor.suffices(goal.top, goal.tol_at(rank))
         return spent or self.meets_goal
+
+    @property
+    def meets_goal(self) -> bool:
+        return self.factor.suffices(self.goal.top, self.goal.tol_at(self.pivots.rank))
 
     def refill_pool(self) -> None:
         if self.streams:
