@@ -345,7 +345,10 @@ class KernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
             message = "No component predicts y better than its mean does, so one was kept."
             warnings.warn(message, KbpipeWarning, stacklevel=3)
         request = request.model_copy(update={"top": (count := max(count, 1))})
-        if system.all_scores and system.errors[0] > request.tol * system.values[count - 1]:
+        # With its rank spent and no dense solver to turn to, a second search would be the same.
+        is_spent = sample.n > limits.DENSE_ROWS and system.details.get("rank") == request.max_rank
+        is_loose = system.errors[0] > request.tol * system.values[count - 1]
+        if system.all_scores and is_loose and not is_spent:
             system = decompose(read_sample(X, request, labels, target))[0]
         return count, request, system, target
 
