@@ -65,7 +65,6 @@ def _row(data: str, own: Work, peers: dict[str, Work]) -> Row:
         "fastest_peer": peer,
         "peer_seconds": figures(seconds[peer]),
         "times_slower": figures(seconds["kbpipe"] / seconds[peer], 2),
-        "slowest_peer_seconds": figures(max(map(seconds.__getitem__, peers))),
         "difference": figures(abs(values["kbpipe"] / values[peer] - 1).max(), 2),
     }
 

@@ -4,6 +4,7 @@ import os
 import subprocess
 import tempfile
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,11 +17,10 @@ from kbpipe.base.paths import HOME
 RELEASED = "d1c9b86"
 
 
-def _row(work: str, config: dict[str, Any], **options: Any) -> Row:
-    """In a folder of its own. The processor's time is that of all the run's processes."""
-    with tempfile.TemporaryDirectory() as folder:
-        before, seconds = os.times(), run(folder, config, **options)
-        after, jobs = os.times(), len(list(Path(folder).glob("results/logs/**/*.log")))
+def _row(folder: str, work: str, config: dict[str, Any], **options: Any) -> Row:
+    """The processor's time is that of all the run's processes."""
+    before, seconds = os.times(), run(folder, config, **options)
+    after, jobs = os.times(), len(list(Path(folder).glob("results/logs/**/*.log")))
     used = (
         after.children_user + after.children_system - before.children_user - before.children_system
     )
@@ -47,13 +47,14 @@ def _checked_out(folder: str, commit: str) -> str:
 def rows() -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as folder:
         today, released = _checked_out(folder, "HEAD"), _checked_out(folder, RELEASED)
-        small = _small_datasets(folder)
-        yield _row("ten small datasets", small, workflow=today, cores=2)
-        yield _row("the same, not preloaded", small, workflow=today, cores=2, preload=False)
-        yield _row("the same, released", small, workflow=released, cores=2)
-        yield _row("the default run, released", {}, workflow=released)
-        yield _row("the default run", {}, workflow=today)
-        run(folder, {}, workflow=today)
+        small, fresh = _small_datasets(folder), partial(tempfile.mkdtemp, dir=folder)
+        yield _row(fresh(), "ten small datasets", small, workflow=today, cores=2)
+        yield _row(
+            fresh(), "the same, not preloaded", small, workflow=today, cores=2, preload=False
+        )
+        yield _row(fresh(), "the same, released", small, workflow=released, cores=2)
+        yield _row(fresh(), "the default run, released", {}, workflow=released)
+        yield _row(folder, "the default run", {}, workflow=today)
         # A rule without any input would run, and so take longer.
         Path(folder, "empty.smk").write_text('rule all:\n    input: "empty.smk"\n')
         for work, workflow in (("with nothing to do", today), ("an empty Snakefile", "empty.smk")):
